@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.18)
+project(likesync LANGUAGES C)
+
+# Raise this in each release that changes daemon/redis/lua: a daemon never replaces a higher one.
+set(LIBRARY_REVISION 1)
+
+option(LIKESYNC_WERROR "Treat warnings as errors" OFF)
+option(LIKESYNC_SANITIZE "Build with ASan and UBSan" OFF)
+option(LIKESYNC_TESTS "Build the tests, which need cmocka" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+include(GNUInstallDirs)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET hiredis libconfig jansson mysqlclient)
+
+add_compile_definitions(_DEFAULT_SOURCE)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LIKESYNC_WERROR}>:-Werror>)
+set(STRICT_WARNINGS
+  -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+  -Wcast-qual -Wwrite-strings -Wundef -Wvla)
+if(LIKESYNC_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# The program finds its config relative to itself, so that it can be installed into any prefix.
+set(config "${CMAKE_INSTALL_FULL_SYSCONFDIR}/likesync.conf")
+file(RELATIVE_PATH CONFIG_FROM_PROGRAM "${CMAKE_INSTALL_FULL_BINDIR}" "${config}")
+file(RELATIVE_PATH CONFIG_FROM_PREFIX "${CMAKE_INSTALL_PREFIX}" "${config}")
+
+file(GLOB LUA CONFIGURE_DEPENDS daemon/redis/lua/*.lua)
+add_custom_command(
+  OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c
+          -DLIBRARY_REVISION=${LIBRARY_REVISION}
+          -DCONFIG_PATH=${CONFIG_FROM_PROGRAM}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${LUA} sql/likesync.sql etc/likesync.conf cmake/embed.cmake
+  VERBATIM)
+
+file(GLOB SOURCES CONFIGURE_DEPENDS daemon/*/*.c)
+add_library(likesync_core STATIC ${SOURCES} embedded.c)
+target_include_directories(likesync_core PUBLIC daemon include)
+target_compile_options(likesync_core PRIVATE ${STRICT_WARNINGS})
+target_link_libraries(likesync_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+
+add_executable(likesync daemon/main.c)
+target_compile_options(likesync PRIVATE ${STRICT_WARNINGS})
+target_link_libraries(likesync PRIVATE likesync_core)
+
+install(TARGETS likesync)
+install(FILES include/likesync.h TYPE INCLUDE)
+install(DIRECTORY etc sql DESTINATION ${CMAKE_INSTALL_DATADIR}/likesync)
+install(CODE "set(CONFIG_FROM_PREFIX \"${CONFIG_FROM_PREFIX}\")")
+install(SCRIPT cmake/install_config.cmake)
+
+if(LIKESYNC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,73 @@
+#include "base/clock.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+static const struct {
+    const char *name;
+    int64_t ms;
+} units[] = {{"d", DAY_MS}, {"h", HOUR_MS}, {"m", MINUTE_MS}, {"s", SECOND_MS}, {"ms", 1}};
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+}
+
+int64_t clock_steady_ms(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_epoch_ms(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+void clock_sleep(int64_t duration_ms)
+{
+    struct timespec duration = {duration_ms / 1000, duration_ms % 1000 * 1000000};
+    nanosleep(&duration, NULL);
+}
+
+struct timestamp timestamp_of(int64_t epoch_ms)
+{
+    struct timestamp stamp;
+    struct tm parts;
+    time_t seconds = epoch_ms / 1000;
+    size_t length = strftime(stamp.text, sizeof stamp.text, "%F %T", gmtime_r(&seconds, &parts));
+    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03d", (int)(epoch_ms % 1000));
+    return stamp;
+}
+
+bool duration_parse(const char *text, int64_t *duration_ms)
+{
+    struct span digits = {text, strspn(text, "0123456789")};
+    const char *unit = text + digits.length + strspn(text + digits.length, " ");
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        uint64_t number = 0;
+        if (strcmp(unit, units[i].name) == 0 &&
+            span_to_number(digits, (uint64_t)(DURATION_MAX_MS / units[i].ms), &number)) {
+            *duration_ms = (int64_t)number * units[i].ms;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct duration duration_of(int64_t duration_ms)
+{
+    size_t i = duration_ms == 0 ? COUNT_OF(units) - 1 : 0;
+    while (duration_ms % units[i].ms != 0)
+        i++;
+    struct duration duration;
+    snprintf(duration.text, sizeof duration.text, "%" PRId64 "%s", duration_ms / units[i].ms,
+             units[i].name);
+    return duration;
+}

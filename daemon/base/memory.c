@@ -1,0 +1,107 @@
+#include "base/memory.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_SIZE = 32 * 1024 };
+
+struct arena_block {
+    struct arena_block *previous;
+    size_t used, size;
+    alignas(void *) char bytes[];
+};
+
+void *memory_checked(void *pointer)
+{
+    if (!pointer) {
+        fputs("likesync: out of memory\n", stderr);
+        abort();
+    }
+    return pointer;
+}
+
+void *memory_new(size_t size)
+{
+    return memory_checked(calloc(1, size));
+}
+
+void *arena_new(struct arena *arena, size_t size)
+{
+    size = (size + 7) / 8 * 8;
+    struct arena_block *block = arena->block;
+    if (!block || block->size - block->used < size) {
+        size_t block_size = MAX(size, BLOCK_SIZE);
+        block = memory_new(sizeof *block + block_size);
+        block->previous = arena->block;
+        block->size = block_size;
+        arena->block = block;
+    }
+    block->used += size;
+    return block->bytes + block->used - size;
+}
+
+char *arena_copy(struct arena *arena, const char *bytes, size_t length)
+{
+    return memcpy(arena_new(arena, length + 1), bytes, length);
+}
+
+char *arena_string(struct arena *arena, const char *string)
+{
+    return arena_copy(arena, string, strlen(string));
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->block) {
+        struct arena_block *previous = arena->block->previous;
+        free(arena->block);
+        arena->block = previous;
+    }
+}
+
+void list_append(struct list *list, void *item)
+{
+    if (list->count == list->capacity) {
+        list->capacity = MAX(16, 2 * list->capacity);
+        list->items = memory_checked(realloc(list->items, list->capacity * sizeof(void *)));
+    }
+    list->items[list->count++] = item;
+}
+
+void list_sort(struct list *list, int (*compare)(const void *, const void *))
+{
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof(void *), compare);
+}
+
+void list_sort_unique(struct list *list, int (*compare)(const void *, const void *))
+{
+    list_sort(list, compare);
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (kept == 0 || compare(&list->items[kept - 1], &list->items[i]) != 0)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+void *list_find(const struct list *list, const void *key,
+                int (*compare)(const void *, const void *))
+{
+    if (list->count == 0)
+        return NULL;
+    void **found = bsearch(&key, list->items, list->count, sizeof(void *), compare);
+    return found ? *found : NULL;
+}
+
+struct list list_slice(const struct list *list, size_t start, size_t most)
+{
+    return (struct list){.items = list->items + start, .count = MIN(most, list->count - start)};
+}
+
+void list_release(struct list *list)
+{
+    free(list->items);
+    *list = (struct list){0};
+}

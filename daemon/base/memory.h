@@ -1,0 +1,51 @@
+/* Allocation. Running out of memory ends the process, which loses nothing. */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Returns `pointer`, which a library has just allocated, unless it is NULL. */
+__attribute__((returns_nonnull)) void *memory_checked(void *pointer);
+
+/* Zeroed. Free it with free(). */
+__attribute__((returns_nonnull)) void *memory_new(size_t size);
+
+/* Many small allocations that end together. A zeroed arena is ready for use. */
+struct arena {
+    struct arena_block *block;
+};
+
+/* Zeroed. */
+__attribute__((returns_nonnull)) void *arena_new(struct arena *arena, size_t size);
+char *arena_copy(struct arena *arena, const char *bytes, size_t length);
+char *arena_string(struct arena *arena, const char *string);
+void arena_free(struct arena *arena);
+
+/* Pointers to things that something else owns. A zeroed list is empty. */
+struct list {
+    void **items;
+    size_t count, capacity;
+};
+
+void list_append(struct list *list, void *item);
+
+/* `compare` gets pointers to the items' pointers, as from qsort. */
+void list_sort(struct list *list, int (*compare)(const void *, const void *));
+
+/* Sorts, and keeps one of each run of equal items. */
+void list_sort_unique(struct list *list, int (*compare)(const void *, const void *));
+
+/* Returns the item of a sorted list that equals `key`, or NULL. */
+void *list_find(const struct list *list, const void *key,
+                int (*compare)(const void *, const void *));
+
+/* A part of the list that shares its storage: do not add to it or free it. */
+struct list list_slice(const struct list *list, size_t start, size_t most);
+
+void list_release(struct list *list);
+
+#endif

@@ -1,0 +1,61 @@
+#include "base/stop.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { GRACE_SECONDS = 3 };
+
+static atomic_bool requested;
+static int wake_pipe[2]; /* written once and never read, so it wakes every thread for good */
+static int forced_exit_code;
+
+void stop_request(void)
+{
+    if (!atomic_exchange(&requested, true) && write(wake_pipe[1], "", 1) != 1)
+        abort();
+}
+
+static void on_stop_signal(int number)
+{
+    (void)number;
+    int saved_errno = errno;
+    if (!requested)
+        alarm(GRACE_SECONDS);
+    stop_request();
+    errno = saved_errno;
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    _exit(forced_exit_code);
+}
+
+void stop_on_signals(int forced_code)
+{
+    forced_exit_code = forced_code;
+    if (pipe(wake_pipe) != 0)
+        abort();
+    struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    action.sa_handler = on_alarm;
+    sigaction(SIGALRM, &action, NULL);
+}
+
+bool stop_requested(void)
+{
+    return requested;
+}
+
+bool stop_wait(int64_t duration_ms, int fd)
+{
+    struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = wake_pipe[0], .events = POLLIN}};
+    return poll(fds, COUNT_OF(fds), (int)MAX(duration_ms, 0)) > 0 && fds[0].revents != 0;
+}

@@ -1,0 +1,20 @@
+/* Every command and flag, declared once for parsing and for help. A zeroed row ends each table. */
+#ifndef COMMANDS_TABLE_H
+#define COMMANDS_TABLE_H
+
+#include "commands/command.h"
+
+enum { FLAGS_OF_ALL = FLAG_CONFIG | FLAG_HELP | FLAG_VERSION };
+
+struct flag_info {
+    enum flag flag;
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what it takes, or NULL */
+    const char *summary;
+};
+
+extern const struct command commands[];
+extern const struct flag_info flag_infos[];
+
+#endif

@@ -1,0 +1,41 @@
+/* The whole config. docs/settings.md describes each setting. */
+#ifndef CONFIG_CONFIG_H
+#define CONFIG_CONFIG_H
+
+#include "model/relation.h"
+
+/* Either `socket`, or `host` and `port`. */
+struct server_config {
+    const char *host, *socket, *user, *password;
+    int64_t port;
+    int64_t timeout_ms;
+    const char *database; /* MySQL */
+    int64_t db;           /* Redis */
+    const char *address;  /* for messages */
+};
+
+struct config {
+    struct server_config redis, mysql;
+    const char *stream;
+    int64_t flush_interval_ms, batch_size;
+    int64_t backlog_limit, dead_letter_limit;
+    int64_t retain_ms, retain_events;
+    int64_t keep_ms;
+    int64_t lease_ms;
+    struct model model;
+    bool bound; /* the model, to its tables */
+
+    /* Storage for all of the above. */
+    struct source *file, *defaults;
+    struct arena tables;
+};
+
+/* Adds the path of the config that was installed with this program. */
+void config_add_installed_path(struct text *path);
+
+/* Return NULL with an ERROR_INPUT. `path` only names the text in errors. */
+struct config *config_open_file(const char *path, struct error *error);
+struct config *config_open_string(const char *path, const char *text, struct error *error);
+void config_close(struct config *config);
+
+#endif

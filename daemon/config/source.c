@@ -1,0 +1,136 @@
+#include "config/source.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FILE_MAX = 1024 * 1024 };
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* Lines count from 1. Past the end, returns an empty one. */
+static struct span find_line(const struct source *source, unsigned number)
+{
+    const char *line = text_string(&source->text);
+    for (; number > 1; number--) {
+        line += strcspn(line, "\n");
+        line += *line == '\n';
+    }
+    return (struct span){line, strcspn(line, "\n")};
+}
+
+static const char *syntax_remedy(const struct source *source)
+{
+    const config_t *tree = &source->tree;
+    if (strstr(config_error_text(tree), "duplicate"))
+        return "keep one of the two";
+    if (strstr(config_error_text(tree), "include"))
+        return "give @include a readable file, by its full path";
+    struct span line = find_line(source, (unsigned)config_error_line(tree));
+    for (size_t i = 0; i < line.length && !config_error_file(tree); i++)
+        if (line.bytes[i] & 0x80)
+            return "outside a string, write only ASCII: look for curly quotes and no-break spaces";
+    return "write `name = value;`, put strings and durations in \"double quotes\", separate a "
+           "list's items with commas, and close every { and (";
+}
+
+struct source *source_open_string(const char *path, const char *text, struct error *error)
+{
+    struct source *source = memory_new(sizeof *source);
+    source->path = arena_string(&source->arena, path);
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    text_format(&source->text, "%s\n",
+                text); /* libconfig rejects a last comment with no line end */
+
+    config_t *tree = &source->tree;
+    config_init(tree);
+    if (config_read_string(tree, text_string(&source->text)))
+        return source;
+    error_set(error, ERROR_INPUT, "%s:%d: %s: %s",
+              config_error_file(tree) ? config_error_file(tree) : path, config_error_line(tree),
+              config_error_text(tree), syntax_remedy(source));
+    source_close(source);
+    return NULL;
+}
+
+static bool read_file(const char *path, char *bytes, struct error *error)
+{
+    FILE *file = fopen(path, "rb");
+    size_t length = file ? fread(bytes, 1, FILE_MAX + 1, file) : 0;
+    int cause = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    if (cause)
+        return FAIL(error, ERROR_INPUT, "%s: %s: name a config with -c FILE or $LIKESYNC_CONFIG",
+                    path, strerror(cause));
+    if (length > FILE_MAX)
+        return FAIL(error, ERROR_INPUT, "%s: larger than 1 MiB, so it is not a config", path);
+    if (memchr(bytes, '\0', length))
+        return FAIL(error, ERROR_INPUT, "%s:1: has NUL bytes, as UTF-16 does: save it as UTF-8",
+                    path);
+    if (strchr(bytes, '\r') && !strchr(bytes, '\n'))
+        return FAIL(error, ERROR_INPUT, "%s:1: its lines end in CR alone: save it with LF or CRLF",
+                    path);
+    return true;
+}
+
+struct source *source_open_file(const char *path, struct error *error)
+{
+    char *bytes = memory_new(FILE_MAX + 1);
+    struct source *source = NULL;
+    if (read_file(path, bytes, error))
+        source = source_open_string(path, bytes, error);
+    free(bytes);
+    return source;
+}
+
+void source_close(struct source *source)
+{
+    if (!source)
+        return;
+    config_destroy(&source->tree);
+    text_free(&source->text);
+    arena_free(&source->arena);
+    free(source);
+}
+
+const char *source_format(struct source *source, const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    return arena_string(&source->arena, text);
+}
+
+const char *source_place(struct source *source, const config_setting_t *node)
+{
+    const char *included = config_setting_source_file(node);
+    return source_format(source, "%s:%u", included ? included : source->path,
+                         MAX(config_setting_source_line(node), 1U));
+}
+
+bool source_integer(const struct source *source, const config_setting_t *node, int64_t *number)
+{
+    if (config_setting_type(node) != CONFIG_TYPE_INT &&
+        config_setting_type(node) != CONFIG_TYPE_INT64)
+        return false;
+    *number = config_setting_get_int64(node);
+
+    /* libconfig 1.5 silently keeps the low 32 bits of a number with no L, so see what was written.
+     */
+    const char *name = config_setting_name(node);
+    struct span line = find_line(source, config_setting_source_line(node));
+    for (const char *at = strstr(line.bytes, name); at && at < line.bytes + line.length;
+         at = strstr(at + 1, name)) {
+        const char *value = at + strlen(name);
+        int64_t written = strtoll(value + strspn(value, " \t\r\n=:"), NULL, 10);
+        if (written != 0 && (int32_t)written == *number && !config_setting_source_file(node))
+            *number = written;
+    }
+    return true;
+}

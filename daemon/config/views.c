@@ -1,0 +1,185 @@
+#include "config/views.h"
+
+#include "base/clock.h"
+#include "config/setting.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define VIEW(field) offsetof(struct view, field)
+
+static const struct duration_word never[] = {{"never", 0}, {0}};
+
+#define KEY_SETTING(example)                                                                       \
+    {                                                                                              \
+        "key", SETTING_NAME, VIEW(key), "\"" example "\"", .required = true, .max = 200            \
+    }
+#define TTL_SETTING(name, field)                                                                   \
+    {                                                                                              \
+        name, SETTING_DURATION, VIEW(field), "\"10m\"", .min = SECOND_MS, .max = DURATION_MAX_MS,  \
+                                                        .words = never                             \
+    }
+
+static const struct setting number_settings[] = {
+    KEY_SETTING("POSTID:{id}"),
+    TTL_SETTING("ttl", ttl_ms),
+    {0},
+};
+
+static const struct setting flag_settings[] = {
+    KEY_SETTING("POST_USERID:{id}-{user}"),
+    TTL_SETTING("ttl", ttl_ms),
+    TTL_SETTING("no_ttl", no_ttl_ms),
+    {0},
+};
+
+static const struct setting set_settings[] = {
+    KEY_SETTING("like:entity:{code}:{id}"),
+    TTL_SETTING("ttl", ttl_ms),
+    {"sorted", SETTING_BOOL, VIEW(sorted), .example = "true"},
+    {0},
+};
+
+static const struct {
+    const struct setting *settings;
+    int64_t ttl_ms;
+    size_t ids, users; /* how often its key has {id} and {user} */
+    const char *needs;
+} kinds[] = {
+    [VIEW_COUNT] = {number_settings, 10 * MINUTE_MS, 1, 0, "{id} once, and no {user}"},
+    [VIEW_FLAG] = {flag_settings, DAY_MS, 1, 1, "{id} and {user} once each"},
+    [VIEW_BY_TARGET] = {set_settings, DAY_MS, 1, 0, "{id} once, and no {user}"},
+    [VIEW_BY_USER] = {set_settings, DAY_MS, 0, 1, "{user} once, and no {id}"},
+    [VIEW_RECEIVED] = {number_settings, DAY_MS, 0, 1, "{user} once, and no {id}"},
+};
+
+static bool skip(const char **text, const char *prefix)
+{
+    bool found = strncmp(*text, prefix, strlen(prefix)) == 0;
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
+
+/* Splits the template at {id} and {user}, with {type} and {code} filled in. Other braces are the
+ * key's own. Returns whether it has the ids that this kind of view needs. */
+static bool split_key(struct source *source, struct view *view, const struct type *type)
+{
+    struct text parts[3] = {0};
+    size_t ids = 0;
+    size_t users = 0;
+    for (const char *rest = view->key; *rest && ids + users < COUNT_OF(parts);) {
+        struct text *part = &parts[ids + users];
+        if (skip(&rest, "{id}"))
+            view->user_first = users > ids++;
+        else if (skip(&rest, "{user}"))
+            users++;
+        else if (type && skip(&rest, "{type}"))
+            text_add(part, type->name);
+        else if (type && skip(&rest, "{code}"))
+            text_add(part, type->code);
+        else
+            text_add_span(part, (struct span){rest++, 1});
+    }
+    bool two_ids = view->kind == VIEW_FLAG;
+    view->prefix = arena_string(&source->arena, text_string(&parts[0]));
+    view->infix = two_ids ? arena_string(&source->arena, text_string(&parts[1])) : "";
+    view->suffix = arena_string(&source->arena, text_string(&parts[two_ids ? 2 : 1]));
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        text_free(&parts[i]);
+    return ids == kinds[view->kind].ids && users == kinds[view->kind].users;
+}
+
+/* Each key must name one view and one subject. */
+static bool check_key(const struct config *config, const struct view *view, struct error *error)
+{
+    size_t length = strlen(view->prefix);
+    if (length == 0)
+        return FAIL(error, ERROR_INPUT, "key must start with a name, as in \"likes:{id}\"");
+    if (isdigit((unsigned char)view->prefix[length - 1]) || isdigit((unsigned char)*view->suffix) ||
+        (view->kind == VIEW_FLAG && !ispunct((unsigned char)*view->infix)))
+        return FAIL(error, ERROR_INPUT, "key runs two numbers together: put a \":\" between them");
+    const char *rest = view->prefix;
+    if (skip(&rest, config->stream) && *rest == ':')
+        return FAIL(error, ERROR_INPUT,
+                    "keys that start with \"%s:\" are likesync's own: choose another name",
+                    config->stream);
+    for (size_t i = 0; i < config->model.views.count; i++) {
+        const struct view *other = config->model.views.items[i];
+        if (strcmp(view->prefix, other->prefix) == 0 && strcmp(view->infix, other->infix) == 0 &&
+            strcmp(view->suffix, other->suffix) == 0)
+            return FAIL(error, ERROR_INPUT,
+                        "%s has the same keys: choose another name, or put {code} in both",
+                        other->name);
+    }
+    return true;
+}
+
+static bool read_view(struct source *source, const config_setting_t *group,
+                      const struct config *config, const struct type *type, struct view *view,
+                      struct error *error)
+{
+    const char *kind_name = view_kind_name(view->kind);
+    if (!config_setting_is_group(group))
+        return SOURCE_FAIL(source, group, error,
+                           "%s must be a group, as in: %s = { key = \"...\"; };", kind_name,
+                           kind_name);
+    view->ttl_ms = kinds[view->kind].ttl_ms;
+    view->no_ttl_ms = 10 * MINUTE_MS;
+    if (!settings_read(source, group, kinds[view->kind].settings, view, error))
+        return false;
+    /* A row that someone else adds must show no later than one that they delete. */
+    if (view->ttl_ms > 0 && !config_setting_get_member(group, "no_ttl"))
+        view->no_ttl_ms = MIN(view->no_ttl_ms, view->ttl_ms);
+
+    const config_setting_t *key = config_setting_get_member(group, "key");
+    if (!split_key(source, view, type))
+        return SOURCE_FAIL(source, key, error, "the key of %s must have %s", kind_name,
+                           kinds[view->kind].needs);
+    return check_key(config, view, error) || FAIL_WITHIN(error, "%s", source_place(source, key));
+}
+
+bool views_read(struct source *source, const config_setting_t *group, struct config *config,
+                struct relation *relation, struct error *error)
+{
+    for (size_t kind = 0; kind < RELATION_VIEWS; kind++) {
+        struct view *view = &relation->views[kind];
+        view->kind = (enum view_kind)kind;
+        const config_setting_t *node = config_setting_get_member(group, view_kind_name(view->kind));
+        if (!node)
+            continue;
+        if (!read_view(source, node, config, relation->type, view, error))
+            return false;
+        if (view->sorted && !relation->pairs.time.name)
+            return SOURCE_FAIL(source, node, error,
+                               "a sorted view needs times: add time = \"created_at\"; to pairs");
+        view->name = source_format(source, "%s:%s", relation->name, view_kind_name(view->kind));
+        view->relation = relation;
+        list_append(&config->model.views, view);
+    }
+    const struct view *views = relation->views;
+    if (!views[VIEW_BY_TARGET].name && !(views[VIEW_COUNT].name && views[VIEW_FLAG].name))
+        return FAIL(error, ERROR_INPUT,
+                    "%s: add count and flag (the flag layout), or by_target (the set layout)",
+                    relation->origin);
+    return true;
+}
+
+bool views_read_received(struct source *source, struct config *config, struct error *error)
+{
+    struct model *model = &config->model;
+    struct view *view = &model->received;
+    view->kind = VIEW_RECEIVED;
+    for (size_t i = 0; i < model->relations.count && !view->relation; i++) {
+        const struct relation *relation = model->relations.items[i];
+        view->relation = relation->targets.author.name ? relation : NULL;
+    }
+    if (!view->relation && source == config->defaults)
+        return true;
+    if (!read_view(source, config_lookup(&source->tree, "received"), config, NULL, view, error))
+        return false;
+    if (view->relation) {
+        view->name = view_kind_name(VIEW_RECEIVED);
+        list_append(&model->views, view);
+    }
+    return true;
+}

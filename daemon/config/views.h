@@ -1,0 +1,16 @@
+/* Reads views and their key templates, and adds them to the config's model. */
+#ifndef CONFIG_VIEWS_H
+#define CONFIG_VIEWS_H
+
+#include "config/config.h"
+#include "config/source.h"
+
+/* The views in a relation's group. */
+MUST_CHECK bool views_read(struct source *source, const config_setting_t *group,
+                           struct config *config, struct relation *relation, struct error *error);
+
+/* Call it after the relations: the view exists only if one of them has authors. */
+MUST_CHECK bool views_read_received(struct source *source, struct config *config,
+                                    struct error *error);
+
+#endif

@@ -1,0 +1,16 @@
+/* How a daemon begins a term.
+ *
+ * With the checkpoint row locked, it compares the two servers' histories, and takes a term above
+ * both. It writes that to MySQL, which ends the last leader's commits, and then to Redis, which
+ * ends its settles and fills. Every failure of a leader leads back here, so this is also how it
+ * recovers. */
+#ifndef JOBS_ELECTION_H
+#define JOBS_ELECTION_H
+
+#include "jobs/leader.h"
+
+/* Needs the lease and a bound model. Sets the leader's checkpoint and cache.
+ * Fails with ERROR_RESTORED if MySQL is behind Redis. */
+MUST_CHECK bool election_win(struct leader *leader, struct error *error);
+
+#endif

@@ -1,0 +1,28 @@
+/* Fills wanted keys from one snapshot of MySQL.
+ *
+ * Counts and flags take one query for each view. A set takes one for each page of its members, so a
+ * large one stays under way over many snapshots, and holds nothing else up. */
+#ifndef JOBS_FILLS_H
+#define JOBS_FILLS_H
+
+#include "mysql/connection.h"
+#include "redis/fill.h"
+
+struct filler {
+    const struct model *model;
+    struct redis *redis;
+    struct db *db;
+    struct fill fill;   /* its term, and the snapshot that is open */
+    struct list loads;  /* the sets that are under way, or were in this round */
+    size_t large_loads; /* how many of those need another step */
+};
+
+/* Fills some of the wanted keys, most urgent first, and takes each load a step further.
+ * Fails with ERROR_STALE if the cache does not stand at the snapshot's checkpoint. */
+MUST_CHECK bool fills_round(struct filler *filler, const struct wanted *wanted,
+                            struct error *error);
+
+/* A load does not outlive its term: another leader may have begun it again. */
+void fills_abandon(struct filler *filler);
+
+#endif

@@ -1,0 +1,19 @@
+/* What the sync thread holds while it leads. */
+#ifndef JOBS_LEADER_H
+#define JOBS_LEADER_H
+
+#include "jobs/team.h"
+#include "model/checkpoint.h"
+#include "mysql/connection.h"
+#include "redis/connection.h"
+
+struct leader {
+    struct team *team;
+    struct redis *redis;
+    struct db *db;
+    struct checkpoint checkpoint; /* as we left it in MySQL */
+    struct cache cache;           /* as we left it in Redis */
+    int64_t next_report_ms;       /* of dead letters, in the log */
+};
+
+#endif

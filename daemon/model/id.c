@@ -1,0 +1,67 @@
+#include "model/id.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+static bool check_integer(const struct id_rule *rule, struct span id, struct error *error)
+{
+    uint64_t number = 0;
+    if (span_to_number(id, rule->max, &number))
+        return true;
+    bool plain = id.bytes[0] != '0';
+    for (size_t i = 0; i < id.length; i++)
+        plain = plain && isdigit((unsigned char)id.bytes[i]);
+    if (plain)
+        return FAIL(error, ERROR_INPUT, "is above %" PRIu64, rule->max);
+    return FAIL(error, ERROR_INPUT, "must be a plain decimal, with no sign or leading zero");
+}
+
+static bool check_string(const struct id_rule *rule, struct span id, struct error *error)
+{
+    if (id.length > rule->length)
+        return FAIL(error, ERROR_INPUT, "is longer than %zu bytes", rule->length);
+    for (size_t i = 0; i < id.length; i++) {
+        char c = id.bytes[i];
+        if (c <= ' ' || c > '~' || strchr("\"'`", c))
+            return FAIL(error, ERROR_INPUT, "must be printable ASCII without spaces or quotes");
+        if (rule->lower && isupper(c))
+            return FAIL(error, ERROR_INPUT,
+                        "must be in lower case, as its column does not tell cases apart");
+        if (strchr(rule->separators, c))
+            return FAIL(error, ERROR_INPUT,
+                        "must not contain \"%c\", which separates the parts of a key", c);
+    }
+    return true;
+}
+
+bool id_check(const struct id_rule *rule, struct span id, struct error *error)
+{
+    if (id.length == 0)
+        return FAIL(error, ERROR_INPUT, "is empty");
+    return rule->max ? check_integer(rule, id, error) : check_string(rule, id, error);
+}
+
+bool id_from_column(const struct id_rule *rule, const char *value, struct id *id)
+{
+    if (!value)
+        return false;
+    while (rule->max && value[0] == '0' && value[1])
+        value++;
+    size_t length = strlen(value);
+    if (length > LIKESYNC_ID_MAX)
+        return false;
+    for (size_t i = 0; i <= length; i++)
+        id->text[i] = (char)(rule->lower ? tolower((unsigned char)value[i]) : value[i]);
+    struct error unused;
+    return id_check(rule, (struct span){id->text, length}, &unused);
+}
+
+int id_compare(const char *a, const char *b)
+{
+    size_t a_length = strlen(a);
+    size_t b_length = strlen(b);
+    if (a_length != b_length)
+        return a_length < b_length ? -1 : 1;
+    return memcmp(a, b, a_length);
+}

@@ -1,0 +1,95 @@
+/* What the config describes. A relation maps a verb and a type to a table of pairs, an optional
+ * table of targets, and some cached views.
+ *
+ * The config owns all of this. Fields under "bound" come from MySQL's own description of the tables
+ * (model/bind.h). After that nothing changes, so threads share it freely. */
+#ifndef MODEL_RELATION_H
+#define MODEL_RELATION_H
+
+#include "base/memory.h"
+#include "model/id.h"
+
+struct column {
+    const char *name; /* NULL if the table has no such column */
+    /* bound */
+    bool is_text;
+};
+
+enum view_kind {
+    VIEW_COUNT,     /* how many pairs a target has */
+    VIEW_FLAG,      /* that a pair holds */
+    VIEW_BY_TARGET, /* a target's users */
+    VIEW_BY_USER,   /* a user's targets */
+    VIEW_RECEIVED,  /* the sum of the counts of an author's targets, over all relations */
+};
+enum { RELATION_VIEWS = VIEW_RECEIVED };
+
+struct view {
+    enum view_kind kind;
+    const char *name;                /* "like:post:count"; NULL if the view is not configured */
+    const struct relation *relation; /* for VIEW_RECEIVED, the first that has authors */
+    const char *key;                 /* the template, and its literal parts: */
+    const char *prefix, *infix, *suffix;
+    bool user_first;   /* in a flag's key */
+    bool sorted;       /* a zset, scored in epoch ms */
+    int64_t ttl_ms;    /* 0 is for ever */
+    int64_t no_ttl_ms; /* of the marker that says that a flag's pair does not hold */
+};
+
+/* A column that has one value in all of a relation's rows. */
+struct constant {
+    struct column column;
+    const char *value;
+};
+
+struct pair_table {
+    const char *name;
+    struct column target, user, time;
+    struct list constants; /* struct constant */
+    /* bound */
+    int64_t time_step_ms, time_min_ms, time_max_ms;
+};
+
+struct target_table {
+    const char *name; /* NULL if any id is a target */
+    struct column id, counter, author;
+    /* bound */
+    struct list stamped; /* struct column_info: the columns with ON UPDATE CURRENT_TIMESTAMP */
+};
+
+struct type {
+    const char *name, *code;
+};
+
+struct relation {
+    const char *verb, *undo_verb; /* "like", "unlike" */
+    const struct type *type;
+    const char *name;   /* "like:post" */
+    const char *origin; /* `likesync.conf:14: relation "like post"`, for errors */
+    size_t index;       /* in its model */
+    struct pair_table pairs;
+    struct target_table targets;
+    struct view views[RELATION_VIEWS];
+    /* bound */
+    struct id_rule id_rule, user_rule;
+};
+
+struct model {
+    struct list types;     /* struct type */
+    struct list relations; /* struct relation */
+    struct list views;     /* struct view: all that are configured */
+    struct view received;
+    const char *user_type; /* the type whose ids are users */
+};
+
+/* Takes a name in any case, or a code. */
+const struct type *model_find_type(const struct model *model, struct span name);
+const struct view *model_find_view(const struct model *model, struct span name);
+
+const char *view_kind_name(enum view_kind kind);
+bool view_is_set(const struct view *view);
+
+/* The rule for the id in a view's keys; for a flag, the target's. */
+const struct id_rule *view_subject_rule(const struct view *view);
+
+#endif

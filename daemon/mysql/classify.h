@@ -1,0 +1,13 @@
+/* What a MySQL error number tells us to do. No I/O. */
+#ifndef MYSQL_CLASSIFY_H
+#define MYSQL_CLASSIFY_H
+
+#include "base/error.h"
+
+enum { DB_DUPLICATE_KEY = 1062, DB_NO_SUCH_TABLE = 1146 };
+
+/* ERROR_REFUSED only for what one event's values can cause. Anything unknown is the server's
+ * trouble, to be retried for ever: a wrong guess must stall rather than discard. */
+enum error_kind db_classify(unsigned code);
+
+#endif

@@ -1,0 +1,59 @@
+#include "mysql/commit.h"
+
+#include "base/fault.h"
+#include "mysql/checkpoint.h"
+#include "mysql/counters.h"
+#include "mysql/dead_letters.h"
+#include "mysql/read.h"
+#include "mysql/rows.h"
+
+static bool write_batch(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
+                        struct error *error)
+{
+    size_t parts = batch->model->relations.count;
+    for (size_t i = 0; i < parts; i++)
+        if (!db_write_rows(db, batch, &batch->parts[i], error))
+            return false;
+    /* Counters come late, since the application waits while its posts are locked. */
+    for (size_t i = 0; i < parts; i++) {
+        struct part *part = &batch->parts[i];
+        if (!db_move_counters(db, batch, part, error) ||
+            !db_read_counts(db, part->relation, &part->targets, &batch->arena, error))
+            return false;
+    }
+    return db_write_dead_letters(db, checkpoint, &batch->dead_letters, error);
+}
+
+bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
+               struct error *error)
+{
+    struct checkpoint next = *checkpoint;
+    next.position = batch->last;
+    fault_point("before-transaction");
+    bool ok =
+        db_hold_checkpoint(db, checkpoint, error) && write_batch(db, checkpoint, batch, error);
+    if (ok) {
+        fault_point("before-commit");
+        ok = db_commit_checkpoint(db, checkpoint, &next, error);
+    }
+    if (!ok) {
+        db_rollback(db);
+        return false;
+    }
+    *checkpoint = next;
+    batch_apply(batch);
+    return true;
+}
+
+bool db_recall(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
+               struct error *error)
+{
+    bool ok = db_hold_checkpoint(db, checkpoint, error);
+    for (size_t i = 0; ok && i < batch->model->relations.count; i++) {
+        struct part *part = &batch->parts[i];
+        ok = db_read_pairs(db, part->relation, &part->changes, error) &&
+             db_read_counts(db, part->relation, &part->targets, &batch->arena, error);
+    }
+    db_rollback(db);
+    return ok;
+}

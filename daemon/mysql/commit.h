@@ -1,0 +1,22 @@
+/* Stores a batch: rows, counters, dead letters and the checkpoint, in one transaction.
+ *
+ * The transaction first locks the checkpoint row, and goes on only if that is as this leader left
+ * it. So whatever happens to leaders and connections, an entry is stored once. */
+#ifndef MYSQL_COMMIT_H
+#define MYSQL_COMMIT_H
+
+#include "model/batch.h"
+#include "model/checkpoint.h"
+#include "mysql/connection.h"
+
+/* On success the checkpoint has moved, and the batch's pairs and tallies say what MySQL now holds.
+ * After ERROR_CONFLICT nothing is stored, and the same batch can be tried again. After any other
+ * failure the outcome is unknown, since the reply to COMMIT may be what was lost: the row says. */
+MUST_CHECK bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
+                          struct error *error);
+
+/* For a batch that is stored already: only reads what MySQL holds for its pairs and tallies. */
+MUST_CHECK bool db_recall(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
+                          struct error *error);
+
+#endif

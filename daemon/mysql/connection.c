@@ -1,0 +1,203 @@
+#include "mysql/query.h"
+
+#include "base/clock.h"
+#include "mysql/classify.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CONNECT_SECONDS = 5,
+    LOCK_SECONDS = 10,
+    /* A leader that freezes in a transaction still locks the checkpoint row, until the server
+     * closes its idle connection. That must happen before the next leader's lock wait ends. */
+    WRITER_IDLE_SECONDS = 5,
+    READER_IDLE_SECONDS = 8 * 3600,
+    STATEMENT_MAX = 1024 * 1024,
+    PACKET_OVERHEAD = 64,
+};
+
+static void start_library(void)
+{
+    if (mysql_library_init(0, NULL, NULL) != 0)
+        abort();
+}
+
+struct db *db_new(const struct config *config, enum db_role role)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
+    struct db *db = memory_new(sizeof *db);
+    db->config = config;
+    db->role = role;
+    return db;
+}
+
+void db_free(struct db *db)
+{
+    db_disconnect(db);
+    text_free(&db->sql);
+    free(db);
+}
+
+static void forget_result(struct db *db)
+{
+    if (db->result)
+        mysql_free_result(db->result);
+    db->result = NULL;
+}
+
+void db_disconnect(struct db *db)
+{
+    forget_result(db);
+    if (db->handle)
+        mysql_close(db->handle);
+    db->handle = NULL;
+    db->in_transaction = false;
+}
+
+static bool fail(struct db *db, struct error *error)
+{
+    db->code = mysql_errno(db->handle);
+    error_set(error, db_classify(db->code), "%s (error %u)", mysql_error(db->handle), db->code);
+    if (error->kind == ERROR_REFUSED) /* This becomes a dead letter's reason. */
+        return FAIL_WITHIN(error, "MySQL refuses it");
+    if (error->kind ==
+        ERROR_SERVER) /* After a failover, the address may lead to a better server. */
+        db_disconnect(db);
+    return FAIL_WITHIN(error, "MySQL at %s", db->config->mysql.address);
+}
+
+static bool send(struct db *db, const char *sql, size_t length, struct error *error)
+{
+    forget_result(db);
+    db->code = 0;
+    bool ok = mysql_real_query(db->handle, sql, length) == 0;
+    if (ok) {
+        db->result = mysql_store_result(db->handle);
+        db->affected = mysql_affected_rows(db->handle);
+        ok = db->result || mysql_field_count(db->handle) == 0;
+    }
+    db->used_ms = clock_steady_ms();
+    return ok || fail(db, error);
+}
+
+static void set_options(MYSQL *handle, const struct server_config *server)
+{
+    unsigned seconds = (unsigned)(server->timeout_ms / SECOND_MS);
+    unsigned connect_seconds = MIN(seconds, CONNECT_SECONDS);
+    /* Else "localhost" would mean the library's default socket, whatever the port. */
+    unsigned protocol = server->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+    unsigned no = 0;
+    mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &connect_seconds);
+    mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &seconds);
+    mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
+    mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
+    mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);
+    mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+#ifndef MARIADB_BASE_VERSION
+    /* Without TLS, Oracle's library needs the key for a first caching_sha2_password login. */
+    mysql_options(handle, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
+#endif
+}
+
+/* Sets all that our SQL depends on, whatever the server's defaults are. */
+static bool set_up_session(struct db *db, struct error *error)
+{
+    struct text sql = {0};
+    text_format(&sql,
+                "SET SESSION autocommit = 1, time_zone = '+00:00', sql_safe_updates = 0, "
+                "sql_select_limit = 18446744073709551615, completion_type = 0, sql_mode = "
+                "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', "
+                "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d",
+                LOCK_SECONDS, LOCK_SECONDS,
+                db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS);
+    bool ok = send(db, sql.bytes, sql.length, error);
+    text_free(&sql);
+    const char *limits = "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT'";
+    if (!ok || !send(db, limits, strlen(limits), error))
+        return false;
+
+    MYSQL_ROW row = db_row(db);
+    db->statement_max = (size_t)MIN(db_number(row[0]) - PACKET_OVERHEAD, STATEMENT_MAX);
+    /* READ COMMITTED locks no gaps, but cannot be logged as statements. */
+    const char *isolation = db->role == DB_WRITER && !db_number(row[1])
+                                ? "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+                                : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
+    return send(db, isolation, strlen(isolation), error);
+}
+
+static bool is_about_to_be_closed(const struct db *db)
+{
+    int seconds = db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
+    return clock_steady_ms() - db->used_ms > (seconds - 1) * SECOND_MS;
+}
+
+bool db_connect(struct db *db, struct error *error)
+{
+    if (db->handle && (db->in_transaction || !is_about_to_be_closed(db)))
+        return true;
+    db_disconnect(db);
+    const struct server_config *server = &db->config->mysql;
+    db->handle = memory_checked(mysql_init(NULL));
+    set_options(db->handle, server);
+    bool connected =
+        mysql_real_connect(db->handle, server->socket ? "localhost" : server->host, server->user,
+                           server->password ? server->password : "", server->database,
+                           (unsigned)server->port, server->socket, 0);
+    if (connected ? set_up_session(db, error) : fail(db, error))
+        return true;
+    db_disconnect(db);
+    error->kind = ERROR_SERVER;
+    return false;
+}
+
+struct text *db_statement(struct db *db)
+{
+    text_clear(&db->sql);
+    return &db->sql;
+}
+
+bool db_run(struct db *db, struct error *error)
+{
+    return db_connect(db, error) && send(db, db->sql.bytes, db->sql.length, error);
+}
+
+bool db_run_text(struct db *db, const char *sql, struct error *error)
+{
+    return db_connect(db, error) && send(db, sql, strlen(sql), error);
+}
+
+MYSQL_ROW db_row(struct db *db)
+{
+    return mysql_fetch_row(db->result);
+}
+
+int64_t db_number(const char *value)
+{
+    int64_t number = value ? strtoll(value, NULL, 10) : 0;
+    return MAX(number, 0);
+}
+
+bool db_begin(struct db *db, const char *sql, struct error *error)
+{
+    db->in_transaction = db_run_text(db, sql, error);
+    return db->in_transaction;
+}
+
+bool db_commit_transaction(struct db *db, struct error *error)
+{
+    if (!db_run_text(db, "COMMIT", error))
+        return false;
+    db->in_transaction = false;
+    return true;
+}
+
+void db_rollback(struct db *db)
+{
+    struct error unused;
+    if (db->in_transaction && !db_run_text(db, "ROLLBACK", &unused))
+        db_disconnect(db);
+    db->in_transaction = false;
+}

@@ -1,0 +1,103 @@
+#include "mysql/ddl.h"
+
+#include "base/embedded.h"
+#include "mysql/sql.h"
+
+#include <string.h>
+
+#define CREATE "CREATE TABLE IF NOT EXISTS "
+#define ID_TYPE "BIGINT UNSIGNED NOT NULL"
+
+static void add_constant_names(struct text *sql, const struct pair_table *table)
+{
+    for (size_t i = 0; i < table->constants.count; i++)
+        sql_add(sql, "%n, ", ((const struct constant *)table->constants.items[i])->column.name);
+}
+
+static void create_pairs(struct text *sql, const struct pair_table *table)
+{
+    sql_add(sql, CREATE "%n (\n", table->name);
+    for (size_t i = 0; i < table->constants.count; i++) {
+        const struct column *column = &((const struct constant *)table->constants.items[i])->column;
+        sql_add(sql, column->is_text ? "  %n VARCHAR(64) NOT NULL,\n" : "  %n INT NOT NULL,\n",
+                column->name);
+    }
+    sql_add(sql, "  %n " ID_TYPE ",\n  %n " ID_TYPE ",\n", table->target.name, table->user.name);
+    if (table->time.name)
+        sql_add(sql, "  %n DATETIME(3) NOT NULL DEFAULT (UTC_TIMESTAMP(3)),\n", table->time.name);
+    sql_add(sql, "  PRIMARY KEY (");
+    add_constant_names(sql, table);
+    sql_add(sql, "%n, %n),\n  KEY by_user (%n, ", table->target.name, table->user.name,
+            table->user.name);
+    add_constant_names(sql, table);
+    sql_add(sql, "%n)\n) ENGINE=InnoDB", table->target.name);
+}
+
+/* Several relations can keep their counters in one table. */
+static void create_targets(struct text *sql, const struct model *model,
+                           const struct target_table *table)
+{
+    const char *author = NULL;
+    struct text counters = {0};
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct target_table *other = &((struct relation *)model->relations.items[i])->targets;
+        if (!other->name || strcmp(other->name, table->name) != 0)
+            continue;
+        author = author ? author : other->author.name;
+        if (other->counter.name)
+            sql_add(&counters, ",\n  %n " ID_TYPE " DEFAULT 0", other->counter.name);
+    }
+    sql_add(sql, CREATE "%n (\n  %n " ID_TYPE " AUTO_INCREMENT PRIMARY KEY", table->name,
+            table->id.name);
+    if (author)
+        sql_add(sql, ",\n  %n " ID_TYPE, author);
+    text_add(sql, text_string(&counters));
+    if (author)
+        sql_add(sql, ",\n  KEY by_author (%n)", author);
+    sql_add(sql, "\n) ENGINE=InnoDB");
+    text_free(&counters);
+}
+
+/* Keeps only the first statement for a table. */
+static void add(struct list *statements, struct arena *arena, const char *table, struct span sql)
+{
+    for (size_t i = 0; table && i < statements->count; i++) {
+        const struct ddl *other = statements->items[i];
+        if (other->table && strcmp(other->table, table) == 0)
+            return;
+    }
+    struct ddl *ddl = arena_new(arena, sizeof *ddl);
+    *ddl = (struct ddl){table, arena_copy(arena, sql.bytes, sql.length)};
+    list_append(statements, ddl);
+}
+
+/* In sql/likesync.sql, a semicolon only ever ends a statement. */
+static void add_own_tables(struct list *statements, struct arena *arena)
+{
+    const char *start = embedded_own_tables;
+    for (const char *end = NULL; (end = strchr(start, ';')); start = end + 1) {
+        start += strspn(start, "\n");
+        const char *table = NULL;
+        if (strncmp(start, CREATE, strlen(CREATE)) == 0)
+            table = arena_copy(arena, start + strlen(CREATE), strcspn(start + strlen(CREATE), " "));
+        add(statements, arena, table, (struct span){start, (size_t)(end - start)});
+    }
+}
+
+void ddl_list(const struct model *model, struct arena *arena, struct list *statements)
+{
+    struct text sql = {0};
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        if (relation->targets.name) {
+            create_targets(&sql, model, &relation->targets);
+            add(statements, arena, relation->targets.name, span_of(text_string(&sql)));
+            text_clear(&sql);
+        }
+        create_pairs(&sql, &relation->pairs);
+        add(statements, arena, relation->pairs.name, span_of(text_string(&sql)));
+        text_clear(&sql);
+    }
+    text_free(&sql);
+    add_own_tables(statements, arena);
+}

@@ -1,0 +1,85 @@
+#include "mysql/dead_letters.h"
+
+#include "mysql/query.h"
+#include "mysql/sql.h"
+
+enum { PAGE_ROWS = 1000, LETTER_SQL_MAX = 4096 };
+
+bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error *error)
+{
+    sql_add(db_statement(db),
+            "SELECT (SELECT COUNT(*) FROM likesync_dead_letter WHERE stream = %s), "
+            "(SELECT dead_unlisted FROM likesync_checkpoint WHERE stream = %s)",
+            db->config->stream, db->config->stream);
+    if (!db_run(db, error))
+        return false;
+    MYSQL_ROW row = db_row(db);
+    *count = (struct dead_count){db_number(row[0]), db_number(row[1])};
+    return true;
+}
+
+static int compare_letters(const void *a, const void *b)
+{
+    const struct dead_letter *left = *(void *const *)a;
+    const struct dead_letter *right = *(void *const *)b;
+    return entry_id_compare(left->entry, right->entry);
+}
+
+static bool insert(struct db *db, const struct checkpoint *checkpoint, const struct list *letters,
+                   struct error *error)
+{
+    struct text *sql = db_statement(db);
+    for (size_t i = 0; i < letters->count; i++) {
+        const struct dead_letter *letter = letters->items[i];
+        sql_add(sql, sql->length > 0 ? ","
+                                     : "INSERT INTO likesync_dead_letter "
+                                       "(stream, epoch, entry, event, reason, created_at) VALUES ");
+        sql_add(sql, "(%s,%s,%s,%s,%s,UTC_TIMESTAMP(3))", db->config->stream,
+                checkpoint->epoch.text, entry_id_format(letter->entry).text, letter->event,
+                letter->reason);
+        if (i + 1 < letters->count && sql->length + LETTER_SQL_MAX < db->statement_max)
+            continue;
+        if (!db_run(db, error))
+            return false;
+        text_clear(sql);
+    }
+    return true;
+}
+
+bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, struct list *letters,
+                           struct error *error)
+{
+    struct dead_count count;
+    if (letters->count == 0)
+        return true;
+    if (!db_count_dead_letters(db, &count, error))
+        return false;
+    list_sort(letters, compare_letters);
+    size_t room = (size_t)MAX(db->config->dead_letter_limit - count.listed, 0);
+    struct list listed = list_slice(letters, 0, room);
+    if (!insert(db, checkpoint, &listed, error))
+        return false;
+    sql_add(db_statement(db),
+            "UPDATE likesync_checkpoint SET dead_unlisted = dead_unlisted + %d WHERE stream = %s",
+            (int64_t)(letters->count - listed.count), db->config->stream);
+    return listed.count == letters->count || db_run(db, error);
+}
+
+bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter *, void *context),
+                          void *context, struct error *error)
+{
+    int64_t after = 0;
+    do {
+        sql_add(db_statement(db),
+                "SELECT id, entry, event, reason, created_at FROM likesync_dead_letter "
+                "WHERE stream = %s AND id > %d ORDER BY id LIMIT %d",
+                db->config->stream, after, (int64_t)PAGE_ROWS);
+        if (!db_run(db, error))
+            return false;
+        for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+            after = db_number(row[0]);
+            show(&(struct stored_letter){after, row[1], row[2], row[3], row[4]}, context);
+        }
+    } while (db->affected == PAGE_ROWS);
+    return true;
+}

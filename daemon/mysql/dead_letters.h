@@ -1,0 +1,31 @@
+/* The events that could not be stored, in likesync_dead_letter. */
+#ifndef MYSQL_DEAD_LETTERS_H
+#define MYSQL_DEAD_LETTERS_H
+
+#include "model/batch.h"
+#include "model/checkpoint.h"
+#include "mysql/connection.h"
+
+/* A step of a commit. Sorts the letters into stream order. Those past the limit are only counted.
+ */
+MUST_CHECK bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint,
+                                      struct list *letters, struct error *error);
+
+struct dead_count {
+    int64_t listed, unlisted;
+};
+
+MUST_CHECK bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error *error);
+
+struct stored_letter {
+    int64_t id;
+    const char *entry, *event, *reason;
+    const char *created_at; /* UTC */
+};
+
+/* Shows each letter, oldest first. It lasts only for that call. */
+MUST_CHECK bool db_list_dead_letters(struct db *db,
+                                     void (*show)(const struct stored_letter *, void *context),
+                                     void *context, struct error *error);
+
+#endif

@@ -1,0 +1,41 @@
+/* How the files of this folder talk to MySQL: build a statement in `sql`, run it, read its rows. */
+#ifndef MYSQL_QUERY_H
+#define MYSQL_QUERY_H
+
+#include "mysql/connection.h"
+
+#include <mysql.h>
+
+struct db {
+    const struct config *config;
+    enum db_role role;
+    MYSQL *handle; /* NULL while there is no connection */
+    size_t statement_max;
+    int64_t used_ms;
+    bool in_transaction;
+
+    struct text sql;
+    MYSQL_RES *result; /* of the last statement, as are: */
+    uint64_t affected;
+    unsigned code; /* its error number, or 0 */
+};
+
+/* Returns `db->sql`, emptied. */
+struct text *db_statement(struct db *db);
+
+/* Runs `db->sql`. An error's kind comes from mysql/classify.h. */
+MUST_CHECK bool db_run(struct db *db, struct error *error);
+MUST_CHECK bool db_run_text(struct db *db, const char *sql, struct error *error);
+
+/* The next row of the last statement, or NULL. */
+MYSQL_ROW db_row(struct db *db);
+
+/* NULL reads as 0, and so does a negative number. */
+int64_t db_number(const char *value);
+
+MUST_CHECK bool db_begin(struct db *db, const char *sql, struct error *error);
+MUST_CHECK bool db_commit_transaction(struct db *db, struct error *error);
+
+void db_disconnect(struct db *db);
+
+#endif

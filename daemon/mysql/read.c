@@ -1,0 +1,190 @@
+#include "mysql/read.h"
+
+#include "mysql/pieces.h"
+#include "mysql/statements.h"
+
+enum { PAIRS_PER_SELECT = 500, IDS_PER_SELECT = 900, PAGE_ROWS = 1000 };
+
+static bool take_pairs(struct db *db, const struct pieces *pieces, const struct list *piece,
+                       struct error *error)
+{
+    (void)error;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        struct id id;
+        struct id user;
+        if (!id_from_column(&pieces->relation->id_rule, row[0], &id) ||
+            !id_from_column(&pieces->relation->user_rule, row[1], &user))
+            continue;
+        struct pair *pair =
+            list_find(piece, &(struct pair){.id = id.text, .user = user.text}, pair_compare);
+        int64_t since_ms = db_number(row[2]);
+        if (pair && (!pair->holds || since_ms < pair->since_ms)) { /* of duplicates, the first */
+            pair->holds = true;
+            pair->since_ms = since_ms;
+        }
+    }
+    return true;
+}
+
+bool db_read_pairs(struct db *db, const struct relation *relation, const struct list *pairs,
+                   struct error *error)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        ((struct pair *)pairs->items[i])->holds = false;
+    struct pieces select = {relation, pairs, PAIRS_PER_SELECT, .build = sql_select_pairs,
+                            .done = take_pairs};
+    return db_run_pieces(db, &select, error);
+}
+
+static struct tally *find_tally(const struct list *tallies, const struct id_rule *rule,
+                                const char *value)
+{
+    struct id id;
+    if (!id_from_column(rule, value, &id))
+        return NULL;
+    return list_find(tallies, &(struct tally){.id = id.text}, tally_compare);
+}
+
+static bool take_targets(struct db *db, const struct pieces *pieces, const struct list *piece,
+                         struct error *error)
+{
+    (void)error;
+    const struct view *received = &db->config->model.received;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        struct tally *tally = find_tally(piece, &pieces->relation->id_rule, row[0]);
+        if (!tally)
+            continue;
+        tally->exists = true;
+        tally->count = db_number(row[1]);
+        struct id author;
+        if (row[2] && id_from_column(view_subject_rule(received), row[2], &author))
+            tally->author = arena_string(pieces->context, author.text);
+    }
+    return true;
+}
+
+bool db_read_targets(struct db *db, const struct relation *relation, const struct list *tallies,
+                     struct arena *arena, struct error *error)
+{
+    for (size_t i = 0; i < tallies->count; i++) {
+        struct tally *tally = tallies->items[i];
+        *tally = (struct tally){.id = tally->id, .exists = !relation->targets.name};
+    }
+    struct pieces select = {relation,
+                            tallies,
+                            IDS_PER_SELECT,
+                            arena,
+                            .build = sql_select_targets,
+                            .done = take_targets};
+    return !relation->targets.name || db_run_pieces(db, &select, error);
+}
+
+/* The context is the rule for the ids. */
+static bool add_counts(struct db *db, const struct pieces *pieces, const struct list *piece,
+                       struct error *error)
+{
+    (void)error;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        struct tally *tally = find_tally(piece, pieces->context, row[0]);
+        if (tally)
+            tally->count += db_number(row[1]);
+    }
+    return true;
+}
+
+bool db_read_counts(struct db *db, const struct relation *relation, const struct list *tallies,
+                    struct arena *arena, struct error *error)
+{
+    struct id_rule rule = relation->id_rule;
+    struct pieces count = {
+        relation, tallies, IDS_PER_SELECT, &rule, .build = sql_count_pairs, .done = add_counts};
+    bool from_rows = relation->views[VIEW_COUNT].name && !relation->targets.counter.name;
+    return db_read_targets(db, relation, tallies, arena, error) &&
+           (!from_rows || db_run_pieces(db, &count, error));
+}
+
+bool db_read_received(struct db *db, const struct list *authors, struct error *error)
+{
+    const struct model *model = &db->config->model;
+    for (size_t i = 0; i < authors->count; i++)
+        ((struct tally *)authors->items[i])->count = 0;
+    for (size_t i = 0; i < model->relations.count && authors->count > 0; i++) {
+        const struct relation *relation = model->relations.items[i];
+        struct id_rule rule = *view_subject_rule(&model->received);
+        struct pieces sum = {
+            relation,          authors, IDS_PER_SELECT, &rule, .build = sql_sum_received,
+            .done = add_counts};
+        if (relation->targets.author.name && !db_run_pieces(db, &sum, error))
+            return false;
+    }
+    return true;
+}
+
+void bookmark_free(struct bookmark *bookmark)
+{
+    text_free(&bookmark->first);
+    text_free(&bookmark->second);
+    *bookmark = (struct bookmark){0};
+}
+
+/* Keeps the values as MySQL gave them, since they may be no ids of ours. */
+static void mark(struct bookmark *bookmark, const char *first, const char *second)
+{
+    bookmark->begun = true;
+    text_clear(&bookmark->first);
+    text_add(&bookmark->first, first);
+    text_clear(&bookmark->second);
+    text_add(&bookmark->second, second);
+}
+
+void bookmark_copy(struct bookmark *to, const struct bookmark *from)
+{
+    mark(to, text_string(&from->first), text_string(&from->second));
+    to->begun = from->begun;
+    to->ended = from->ended;
+}
+
+bool db_read_members(struct db *db, const struct item *item, struct bookmark *bookmark,
+                     struct arena *arena, struct list *members, struct error *error)
+{
+    const struct relation *relation = item->view->relation;
+    const struct id_rule *rule =
+        item->view->kind == VIEW_BY_USER ? &relation->id_rule : &relation->user_rule;
+    sql_select_members(db_statement(db), item->view, item->subject.text,
+                       bookmark->begun ? text_string(&bookmark->first) : NULL, PAGE_ROWS);
+    if (!db_run(db, error))
+        return false;
+    bookmark->ended = db->affected < PAGE_ROWS;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        mark(bookmark, row[0], "");
+        struct id id;
+        if (!id_from_column(rule, row[0], &id))
+            continue;
+        struct member *member = arena_new(arena, sizeof *member);
+        *member = (struct member){arena_string(arena, id.text), db_number(row[1])};
+        list_append(members, member);
+    }
+    return true;
+}
+
+bool db_read_subjects(struct db *db, const struct view *view, const struct relation *relation,
+                      struct bookmark *bookmark, struct arena *arena, struct list *subjects,
+                      struct error *error)
+{
+    struct pair after = {.id = text_string(&bookmark->first),
+                         .user = text_string(&bookmark->second)};
+    sql_select_subjects(db_statement(db), view, relation, bookmark->begun ? &after : NULL,
+                        PAGE_ROWS);
+    if (!db_run(db, error))
+        return false;
+    bookmark->ended = db->affected < PAGE_ROWS;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        mark(bookmark, row[0], row[1]);
+        struct item item = {.view = view};
+        if (id_from_column(view_subject_rule(view), row[0], &item.subject) &&
+            (view->kind != VIEW_FLAG || id_from_column(&relation->user_rule, row[1], &item.user)))
+            list_append(subjects,
+                        arena_string(arena, subject_of(item.subject.text, item.user.text).text));
+    }
+    return true;
+}

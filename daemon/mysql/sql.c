@@ -1,0 +1,99 @@
+#include "mysql/sql.h"
+
+#include "base/clock.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <string.h>
+
+static void add_quoted(struct text *sql, const char *quote, const char *text)
+{
+    text_add(sql, quote);
+    for (const char *found = NULL; (found = strchr(text, *quote)); text = found + 1) {
+        text_add_span(sql, (struct span){text, (size_t)(found - text) + 1});
+        text_add(sql, quote);
+    }
+    text_add(sql, text);
+    text_add(sql, quote);
+}
+
+/* MySQL compares a string with a number as doubles, which loses the index, and digits above 2^53.
+ */
+static void add_value(struct text *sql, const struct column *column, const char *value)
+{
+    if (!column->is_text && value[0] && !value[strspn(value, "0123456789")])
+        text_add(sql, value);
+    else
+        add_quoted(sql, "'", value);
+}
+
+void sql_add(struct text *sql, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    for (const char *mark = NULL; (mark = strchr(format, '%')); format = mark + 2) {
+        text_add_span(sql, (struct span){format, (size_t)(mark - format)});
+        if (mark[1] == 'd') {
+            text_add_number(sql, va_arg(args, int64_t));
+        } else if (mark[1] == 'v') {
+            const struct column *column = va_arg(args, const struct column *);
+            add_value(sql, column, va_arg(args, const char *));
+        } else {
+            assert(mark[1] == 'n' || mark[1] == 's');
+            add_quoted(sql, mark[1] == 'n' ? "`" : "'", va_arg(args, const char *));
+        }
+    }
+    va_end(args);
+    text_add(sql, format);
+}
+
+void sql_add_ids(struct text *sql, const struct column *column, const struct list *tallies)
+{
+    sql_add(sql, "%n IN (", column->name);
+    for (size_t i = 0; i < tallies->count; i++) {
+        const struct tally *tally = tallies->items[i];
+        sql_add(sql, i > 0 ? ",%v" : "%v", column, tally->id);
+    }
+    sql_add(sql, ")");
+}
+
+void sql_add_constants(struct text *sql, const struct pair_table *table)
+{
+    for (size_t i = 0; i < table->constants.count; i++) {
+        const struct constant *constant = table->constants.items[i];
+        sql_add(sql, "%n = %v AND ", constant->column.name, &constant->column, constant->value);
+    }
+}
+
+/* One term for each target. On MariaDB, (a, b) IN (...) is over ten times slower in a DELETE. */
+void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
+{
+    sql_add_constants(sql, table);
+    const char *id = NULL;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = pairs->items[i];
+        if (id && strcmp(id, pair->id) == 0) {
+            sql_add(sql, ",%v", &table->user, pair->user);
+            continue;
+        }
+        sql_add(sql, id ? ") OR " : "(");
+        sql_add(sql, "%n=%v AND %n IN (%v", table->target.name, &table->target, pair->id,
+                table->user.name, &table->user, pair->user);
+        id = pair->id;
+    }
+    sql_add(sql, "))");
+}
+
+void sql_add_time_column(struct text *sql, const struct pair_table *table)
+{
+    if (table->time.name)
+        sql_add(sql, "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %n) DIV 1000", table->time.name);
+    else
+        sql_add(sql, "0");
+}
+
+void sql_add_time_value(struct text *sql, const struct pair_table *table, int64_t at_ms)
+{
+    (void)table;
+    sql_add(sql, "%s", timestamp_of(at_ms).text);
+}

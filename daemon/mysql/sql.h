@@ -1,0 +1,30 @@
+/* The words that statements are made of. All that comes from a config or an event passes through
+ * here. Sessions run with NO_BACKSLASH_ESCAPES, so a quote is the only special character. No I/O.
+ */
+#ifndef MYSQL_SQL_H
+#define MYSQL_SQL_H
+
+#include "model/facts.h"
+#include "model/relation.h"
+
+/* Like printf, with these and no others:
+ *   %n  const char *: a table's or column's name
+ *   %s  const char *: a string
+ *   %v  const struct column *, const char *: a value for that column
+ *   %d  int64_t */
+void sql_add(struct text *sql, const char *format, ...);
+
+/* "`a` IN (1,2)", over a list of tallies. */
+void sql_add_ids(struct text *sql, const struct column *column, const struct list *tallies);
+
+/* "`kind` = 1 AND ": what marks the rows of this relation. It may be empty. */
+void sql_add_constants(struct text *sql, const struct pair_table *table);
+
+/* The condition for a sorted list of pairs. */
+void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
+
+/* A row's time as epoch ms, and epoch ms as a value for that column. */
+void sql_add_time_column(struct text *sql, const struct pair_table *table);
+void sql_add_time_value(struct text *sql, const struct pair_table *table, int64_t at_ms);
+
+#endif

@@ -1,0 +1,120 @@
+#include "redis/call.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+void redis_begin(struct redis *redis, const char *command)
+{
+    text_clear(&redis->arguments);
+    redis->argument_count = 0;
+    redis_add(redis, command);
+}
+
+/* Adds one argument, made of three strings. */
+static void add_joined(struct redis *redis, const char *first, const char *second,
+                       const char *third)
+{
+    struct text *text = &redis->arguments;
+    text_add(text, "$");
+    text_add_number(text, (int64_t)(strlen(first) + strlen(second) + strlen(third)));
+    text_add(text, "\r\n");
+    text_add(text, first);
+    text_add(text, second);
+    text_add(text, third);
+    text_add(text, "\r\n");
+    redis->argument_count++;
+}
+
+void redis_begin_function(struct redis *redis, const char *name)
+{
+    redis_begin(redis, "FCALL");
+    add_joined(redis, "likesync", "_", name);
+    redis_add(redis, "1");
+    redis_add(redis, redis->config->stream);
+}
+
+void redis_begin_fenced(struct redis *redis, const char *name, int64_t term)
+{
+    redis_begin_function(redis, name);
+    redis_add_number(redis, term);
+}
+
+void redis_add(struct redis *redis, const char *argument)
+{
+    add_joined(redis, argument, "", "");
+}
+
+void redis_add_number(struct redis *redis, int64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    redis_add(redis, digits);
+}
+
+void redis_add_entry(struct redis *redis, struct entry_id id)
+{
+    redis_add(redis, entry_id_format(id).text);
+}
+
+void redis_add_all(struct redis *redis, const struct list *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        redis_add(redis, strings->items[i]);
+}
+
+void redis_add_key(struct redis *redis, const char *name)
+{
+    add_joined(redis, redis->config->stream, ":", name);
+}
+
+bool redis_refused_with(const struct redis *redis, const char *text)
+{
+    return redis->reply && redis->reply->type == REDIS_REPLY_ERROR &&
+           strstr(redis->reply->str, text);
+}
+
+static void describe_refusal(struct redis *redis, struct error *error)
+{
+    static const struct {
+        const char *start;
+        enum error_kind kind;
+    } ours[] = {
+        {"COLD ", ERROR_COLD},       {"INVALID ", ERROR_INPUT}, {"BACKLOG ", ERROR_SERVER},
+        {"DEPOSED ", ERROR_DEPOSED}, {"STALE ", ERROR_STALE},
+    };
+    const char *text = redis->reply->str;
+    for (size_t i = 0; i < COUNT_OF(ours); i++) {
+        if (strncmp(text, ours[i].start, strlen(ours[i].start)) == 0) {
+            error_set(error, ours[i].kind, "%s", text);
+            return;
+        }
+    }
+    if (redis_refused_with(redis, "Function not found"))
+        text = "likesync's functions are missing: run `likesync init`, or start the daemon";
+    error_set(error, ERROR_SERVER, "Redis at %s: %s", redis->config->redis.address, text);
+    redis_disconnect(redis); /* After a failover, the same address may lead to a better server. */
+}
+
+const redisReply *redis_call(struct redis *redis, struct error *error)
+{
+    freeReplyObject(redis->reply);
+    redis->reply = NULL;
+    if (!redis_connect(redis, error))
+        return NULL;
+
+    char head[24];
+    snprintf(head, sizeof head, "*%zu\r\n", redis->argument_count);
+    redisAppendFormattedCommand(redis->context, head, strlen(head));
+    redisAppendFormattedCommand(redis->context, redis->arguments.bytes, redis->arguments.length);
+    void *reply = NULL;
+    if (redisGetReply(redis->context, &reply) != REDIS_OK) {
+        redis_lost(redis, error);
+        return NULL;
+    }
+    redis->reply = reply;
+    if (redis->reply->type != REDIS_REPLY_ERROR)
+        return redis->reply;
+    describe_refusal(redis, error);
+    return NULL;
+}

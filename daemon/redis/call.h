@@ -1,0 +1,46 @@
+/* How the files of this folder talk to Redis: begin a command, add its arguments, and call. */
+#ifndef REDIS_CALL_H
+#define REDIS_CALL_H
+
+#include "model/entry_id.h"
+#include "redis/connection.h"
+#include "redis/reply.h"
+
+struct redis {
+    const struct config *config;
+    redisContext *context; /* NULL while there is no connection */
+    redisReplyObjectFunctions reply_builders;
+    struct text arguments; /* of the command that is being built, in Redis's protocol */
+    size_t argument_count;
+    redisReply *reply; /* the last one */
+};
+
+void redis_begin(struct redis *redis, const char *command);
+
+/* FCALL likesync_<name>, with the stream as its key. */
+void redis_begin_function(struct redis *redis, const char *name);
+
+/* The same for a function that only the leader of this term may call. */
+void redis_begin_fenced(struct redis *redis, const char *name, int64_t term);
+
+void redis_add(struct redis *redis, const char *argument);
+void redis_add_number(struct redis *redis, int64_t number);
+void redis_add_entry(struct redis *redis, struct entry_id id);
+void redis_add_all(struct redis *redis, const struct list *strings);
+
+/* Adds "<stream>:<name>", as lua/keys.lua builds it. */
+void redis_add_key(struct redis *redis, const char *name);
+
+/* Returns NULL on failure, which includes an error reply. A reply lasts until the next call. */
+MUST_CHECK const redisReply *redis_call(struct redis *redis, struct error *error);
+
+/* Whether the last call failed with an error reply that contains this text. */
+bool redis_refused_with(const struct redis *redis, const char *text);
+
+MUST_CHECK bool redis_connect(struct redis *redis, struct error *error);
+void redis_disconnect(struct redis *redis);
+
+/* Describes a failure of the connection itself, and closes it. Returns false. */
+bool redis_lost(struct redis *redis, struct error *error);
+
+#endif

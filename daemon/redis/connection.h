@@ -1,0 +1,10 @@
+/* A connection to Redis, for one thread. It connects when first used, and again after a failure. */
+#ifndef REDIS_CONNECTION_H
+#define REDIS_CONNECTION_H
+
+#include "config/config.h"
+
+struct redis *redis_new(const struct config *config);
+void redis_free(struct redis *redis);
+
+#endif

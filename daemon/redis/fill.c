@@ -1,0 +1,133 @@
+#include "redis/fill.h"
+
+#include "redis/call.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { SAMPLE_SIZE = 250 };
+
+/* Items that no view explains, as after a change of config, go to `strays`. */
+static void parse_items(const struct model *model, const redisReply *texts, struct arena *arena,
+                        struct list *items, struct list *strays)
+{
+    for (size_t i = 0; i < texts->elements; i++) {
+        const char *text = reply_string(texts->element[i]);
+        struct item *item = arena_new(arena, sizeof *item);
+        if (item_parse(model, text, item))
+            list_append(items, item);
+        else
+            list_append(strays, arena_string(arena, text));
+    }
+}
+
+bool redis_read_wanted(struct redis *redis, int64_t term, struct wanted *wanted,
+                       struct error *error)
+{
+    redis_begin_fenced(redis, "_wanted", term);
+    redis_add_number(redis, SAMPLE_SIZE);
+    const redisReply *reply = redis_call(redis, error);
+    if (!reply)
+        return false;
+    wanted->steady = !reply_is_nil(reply_at(reply, 0));
+    wanted->settled = reply_entry(reply_at(reply, 0));
+
+    struct list strays = {0};
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
+        parse_items(&redis->config->model, reply_at(reply, 1 + queue), &wanted->arena,
+                    &wanted->items[queue], &strays);
+    if (strays.count == 0)
+        return true;
+    redis_begin_fenced(redis, "_discard", term);
+    redis_add_all(redis, &strays);
+    list_release(&strays);
+    return redis_call(redis, error) != NULL;
+}
+
+void wanted_free(struct wanted *wanted)
+{
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
+        list_release(&wanted->items[queue]);
+    arena_free(&wanted->arena);
+}
+
+bool redis_request(struct redis *redis, const struct view *view, const struct list *subjects,
+                   int64_t *waiting, struct error *error)
+{
+    redis_begin_function(redis, "_request");
+    if (view) {
+        redis_add(redis, view->name);
+        redis_add_all(redis, subjects);
+    }
+    const redisReply *reply = redis_call(redis, error);
+    *waiting = reply ? reply_number(reply) : 0;
+    return reply != NULL;
+}
+
+static void begin_fill(struct redis *redis, const char *name, const struct fill *fill,
+                       const struct view *view)
+{
+    redis_begin_fenced(redis, name, fill->term);
+    redis_add(redis, fill->snapshot.epoch.text);
+    redis_add_entry(redis, fill->snapshot.position);
+    redis_add(redis, view->name);
+}
+
+bool redis_fill_flags(struct redis *redis, const struct fill *fill, const struct view *view,
+                      const struct list *pairs, struct error *error)
+{
+    begin_fill(redis, "_fill_values", fill, view);
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = pairs->items[i];
+        redis_add(redis, subject_of(pair->id, pair->user).text);
+        redis_add_number(redis, pair->holds);
+    }
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_fill_tallies(struct redis *redis, const struct fill *fill, const struct view *view,
+                        const struct list *tallies, struct error *error)
+{
+    begin_fill(redis, "_fill_values", fill, view);
+    for (size_t i = 0; i < tallies->count; i++) {
+        const struct tally *tally = tallies->items[i];
+        redis_add(redis, tally->id);
+        redis_add_number(redis, tally->count);
+    }
+    return redis_call(redis, error) != NULL;
+}
+
+static void advance(struct staging *staging, const char *reply)
+{
+    if (strcmp(reply, "lost") == 0) {
+        staging->phase = STAGING_NEW;
+    } else if (strcmp(reply, "done") == 0) {
+        staging->phase = STAGING_DONE;
+    } else {
+        staging->phase = reply[0] ? STAGING_OVERLAY : STAGING_MEMBERS;
+        snprintf(staging->cursor, sizeof staging->cursor, "%s", reply);
+    }
+}
+
+bool redis_fill_members(struct redis *redis, const struct fill *fill, const struct item *item,
+                        const struct list *members, bool more, struct staging *staging,
+                        struct error *error)
+{
+    begin_fill(redis, "_fill_members", fill, item->view);
+    redis_add(redis, item->subject.text);
+    redis_add_number(redis, staging->phase == STAGING_NEW);
+    if (staging->phase == STAGING_OVERLAY)
+        redis_add(redis, staging->cursor);
+    else
+        redis_add(redis, more ? "" : "0");
+    for (size_t i = 0; i < members->count; i++) {
+        const struct member *member = members->items[i];
+        if (item->view->sorted)
+            redis_add_number(redis, member->since_ms);
+        redis_add(redis, member->id);
+    }
+    const redisReply *reply = redis_call(redis, error);
+    if (reply)
+        advance(staging, reply_string(reply));
+    return reply != NULL;
+}

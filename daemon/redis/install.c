@@ -1,0 +1,68 @@
+#include "redis/install.h"
+
+#include "base/embedded.h"
+#include "redis/call.h"
+#include "redis/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool redis_check_format(struct redis *redis, struct error *error)
+{
+    redis_begin(redis, "HGET");
+    redis_add_key(redis, "state");
+    redis_add(redis, "format");
+    const redisReply *reply = redis_call(redis, error);
+    if (reply && reply_number(reply) > LIKESYNC_FORMAT)
+        return FAIL(error, ERROR_INPUT,
+                    "Redis holds format %d, and this release knows up to %d: upgrade likesync",
+                    (int)reply_number(reply), LIKESYNC_FORMAT);
+    return reply != NULL;
+}
+
+static bool is_current(const redisReply *version)
+{
+    int64_t revision = reply_number(reply_at(version, 0));
+    return revision > embedded_library_revision ||
+           strcmp(reply_string(reply_at(version, 1)), embedded_library_digest) == 0;
+}
+
+bool redis_install_library(struct redis *redis, struct error *error)
+{
+    if (!redis_check_format(redis, error))
+        return false;
+    redis_begin_function(redis, "_version");
+    const redisReply *version = redis_call(redis, error);
+    if (redis_refused_with(redis, "unknown command"))
+        return FAIL(error, ERROR_SERVER,
+                    "Redis at %s has no FCALL: likesync needs Redis 7 or later, or Valkey",
+                    redis->config->redis.address);
+    if (!version && !redis_refused_with(redis, "Function not found"))
+        return false;
+    if (version && is_current(version))
+        return true;
+
+    redis_begin(redis, "FUNCTION");
+    redis_add(redis, "LOAD");
+    redis_add(redis, "REPLACE");
+    redis_add(redis, embedded_library);
+    return redis_call(redis, error) || FAIL_WITHIN(error, "installing the functions");
+}
+
+bool redis_install_settings(struct redis *redis, const char *owner, bool *in_force,
+                            struct error *error)
+{
+    const struct config *config = redis->config;
+    char *settings = redis_settings(&config->model);
+    redis_begin_function(redis, "_configure");
+    redis_add(redis, owner);
+    redis_add_number(redis, LIKESYNC_FORMAT);
+    redis_add(redis, settings);
+    redis_add_number(redis, config->keep_ms);
+    redis_add_number(redis, config->backlog_limit);
+    free(settings);
+
+    const redisReply *reply = redis_call(redis, error);
+    *in_force = reply && reply_number(reply) == 1;
+    return reply != NULL;
+}

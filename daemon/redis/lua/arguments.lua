@@ -1,0 +1,89 @@
+-- Checks what applications pass. Redis does not roll back, so all of this comes before any write.
+-- The rules for ids are the daemon's, from model/id.c.
+local arguments = {}
+
+local function invalid(name, problem)
+  error('INVALID ' .. name .. ' ' .. problem, 0)
+end
+
+local function unquote(text)
+  if text:byte(1) == 34 and #text >= 2 and text:byte(-1) == 34 then
+    return text:sub(2, -2)
+  end
+  return text
+end
+
+local function is_decimal(text)
+  return text:find('^[1-9]%d*$') or text == '0'
+end
+
+-- Returns what is wrong with an id, if anything.
+function arguments.id_problem(rule, id)
+  if id == '' then
+    return 'is empty'
+  elseif rule.max then
+    if not is_decimal(id) then
+      return 'must be a plain decimal, with no sign or leading zero'
+    elseif #id > #rule.max or (#id == #rule.max and id > rule.max) then
+      return 'is above ' .. rule.max
+    end
+  elseif #id > rule.length then
+    return 'is longer than ' .. rule.length .. ' bytes'
+  elseif id:find('[^!-~]') or id:find('["\'`]') then
+    return 'must be printable ASCII without spaces or quotes'
+  elseif rule.lower and id:find('[A-Z]') then
+    return 'must be in lower case, as its column does not tell cases apart'
+  else
+    for separator in rule.separators:gmatch('.') do
+      if id:find(separator, 1, true) then
+        return 'must not contain "' .. separator .. '", which separates the parts of a key'
+      end
+    end
+  end
+end
+
+function arguments.id(name, rule, text)
+  local id = unquote(text)
+  local problem = arguments.id_problem(rule, id)
+  if problem then
+    invalid(name, problem)
+  end
+  return id
+end
+
+-- Returns nil for a visitor who is not logged in.
+function arguments.viewer(relation, text)
+  if unquote(text) ~= '' then
+    return arguments.id('viewer', relation.user, text)
+  end
+end
+
+-- Returns the number, after checking that it lies between 0 and max.
+function arguments.number(name, text, max)
+  text = unquote(text)
+  if not is_decimal(text) or tonumber(text) > max then
+    invalid(name, 'must be a whole number from 0 to ' .. max)
+  end
+  return tonumber(text)
+end
+
+function arguments.relation(site, verb, type_text)
+  local settings = site.settings
+  local type_name = settings.types[unquote(type_text):lower()]
+  local relation = type_name and settings.relations[unquote(verb):lower() .. ':' .. type_name]
+  if not relation then
+    invalid('type', 'has no relation with this verb (there are: ' .. settings.names .. ')')
+  end
+  return relation
+end
+
+-- `usage` names the arguments, for the error.
+function arguments.count(args, least, most, usage)
+  if #args < least or #args > most then
+    invalid('arguments:', 'expected ' .. usage)
+  end
+end
+
+arguments.invalid = invalid
+
+return arguments

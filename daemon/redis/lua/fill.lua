@@ -1,0 +1,115 @@
+-- Installs MySQL snapshots, with the overlay laid over them.
+--
+-- A fill starts with the epoch and position of the checkpoint in its own snapshot. Snapshot plus
+-- overlay is the whole truth only if the cache stands at exactly that position. Otherwise a write
+-- would be counted in both or in neither, so the fill is refused with STALE.
+local counts = require('counts')
+local flags = require('flags')
+local overlay = require('overlay')
+local queues = require('queues')
+local recent = require('recent')
+local sets = require('sets')
+
+local fill = {}
+
+local function check_snapshot(site, epoch, position)
+  if epoch ~= site.epoch or position ~= site.settled or position ~= site.settling then
+    error('STALE the snapshot is at ' .. position .. ' and the cache at ' .. site.settling, 0)
+  end
+end
+
+-- count -> [settled, now, soon, bulk], with up to `count` items of each queue.
+-- `settled` is nil in the middle of a settle, when any fill would be refused.
+function fill.wanted(site, args)
+  return {
+    site.settled == site.settling and site.settled,
+    queues.peek(site, 'now', args[1]),
+    site.full and {} or queues.peek(site, 'soon', args[1]),
+    queues.peek(site, 'bulk', args[1]),
+  }
+end
+
+-- item...
+function fill.discard(site, args)
+  queues.discard(site, args)
+end
+
+local function fill_flag(site, view, subject, state)
+  local id, user = subject:match('^(%S+) (%S+)$')
+  local write = overlay.get(site, view.relation, id, user)
+  state = write and write.state or state
+  flags.put(site, view, id, user, state, true)
+  if state == 0 then
+    recent.forget(site, view, { subject })
+  end
+end
+
+-- epoch position view, then for each key: subject value. For counts, flags and likes received.
+function fill.values(site, args)
+  check_snapshot(site, args[1], args[2])
+  local view, subjects = site.settings.views[args[3]], {}
+  for i = 4, #args, 2 do
+    local subject, value = args[i], tonumber(args[i + 1])
+    if view.kind == 'flag' then
+      fill_flag(site, view, subject, value)
+    elseif view.kind == 'count' then
+      counts.put(view, subject, value + overlay.sum(site, view.relation, subject), true)
+    else
+      counts.put(view, subject, value, true)
+    end
+    subjects[#subjects + 1] = subject
+  end
+  queues.remove(site, view, subjects)
+end
+
+local function pending_changes(site, view, subject, cursor)
+  local scan = view.kind == 'by_user' and overlay.scan_user or overlay.scan_target
+  local next_cursor, writes = scan(site, view.relation, subject, cursor)
+  local changes = {}
+  for member, write in pairs(writes) do
+    write.member = member
+    changes[#changes + 1] = write
+  end
+  return next_cursor, changes
+end
+
+-- One step in the load of a set: epoch position view subject first cursor, then stored members
+-- as ZADD or SADD takes them.
+--
+-- Each step has a snapshot of its own, since writes and settles keep the staged copy up to date.
+-- `cursor` is empty while more stored members follow. From then on it walks through the overlay,
+-- starting at 0. Replies with the next cursor, or "done", or "lost" if the load must begin again.
+function fill.members(site, args)
+  check_snapshot(site, args[1], args[2])
+  local view, subject, cursor = site.settings.views[args[3]], args[4], args[6]
+  if args[5] == '1' then
+    sets.begin_load(site, view, subject)
+  end
+  local changes = {}
+  if cursor ~= '' then
+    cursor, changes = pending_changes(site, view, subject, cursor)
+  end
+  if not sets.stage(site, view, subject, { unpack(args, 7) }, changes) then
+    return 'lost'
+  elseif cursor ~= '0' then
+    return cursor
+  end
+  sets.finish_load(site, view, subject)
+  queues.remove(site, view, { subject })
+  return 'done'
+end
+
+-- view subject... -> the length of the bulk queue. With no arguments it only counts.
+function fill.request(site, args)
+  if #args > 0 then
+    local view = site.settings.views[args[1]]
+    if not view then
+      error('INVALID the daemon does not know the view ' .. args[1] .. ': restart it', 0)
+    end
+    queues.add(site, 'bulk', view, { unpack(args, 2) })
+    queues.ring(site)
+  end
+  return queues.size(site, 'bulk')
+end
+
+return fill

@@ -1,0 +1,96 @@
+-- Every key name, in one place. A `site` is one deployment: a stream and its settings.
+local keys = {}
+
+-- Hash: the format version, the settings, the leader's term and the settled position.
+function keys.state(stream)
+  return stream .. ':state'
+end
+
+-- Hash with a lifetime: which daemon leads, and what it is doing.
+function keys.lease(stream)
+  return stream .. ':lease'
+end
+
+-- Channel that wakes the daemon when a caller waits for a refill.
+function keys.bell(site)
+  return site.stream .. ':bell'
+end
+
+function keys.queue(site, name)
+  return site.stream .. ':queue:' .. name
+end
+
+function keys.recent(site, view)
+  return site.stream .. ':recent:' .. view.name
+end
+
+function keys.overlay(site, relation, id)
+  return site.stream .. ':overlay:' .. relation.name .. ':' .. id
+end
+
+function keys.overlay_by_user(site, relation, user)
+  return site.stream .. ':overlay-by-user:' .. relation.name .. ':' .. user
+end
+
+-- Returns the relation's name and the id, if the key is an overlay.
+function keys.parse_overlay(site, key)
+  local prefix = site.stream .. ':overlay:'
+  if key:sub(1, #prefix) == prefix then
+    return key:match('^([^:]+:[^:]+):(.+)$', #prefix + 1)
+  end
+end
+
+-- A view's key is its template with one id in it, or with two for a flag.
+function keys.flag(view, id, user)
+  if view.user_first then
+    id, user = user, id
+  end
+  return view.prefix .. id .. view.infix .. user .. view.suffix
+end
+
+-- A subject says which key of a view is meant: an id, or "id user" for a flag.
+function keys.view(view, subject)
+  if view.kind == 'flag' then
+    return keys.flag(view, subject:match('^(%S+) (%S+)$'))
+  end
+  return view.prefix .. subject .. view.suffix
+end
+
+-- The reverse of keys.view: returns the one or two ids in the key, which may not be valid ones.
+function keys.parse_view(view, key)
+  local last = #key - #view.suffix
+  if key:sub(1, #view.prefix) ~= view.prefix or key:sub(last + 1) ~= view.suffix then
+    return nil
+  end
+  local middle = key:sub(#view.prefix + 1, last)
+  if view.kind ~= 'flag' then
+    return middle
+  end
+  local from, to = middle:find(view.infix, 1, true)
+  if not from then
+    return nil
+  end
+  local first, second = middle:sub(1, from - 1), middle:sub(to + 1)
+  if view.user_first then
+    return second, first
+  end
+  return first, second
+end
+
+-- What a view's key cannot say of itself: that a pair does not hold, or that a set is whole.
+function keys.marker(site, key)
+  return site.stream .. ':marker:' .. key
+end
+
+-- Returns the key that a marker speaks for. Any other key speaks for itself.
+function keys.unmarked(site, key)
+  local prefix = keys.marker(site, '')
+  return key:sub(1, #prefix) == prefix and key:sub(#prefix + 1) or key
+end
+
+-- Where a set grows while it is loaded.
+function keys.staged(site, key)
+  return site.stream .. ':staged:' .. key
+end
+
+return keys

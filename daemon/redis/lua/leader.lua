@@ -1,0 +1,146 @@
+-- Who leads, from where, and with which settings.
+--
+-- The lease only keeps daemons out of each other's way. Safety rests on the term, which every settle
+-- and fill must show.
+local entries = require('entries')
+local keys = require('keys')
+local sites = require('sites')
+
+local leader = {}
+
+local TRIM_LIMIT = 10000 -- entries in one call
+
+local function is_free_for(stream, owner)
+  local holder = redis.call('HGET', keys.lease(stream), 'owner')
+  return not holder or holder == owner
+end
+
+local function require_lease(stream, owner)
+  if not is_free_for(stream, owner) then
+    error('DEPOSED another daemon holds the lease', 0)
+  end
+end
+
+-- owner state ttl_ms -> 1 if the owner holds the lease. A lifetime of 0 gives it up.
+-- A daemon that is waiting for MySQL makes way for one that is not.
+function leader.lease(stream, args)
+  local yields = redis.call('HGET', keys.lease(stream), 'state') == 'waiting'
+  if not (is_free_for(stream, args[1]) or yields and args[2] ~= 'waiting') then
+    return 0
+  end
+  redis.call('HSET', keys.lease(stream), 'owner', args[1], 'state', args[2])
+  redis.call('PEXPIRE', keys.lease(stream), args[3])
+  return 1
+end
+
+-- owner format settings keep_ms backlog_limit -> 1 if these are the settings in force.
+-- A leader's settings are not changed under it: it could not store what they let in.
+function leader.configure(stream, args)
+  local state, digest = keys.state(stream), redis.sha1hex(args[3])
+  local old = redis.call('HMGET', state, 'digest', 'keep_ms', 'backlog_limit')
+  if old[1] and not is_free_for(stream, args[1]) then
+    return old[1] == digest and old[2] == args[4] and old[3] == args[5] and 1 or 0
+  end
+  if old[1] and old[1] ~= digest then
+    redis.call('HSET', state, 'resync', 1) -- nothing kept the new views' keys up to date
+  end
+  redis.call('HSET', state, 'format', args[2], 'settings', args[3], 'digest', digest)
+  redis.call('HSET', state, 'keep_ms', args[4], 'backlog_limit', args[5])
+  return 1
+end
+
+-- Where a new epoch starts. If the settled entry is gone, the stream was trimmed past it or made
+-- anew, and all that it holds is unsettled, whatever the ids. Only XDEL leaves older entries behind.
+local function restart_position(stream, epoch, settled)
+  if not epoch or settled == entries.START then
+    return entries.START
+  end
+  local deleted = entries.info(stream)['max-deleted-entry-id']
+  if entries.exists(stream, settled) or not entries.before(deleted, settled) then
+    return settled
+  end
+  return entries.START
+end
+
+-- checkpoint -> [term, epoch, settling, restart position, restored, intact]
+-- `intact` says that the stream still holds the checkpoint's entry and the settled one.
+function leader.standing(stream, args)
+  local state = keys.state(stream)
+  local term, epoch, settling, settled, restored, consumed =
+    unpack(redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled', 'restored', 'consumed'))
+  local function holds(id)
+    return not id or id == entries.START or entries.exists(stream, id)
+  end
+  local intact = holds(args[1]) and holds(settled)
+  if settled == entries.START then
+    intact = intact and entries.removed(stream) == tonumber(consumed)
+  end
+  return {
+    tonumber(term) or 0,
+    epoch or '',
+    settling or entries.START,
+    restart_position(stream, epoch, settled),
+    epoch and restored and 1 or 0,
+    intact and 1 or 0,
+  }
+end
+
+local function begin_epoch(stream, epoch, position)
+  local state = keys.state(stream)
+  redis.call('HSET', state, 'epoch', epoch, 'settling', position, 'settled', position)
+  redis.call('HDEL', state, 'restored')
+  if position == entries.START then
+    redis.call('HSET', state, 'consumed', entries.removed(stream), 'retained', 0)
+  end
+end
+
+-- owner term epoch checkpoint lost -> [settled, settling]
+function leader.claim(stream, args)
+  local term, epoch, site = args[2], args[3], sites.open(stream)
+  require_lease(stream, args[1])
+  local old = redis.call('HMGET', site.state, 'term', 'epoch')
+  if tonumber(term) <= (tonumber(old[1]) or 0) then
+    error('DEPOSED term ' .. term .. ' is not the latest', 0)
+  end
+  redis.call('HSET', site.state, 'term', term)
+  if epoch ~= old[2] then
+    begin_epoch(stream, epoch, args[4])
+  end
+  if args[5] == '1' then
+    redis.call('HSET', site.state, 'resync', 1, 'lost_at', sites.now_ms(site))
+  end
+  return redis.call('HMGET', site.state, 'settled', 'settling')
+end
+
+-- owner: MySQL went back in time. The mark stays, as a dump that is still loading may look whole.
+function leader.mark_restored(stream, args)
+  require_lease(stream, args[1])
+  redis.call('HSET', keys.state(stream), 'restored', 1)
+end
+
+-- -> 1 if a resync is due. Like every call of a leader, it fails once the term has ended.
+function leader.check(site)
+  return redis.call('HEXISTS', site.state, 'resync')
+end
+
+-- retain_ms retain_events full -> how many entries went
+-- MINID is never above the settled entry, so that one and all later ones stay.
+function leader.trim(site, args)
+  local full = args[3] == '1'
+  local oldest = string.format('%d-0', math.max(sites.now_ms(site) - args[1], 0))
+  local excess = site.retained - args[2]
+  local function trim(bound, limit)
+    return redis.call('XTRIM', site.stream, 'MINID', '~', bound, 'LIMIT', limit)
+  end
+
+  local gone = trim((full or entries.before(site.settled, oldest)) and site.settled or oldest, TRIM_LIMIT)
+  if gone == 0 and excess > 0 then
+    gone = trim(site.settled, math.min(excess, TRIM_LIMIT))
+  end
+  if gone > 0 or full ~= site.full then
+    redis.call('HSET', site.state, 'retained', math.max(site.retained - gone, 0), 'full', args[3])
+  end
+  return gone
+end
+
+return leader

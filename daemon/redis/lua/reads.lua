@@ -1,0 +1,131 @@
+-- The functions that read. They also ask for what is missing, and note what was named.
+local arguments = require('arguments')
+local counts = require('counts')
+local keys = require('keys')
+local lookup = require('lookup')
+local queues = require('queues')
+local recent = require('recent')
+local sets = require('sets')
+
+local reads = {}
+
+local PAGE_LIMIT = 500 -- LIKESYNC_PAGE_MAX
+local OFFSET_LIMIT = 4294967295
+
+-- Names one key and, if its value is missing, asks for it. Returns the value.
+local function named(site, view, subject, value)
+  if value or queues.ask(site, view, subject) then
+    recent.named_by_call(site, view, { subject })
+  end
+  return value
+end
+
+local function cold(what)
+  error('COLD ' .. what .. ' being loaded: call again in a moment', 0)
+end
+
+-- Returns the viewer's state on each id, or false where it is unknown.
+local function viewer_states(site, relation, viewer, ids)
+  local states, flag_subjects = {}, {}
+  for i, id in ipairs(ids) do
+    local state = not viewer and 0 or lookup.state(site, relation, id, viewer)
+    if state == 1 or (not state and lookup.ask_state(site, relation, id, viewer)) then
+      flag_subjects[#flag_subjects + 1] = id .. ' ' .. viewer
+    end
+    states[i] = state or false
+  end
+  if relation.flag then
+    recent.named_by_call(site, relation.flag, flag_subjects)
+  end
+  return states
+end
+
+-- type viewer id... -> one [state, count] for each id
+function reads.states(site, verb, args)
+  arguments.count(args, 2, 2 + PAGE_LIMIT, 'type viewer id..., with at most ' .. PAGE_LIMIT .. ' ids')
+  local relation = arguments.relation(site, verb, args[1])
+  local viewer, ids = arguments.viewer(relation, args[2]), {}
+  for i = 3, #args do
+    ids[i - 2] = arguments.id('id', relation.id, args[i])
+  end
+
+  local states, rows, counted = viewer_states(site, relation, viewer, ids), {}, {}
+  for i, id in ipairs(ids) do
+    local count = lookup.count(site, relation, id)
+    if count or lookup.ask_count(site, relation, id) then
+      counted[#counted + 1] = id
+    end
+    rows[i] = { states[i], count or false }
+  end
+  recent.named_by_call(site, lookup.count_view(relation), counted)
+  return rows
+end
+
+-- user -> likes received
+function reads.received(site, _, args)
+  arguments.count(args, 1, 1, 'user')
+  local view = site.settings.received
+  if not view then
+    arguments.invalid('user', 'receives nothing, as no relation has an author column')
+  end
+  local user = arguments.id('user', view.subject, args[1])
+  return named(site, view, user, counts.get(view, user)) or cold('the count is')
+end
+
+-- The viewer's state on each member of a page. One set of the viewer's answers for them all, where
+-- asking by target would load a set for each.
+local function listed_states(site, relation, viewer, members)
+  local view = relation.by_user
+  if not (view and viewer and #members > 0) then
+    return viewer_states(site, relation, viewer, members)
+  end
+  local states, cached = {}, named(site, view, viewer, sets.size(site, view, viewer))
+  for i, member in ipairs(members) do
+    states[i] = cached and sets.has(view, viewer, member) or false
+  end
+  return states
+end
+
+-- `listed` is the relation whose targets the page's members are, if there is one.
+local function list(site, relation, kind, listed, args)
+  local view = relation[kind]
+  if not (view and view.sorted) then
+    arguments.invalid('type', 'has no such list: its relation needs a sorted ' .. kind .. ' view')
+  end
+  local viewer = arguments.viewer(listed or relation, args[2])
+  local subject = arguments.id(kind == 'by_user' and 'user' or 'id', view.subject, args[3])
+  local offset = arguments.number('offset', args[4], OFFSET_LIMIT)
+  local limit = arguments.number('limit', args[5], PAGE_LIMIT)
+
+  local total = named(site, view, subject, sets.size(site, view, subject)) or cold('the list is')
+  local members, rows = {}, {}
+  if limit > 0 then
+    local page =
+      redis.call('ZREVRANGE', keys.view(view, subject), offset, offset + limit - 1, 'WITHSCORES')
+    for i = 1, #page / 2 do
+      members[i] = page[2 * i - 1]
+      rows[i] = { members[i], tonumber(page[2 * i]), 0 }
+    end
+  end
+  for i, state in ipairs(listed and listed_states(site, listed, viewer, members) or {}) do
+    rows[i][3] = state or cold("the viewer's states are")
+  end
+  return { total, rows }
+end
+
+-- type viewer id offset limit -> [total, [[user, at, viewer's state on that user]...]]
+function reads.users(site, verb, args)
+  arguments.count(args, 5, 5, 'type viewer id offset limit')
+  local relation = arguments.relation(site, verb, args[1])
+  local on_users = site.settings.relations[relation.verb .. ':' .. site.settings.user_type]
+  return list(site, relation, 'by_target', on_users, args)
+end
+
+-- type viewer user offset limit -> [total, [[id, at, viewer's state on it]...]]
+function reads.targets(site, verb, args)
+  arguments.count(args, 5, 5, 'type viewer user offset limit')
+  local relation = arguments.relation(site, verb, args[1])
+  return list(site, relation, 'by_user', relation, args)
+end
+
+return reads

@@ -1,0 +1,73 @@
+#include "redis/settings.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+static json_t *pack_rule(const struct id_rule *rule)
+{
+    if (rule->max) /* as a string, since Lua's numbers are doubles */
+        return json_pack("{s:o}", "max", json_sprintf("%" PRIu64, rule->max));
+    return json_pack("{s:i, s:b, s:s}", "length", (int)rule->length, "lower", rule->lower,
+                     "separators", rule->separators);
+}
+
+static json_t *pack_view(const struct view *view)
+{
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:b, s:b, s:I, s:I, s:o}", //
+                     "name", view->name,                                   //
+                     "kind", view_kind_name(view->kind),                   //
+                     "prefix", view->prefix,                               //
+                     "infix", view->infix,                                 //
+                     "suffix", view->suffix,                               //
+                     "user_first", view->user_first,                       //
+                     "sorted", view->sorted,                               //
+                     "ttl_ms", (json_int_t)view->ttl_ms,                   //
+                     "no_ttl_ms", (json_int_t)view->no_ttl_ms,             //
+                     "subject", pack_rule(view_subject_rule(view)));
+}
+
+static void add_view(json_t *object, const struct view *view)
+{
+    if (view->name)
+        json_object_set_new(object, view_kind_name(view->kind), memory_checked(pack_view(view)));
+}
+
+static json_t *pack_relation(const struct relation *relation)
+{
+    json_t *object = json_pack("{s:s, s:s, s:s, s:o, s:o}",         //
+                               "name", relation->name,              //
+                               "verb", relation->verb,              //
+                               "type", relation->type->name,        //
+                               "id", pack_rule(&relation->id_rule), //
+                               "user", pack_rule(&relation->user_rule));
+    for (size_t kind = 0; kind < RELATION_VIEWS; kind++)
+        add_view(object, &relation->views[kind]);
+    return object;
+}
+
+char *redis_settings(const struct model *model)
+{
+    json_t *types = json_object();
+    for (size_t i = 0; i < model->types.count; i++) {
+        const struct type *type = model->types.items[i];
+        json_object_set_new(types, type->name, json_string(type->name));
+        json_object_set_new(types, type->code, json_string(type->name));
+    }
+
+    json_t *relations = json_object();
+    struct text names = {0};
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        json_object_set_new(relations, relation->name, pack_relation(relation));
+        text_join(&names, ", ", relation->verb);
+        text_join(&names, " ", relation->type->name);
+    }
+
+    json_t *settings = json_pack("{s:o, s:o, s:s, s:s}", "types", types, "relations", relations,
+                                 "names", text_string(&names), "user_type", model->user_type);
+    add_view(settings, &model->received);
+    char *text = memory_checked(json_dumps(settings, JSON_COMPACT | JSON_SORT_KEYS));
+    json_decref(settings);
+    text_free(&names);
+    return text;
+}

@@ -1,0 +1,110 @@
+#include "redis/settle.h"
+
+#include "base/fault.h"
+#include "redis/call.h"
+
+enum { CALL_SIZE = 200 }; /* pairs or authors */
+
+static void begin(struct redis *redis, const char *name, int64_t term, const struct batch *batch)
+{
+    redis_begin_fenced(redis, name, term);
+    redis_add_entry(redis, batch->last);
+}
+
+static void add_target(struct redis *redis, const struct target *target, const struct list *changes,
+                       bool last)
+{
+    redis_add(redis, target->tally.id);
+    /* Until its last pair is settled, the overlay has writes that the count already includes. */
+    if (last)
+        redis_add_number(redis, target->tally.count);
+    else
+        redis_add(redis, "");
+    redis_add_number(redis, (int64_t)changes->count);
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct pair *pair = changes->items[i];
+        redis_add(redis, pair->user);
+        if (pair->holds)
+            redis_add_number(redis, pair->since_ms);
+        else
+            redis_add(redis, "");
+    }
+}
+
+static bool settle_part(struct redis *redis, int64_t term, const struct batch *batch,
+                        const struct part *part, struct error *error)
+{
+    size_t index = 0; /* the next target */
+    size_t done = 0;  /* how many of its pairs are sent */
+    while (index < part->targets.count) {
+        begin(redis, "_settle_pairs", term, batch);
+        redis_add(redis, part->relation->name);
+        for (size_t room = CALL_SIZE; room > 0 && index < part->targets.count;) {
+            const struct target *target = part->targets.items[index];
+            struct list changes = list_slice(&target->changes, done, room);
+            room -= changes.count;
+            done += changes.count;
+            bool last = done == target->changes.count;
+            add_target(redis, target, &changes, last);
+            if (last) {
+                index++;
+                done = 0;
+            }
+        }
+        if (!redis_call(redis, error))
+            return false;
+        fault_point("mid-settle");
+    }
+    return true;
+}
+
+bool redis_settle_pairs(struct redis *redis, int64_t term, const struct batch *batch,
+                        struct error *error)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        if (!settle_part(redis, term, batch, &batch->parts[i], error))
+            return false;
+    return true;
+}
+
+bool redis_find_cached_authors(struct redis *redis, int64_t term, const struct batch *batch,
+                               const struct list *authors, struct error *error)
+{
+    for (size_t start = 0; start < authors->count; start += CALL_SIZE) {
+        struct list piece = list_slice(authors, start, CALL_SIZE);
+        begin(redis, "_settle_authors", term, batch);
+        for (size_t i = 0; i < piece.count; i++)
+            redis_add(redis, ((const struct tally *)piece.items[i])->id);
+        const redisReply *cached = redis_call(redis, error);
+        if (!cached)
+            return false;
+        for (size_t i = 0; i < piece.count; i++)
+            ((struct tally *)piece.items[i])->exists = reply_number(reply_at(cached, i)) == 1;
+    }
+    return true;
+}
+
+bool redis_settle_received(struct redis *redis, int64_t term, const struct batch *batch,
+                           const struct list *authors, struct error *error)
+{
+    for (size_t start = 0; start < authors->count; start += CALL_SIZE) {
+        struct list piece = list_slice(authors, start, CALL_SIZE);
+        begin(redis, "_settle_received", term, batch);
+        for (size_t i = 0; i < piece.count; i++) {
+            const struct tally *author = piece.items[i];
+            redis_add(redis, author->id);
+            redis_add_number(redis, author->count);
+        }
+        if (!redis_call(redis, error))
+            return false;
+    }
+    return true;
+}
+
+bool redis_settle_finish(struct redis *redis, int64_t term, const struct batch *batch,
+                         struct error *error)
+{
+    begin(redis, "_settle_finish", term, batch);
+    redis_add_number(redis, (int64_t)batch->entry_count);
+    return redis_call(redis, error) != NULL;
+}

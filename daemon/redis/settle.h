@@ -1,0 +1,24 @@
+/* The calls that bring the cache in line with a committed batch: lua/settle.lua. Each takes the
+ * leader's term, and holds Redis for a few milliseconds at most. */
+#ifndef REDIS_SETTLE_H
+#define REDIS_SETTLE_H
+
+#include "model/batch.h"
+#include "redis/connection.h"
+
+/* The batch's pairs and tallies must say what MySQL now holds. */
+MUST_CHECK bool redis_settle_pairs(struct redis *redis, int64_t term, const struct batch *batch,
+                                   struct error *error);
+
+/* Of these tallies, sets `exists` on the authors whose likes received are cached. */
+MUST_CHECK bool redis_find_cached_authors(struct redis *redis, int64_t term,
+                                          const struct batch *batch, const struct list *authors,
+                                          struct error *error);
+
+MUST_CHECK bool redis_settle_received(struct redis *redis, int64_t term, const struct batch *batch,
+                                      const struct list *authors, struct error *error);
+
+MUST_CHECK bool redis_settle_finish(struct redis *redis, int64_t term, const struct batch *batch,
+                                    struct error *error);
+
+#endif

@@ -1,0 +1,61 @@
+#include "redis/stream.h"
+
+#include "redis/call.h"
+#include "redis/leader.h"
+
+#include <stdlib.h>
+
+enum { PAGE_ENTRIES = 1000, USUAL_FIELDS = 32 };
+
+static void add_entry(struct batch *batch, const redisReply *reply)
+{
+    const redisReply *fields = reply_at(reply, 1);
+    struct span usual[USUAL_FIELDS];
+    struct span *spans =
+        fields->elements <= USUAL_FIELDS ? usual : memory_new(fields->elements * sizeof *spans);
+    for (size_t i = 0; i < fields->elements; i++)
+        spans[i] = (struct span){reply_string(fields->element[i]), fields->element[i]->len};
+    batch_add(batch, &(struct entry){reply_entry(reply_at(reply, 0)), spans, fields->elements});
+    if (spans != usual)
+        free(spans);
+}
+
+static bool fail_gap(struct entry_id position, struct error *error)
+{
+    return FAIL(error, ERROR_DEPOSED, "the stream no longer reaches back to entry %s",
+                entry_id_format(position).text);
+}
+
+/* Before the first entry there is none to look for, so Redis compares its counts. */
+static bool check_start(struct redis *redis, struct error *error)
+{
+    struct entry_id start = {0};
+    struct standing standing;
+    return redis_read_standing(redis, start, &standing, error) &&
+           (standing.intact || fail_gap(start, error));
+}
+
+bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
+                     bool *more, struct error *error)
+{
+    /* A page begins with the last entry that we have. A trim takes the oldest entries first, so
+     * while that one is there, so are all after it. */
+    size_t known = entry_id_is_start(batch->last) ? 0 : 1;
+    size_t count = known + MIN(most, PAGE_ENTRIES);
+    redis_begin(redis, "XRANGE");
+    redis_add(redis, redis->config->stream);
+    redis_add_entry(redis, batch->last);
+    redis_add_entry(redis, until);
+    redis_add(redis, "COUNT");
+    redis_add_number(redis, (int64_t)count);
+    const redisReply *page = redis_call(redis, error);
+    if (!page)
+        return false;
+    if (known && entry_id_compare(reply_entry(reply_at(reply_at(page, 0), 0)), batch->last) != 0)
+        return fail_gap(batch->last, error);
+
+    for (size_t i = known; i < page->elements; i++)
+        add_entry(batch, page->element[i]);
+    *more = page->elements == count;
+    return known || page->elements == 0 || check_start(redis, error);
+}

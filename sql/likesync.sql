@@ -1,0 +1,24 @@
+CREATE TABLE IF NOT EXISTS likesync_format (
+  version INT UNSIGNED NOT NULL PRIMARY KEY COMMENT 'the highest is the format of these tables'
+) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS likesync_checkpoint (
+  stream VARBINARY(200) NOT NULL PRIMARY KEY,
+  term BIGINT NOT NULL COMMENT 'only the leader of this term may commit',
+  epoch VARBINARY(16) NOT NULL COMMENT 'changes when Redis has lost data',
+  position VARBINARY(41) NOT NULL COMMENT 'the last stream entry that is stored',
+  dead_unlisted BIGINT NOT NULL DEFAULT 0 COMMENT 'dead letters past the limit'
+) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS likesync_dead_letter (
+  id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  stream VARBINARY(200) NOT NULL,
+  epoch VARBINARY(16) NOT NULL,
+  entry VARBINARY(41) NOT NULL,
+  event VARCHAR(1000) NOT NULL COMMENT 'its fields as XADD takes them, with long ones cut short',
+  reason VARCHAR(500) NOT NULL,
+  created_at DATETIME(3) NOT NULL COMMENT 'UTC',
+  KEY by_stream (stream, id)
+) ENGINE=InnoDB DEFAULT CHARSET=ascii;
+
+INSERT INTO likesync_format (version) VALUES (1) ON DUPLICATE KEY UPDATE version = version;

@@ -1,0 +1,26 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_program(PYTHON python3 REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+add_library(unit_support STATIC unit/support.c)
+target_link_libraries(unit_support PUBLIC likesync_core PkgConfig::CMOCKA)
+foreach(file IN LISTS unit_tests)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name} ${file})
+  target_link_libraries(${name} PRIVATE unit_support)
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+# The program again, but with a fault_point that can hold it at a step.
+add_executable(likesync-with-traps ../daemon/main.c traps.c)
+target_link_libraries(likesync-with-traps PRIVATE likesync_core)
+
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(file IN LISTS system_tests)
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME system/${name} COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
+  set_tests_properties(system/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "LIKESYNC=$<TARGET_FILE:likesync-with-traps>;LIKESYNC_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
+
+add_test(NAME demo COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/system/demo.py $<TARGET_FILE:likesync>)

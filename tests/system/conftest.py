@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from layouts import LAYOUTS
+from servers import MysqlServer, RedisServer
+
+pytest.register_assert_rewrite("rig", "world")
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with MysqlServer() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def bare(tmp_path, redis_server, mysql_server):
+    """Empty servers, and a config that points at them."""
+    from rig import Rig
+
+    rig = Rig(os.environ["LIKESYNC"], tmp_path, redis_server, mysql_server)
+    try:
+        yield rig
+        while rig.daemons:  # A clean exit is when the sanitizers look for leaks.
+            rig.stop()
+    finally:
+        rig.close()
+        print(rig.log.read_text()[-5000:])
+
+
+@pytest.fixture
+def rig(bare):
+    """The default tables, with a hundred posts and comments. No daemon runs yet."""
+    bare.set_up()
+    return bare
+
+
+@pytest.fixture(params=LAYOUTS)
+def layout(request):
+    return LAYOUTS[request.param]

@@ -1,0 +1,89 @@
+"""Events that cannot be stored."""
+import pytest
+from rig import STREAM, event, function
+
+
+def reasons(rig):
+    return [letter["reason"] for letter in rig.json("dead", "list")]
+
+
+def test_each_bad_event_gets_its_reason_and_the_rest_land(rig):
+    bad = {
+        event("like", "post", "1'); DROP TABLE post; --", 2): "id must be a plain decimal",
+        event("like", "post", b"\xff\x00\n\x1b[2J", 2): "id must be a plain decimal",
+        event("like", "post", 1, 2**64): "user is above",
+        event("like", "song", 1, 2): "type is not",
+        event("poke", "post", 1, 2): "op is not",
+        event("like", "post", 1, 2)[:-2]: "user is missing",
+        event("like", "post", 1, 2, "at", "noon"): "at must be",
+        event("like", "post", 1, 2, "at", 10**15): "at must be",
+        event("like", "post", 1, 2, "note", "x" * 5_000_000): "longer than 4096",
+        event("like", "post", 4040, 2): "there is no post 4040",
+    }
+    good = [event('"LIKE"', 1, '"1"', 3, "trace", "x"), event("unlike", "post", 4040, 3)]
+    rig.send([event("like", "post", 1, 1), *bad, *good, event("follow", "post", 4040, 1)])
+    rig.drain()
+    rig.assert_likes({(1, 1), (1, 3)})
+    assert rig.status("backlog", "dead") == (0, len(bad))
+    for reason, expected in zip(reasons(rig), bad.values(), strict=True):
+        assert expected in reason
+    lines = rig.cli("dead", "list").splitlines()
+    assert len(lines) == len(bad)
+    assert all(line.replace("\t", " ").isprintable() and line.isascii() for line in lines)
+
+
+def test_a_dead_letter_takes_its_write_back_out_of_the_cache(bare, layout):
+    bare.set_up(layout)
+    bare.start()
+    bare.call("likes", "post", 1, 4040)
+    assert bare.once("like", "post", 4040, 1) == [1, 1, 1]
+    bare.wait()
+    assert bare.call("likes", "post", 1, 4040) == [[0, 0]]
+    assert bare.redis.exists("POST_USERID:4040-1", "like:entity:1:4040") == 0
+    bare.logs("there is no post 4040")
+
+
+def test_one_foreign_key_failure_among_1000_events(rig):
+    rig.sql("CREATE TABLE user (id BIGINT UNSIGNED PRIMARY KEY)")
+    rig.sql("ALTER TABLE post_like ADD FOREIGN KEY (user_id) REFERENCES user (id)")
+    users = [user for user in range(1000) if user != 617]
+    rig.insert("user", [(user,) for user in users])
+    rig.send(function("like", "post", 1, user) for user in range(1000))
+    rig.drain()
+    rig.assert_likes({(1, user) for user in users})
+    assert ["foreign key" in reason for reason in reasons(rig)] == [True]
+    assert rig.once("likes", "post", 617, 1) == [[0, 999]]
+
+
+def test_a_row_that_may_not_be_deleted_stays_and_is_counted(rig):
+    rig.store_likes(1, [1, 2])
+    rig.sql(
+        "CREATE TABLE pin (post BIGINT UNSIGNED, user BIGINT UNSIGNED,"
+        " FOREIGN KEY (post, user) REFERENCES post_like (post_id, user_id))"
+    )
+    rig.insert("pin", [(1, 1)])
+    rig.send([function("unlike", "post", 1, 1), function("unlike", "post", 1, 2)])
+    rig.drain()
+    rig.assert_likes({(1, 1)})
+    assert rig.once("likes", "post", 1, 1) == [[1, 1]]
+    assert rig.status("dead") == 1
+
+
+def test_a_counter_that_refuses_to_move_takes_its_rows_back(rig):
+    rig.sql("ALTER TABLE post ADD CHECK (like_count = 0 OR user_id <> 1002)")
+    rig.send(event("like", "post", post, 1) for post in (1, 2, 3))
+    rig.drain()
+    rig.assert_likes({(1, 1), (3, 1)})
+    assert [letter["event"][:27] for letter in rig.json("dead", "list")] == [
+        "op like type post id 2 user"
+    ]
+
+
+@pytest.mark.parametrize("limit", [0, 1500])
+def test_past_the_limit_dead_letters_are_only_counted(bare, limit):
+    bare.set_up(f"dead_letter_limit = {limit}; batch_size = 1000;")
+    bare.send([("XADD", STREAM, "*", "junk", "x")] * 2500)
+    bare.drain()
+    assert bare.status("dead") == 2500
+    assert len(reasons(bare)) == limit
+    assert f"{2500 - limit} more" in bare.run("dead", "list").stderr

@@ -1,0 +1,74 @@
+#include "support.h"
+
+#include "model/checkpoint.h"
+
+static const struct checkpoint mysql = {5, {"a"}, {100, 0}};
+
+static void two_histories_are_told_apart(void **state)
+{
+    (void)state;
+    const struct checkpoint none = {0};
+    const struct {
+        const struct checkpoint *mysql;
+        struct standing redis;
+        enum history expected;
+    } cases[] = {
+        {&none, {0}, HISTORY_NEW},
+        {&mysql, {5, {"a"}, {100, 0}, .intact = true}, HISTORY_SHARED},
+        {&mysql, {4, {"a"}, {99, 7}, .intact = true}, HISTORY_SHARED},
+        {&mysql, {0}, HISTORY_REDIS_LOST},
+        {&mysql, {5, {"a"}, {99, 0}}, HISTORY_REDIS_LOST},
+        {&mysql, {4, {"b"}, {200, 0}, .intact = true}, HISTORY_REDIS_LOST},
+        {&none, {5, {"a"}, .intact = true}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {5, {"a"}, {100, 1}, .intact = true}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {5, {"a"}, {100, 1}}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {6, {"b"}, {1, 0}, .intact = true}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {5, {"a"}, {100, 0}, .restored = true, .intact = true}, HISTORY_MYSQL_BEHIND},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(history_compare(cases[i].mysql, &cases[i].redis), cases[i].expected);
+}
+
+static void a_new_term_is_above_both_servers(void **state)
+{
+    (void)state;
+    struct standing redis = {9, {"a"}, {100, 0}, .intact = true};
+    struct checkpoint next = checkpoint_next(&mysql, &redis, epoch_of("fresh"));
+    assert_int_equal(next.term, 10);
+    assert_string_equal(next.epoch.text, "a");
+    assert_int_equal(next.position.ms, 100);
+}
+
+static void after_a_loss_a_new_epoch_starts_where_redis_is(void **state)
+{
+    (void)state;
+    struct standing redis = {2, {"a"}, {40, 0}, .restart = {30, 0}};
+    struct checkpoint next = checkpoint_next(&mysql, &redis, epoch_of("fresh"));
+    assert_int_equal(next.term, 6);
+    assert_string_equal(next.epoch.text, "fresh");
+    assert_int_equal(next.position.ms, 30);
+}
+
+static void any_change_to_the_row_deposes_its_leader(void **state)
+{
+    (void)state;
+    const struct checkpoint others[] = {
+        {6, {"a"}, {100, 0}}, {5, {"b"}, {100, 0}}, {5, {"a"}, {100, 1}}};
+    struct error error;
+    assert_true(checkpoint_check(&mysql, &mysql, &error));
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        assert_false(checkpoint_check(&others[i], &mysql, &error));
+        assert_int_equal(error.kind, ERROR_DEPOSED);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_histories_are_told_apart),
+        cmocka_unit_test(a_new_term_is_above_both_servers),
+        cmocka_unit_test(after_a_loss_a_new_epoch_starts_where_redis_is),
+        cmocka_unit_test(any_change_to_the_row_deposes_its_leader),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
