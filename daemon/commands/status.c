@@ -22,7 +22,7 @@ static json_t *figure(bool known, int64_t number)
 /* Figures whose server is down are null. Returns NULL if there is no answer at all. */
 static json_t *gather(const struct servers *servers, bool explain, struct error *error)
 {
-    struct stream_status stream = {.state = "unknown"};
+    struct stream_status stream;
     struct dead_count dead = {0};
     struct error redis_error;
     bool redis_up = redis_read_status(servers->redis, &stream, &redis_error);

@@ -64,10 +64,16 @@ static bool work(struct refill *refill, struct error *error)
 {
     int64_t next_ms = 0;
     bool busy = false;
-    if (!upkeep_step(refill->upkeep, refill->filler.redis, &next_ms, error) ||
-        !fill(refill, &busy, error))
+    _Atomic enum turn *turn = &refill->team->refill_turn;
+    bool our_turn = *turn == TURN_GIVEN;
+    bool ok = upkeep_step(refill->upkeep, refill->filler.redis, &next_ms, error) &&
+              fill(refill, &busy, error);
+    if (ok || our_turn || error->kind != ERROR_STALE)
+        *turn = TURN_NONE;
+    else
+        atomic_compare_exchange_strong(turn, &(enum turn){TURN_NONE}, TURN_WANTED);
+    if (!ok)
         return false;
-    refill->team->refill_needs_turn = false;
     outage_over(&refill->outage);
     return listen_until(refill, busy ? 0 : next_ms, error);
 }
@@ -75,7 +81,6 @@ static bool work(struct refill *refill, struct error *error)
 /* Returns how long to wait. */
 static int64_t recover(struct refill *refill, const struct error *error)
 {
-    refill->team->refill_needs_turn = error->kind == ERROR_STALE;
     if (error->kind == ERROR_STALE)
         return 1;
     if (error->kind == ERROR_DEPOSED || error->kind == ERROR_COLD) {

@@ -52,8 +52,10 @@ static bool do_chores(struct sync *sync, struct error *error)
 
 static void give_refill_its_turn(struct team *team)
 {
+    if (!atomic_compare_exchange_strong(&team->refill_turn, &(enum turn){TURN_WANTED}, TURN_GIVEN))
+        return;
     int64_t deadline_ms = clock_steady_ms() + REFILL_TURN_MAX_MS;
-    while (team->refill_needs_turn && !stop_requested() && clock_steady_ms() < deadline_ms)
+    while (team->refill_turn == TURN_GIVEN && !stop_requested() && clock_steady_ms() < deadline_ms)
         clock_sleep(1);
 }
 

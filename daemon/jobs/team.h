@@ -7,6 +7,8 @@
 
 #include <stdatomic.h>
 
+enum turn { TURN_NONE, TURN_WANTED, TURN_GIVEN };
+
 struct team {
     struct config *config; /* The refill thread leaves its model alone until there is a term. */
     struct lease *lease;
@@ -14,8 +16,9 @@ struct team {
     /* The last term that this daemon won, or 0. It may have ended: Redis is the judge. */
     _Atomic int64_t term;
 
-    /* Commits keep overtaking the refill thread's snapshots, so it asks for a turn between two. */
-    atomic_bool refill_needs_turn;
+    /* When a commit overtakes the refill thread's snapshot, it asks for a turn between two batches.
+     * A turn is one try, so a fill that can never succeed does not stop the flushes. */
+    _Atomic enum turn refill_turn;
 };
 
 #endif

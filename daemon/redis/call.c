@@ -93,7 +93,8 @@ static void describe_refusal(struct redis *redis, struct error *error)
     if (redis_refused_with(redis, "Function not found"))
         text = "likesync's functions are missing: run `likesync init`, or start the daemon";
     error_set(error, ERROR_SERVER, "Redis at %s: %s", redis->config->redis.address, text);
-    redis_disconnect(redis); /* After a failover, the same address may lead to a better server. */
+    if (!redis_refused_with(redis, "no such key"))
+        redis_disconnect(redis); /* After a failover, the address may lead to a better server. */
 }
 
 const redisReply *redis_call(struct redis *redis, struct error *error)

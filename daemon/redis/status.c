@@ -1,3 +1,4 @@
+/* Plain commands, one after the other: a Redis that is full refuses MULTI. */
 #include "redis/status.h"
 
 #include "redis/call.h"
@@ -5,36 +6,83 @@
 
 #include <stdio.h>
 
-enum { STATE, LEASE, TIME, INFO };
+/* What the figures are worked out from. */
+struct reading {
+    int64_t now_ms;
+    int64_t consumed, added, length; /* entries */
+    struct entry_id first;
+};
 
-/* A transaction, so that the figures fit together. */
-static const redisReply *read_together(struct redis *redis, struct error *error)
+static bool read_state(struct redis *redis, struct stream_status *status, struct reading *reading,
+                       struct error *error)
 {
-    redis_begin(redis, "MULTI");
-    if (!redis_call(redis, error))
-        return NULL;
+    enum { SETTLED, CONSUMED, RESYNC, RESTORED, LOST_AT };
+    static const char *const fields[] = {"settled", "consumed", "resync", "restored", "lost_at"};
     redis_begin(redis, "HMGET");
     redis_add_key(redis, "state");
-    const char *fields[] = {"settled", "consumed", "resync", "restored", "lost_at"};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         redis_add(redis, fields[i]);
-    if (!redis_call(redis, error))
-        return NULL;
+    const redisReply *state = redis_call(redis, error);
+    if (!state)
+        return false;
+    status->settled = reply_entry(reply_at(state, SETTLED));
+    reading->consumed = reply_number(reply_at(state, CONSUMED));
+    status->sound = reply_is_nil(reply_at(state, RESYNC));
+    status->restored = !reply_is_nil(reply_at(state, RESTORED));
+    status->lost_at_ms = reply_number(reply_at(state, LOST_AT));
+    return true;
+}
+
+static bool read_stream(struct redis *redis, struct stream_status *status, struct reading *reading,
+                        struct error *error)
+{
+    redis_begin(redis, "XINFO");
+    redis_add(redis, "STREAM");
+    redis_add(redis, redis->config->stream);
+    if (!redis_call(redis, error) && !redis_refused_with(redis, "no such key"))
+        return false;
+    const redisReply *info = redis->reply; /* That error reads as an empty stream. */
+    reading->length = reply_number(reply_field(info, "length"));
+    reading->added = reply_number(reply_field(info, "entries-added"));
+    reading->first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
+    status->last = reply_entry(reply_at(reply_field(info, "last-entry"), 0));
+    return true;
+}
+
+/* Reads again if a settle and a trim came between the two. */
+static bool read_positions(struct redis *redis, struct stream_status *status,
+                           struct reading *reading, struct error *error)
+{
+    struct entry_id before = ENTRY_ID_END;
+    while (read_state(redis, status, reading, error) &&
+           read_stream(redis, status, reading, error)) {
+        if (entry_id_compare(reading->first, status->settled) <= 0 ||
+            entry_id_compare(before, status->settled) == 0)
+            return true;
+        before = status->settled;
+    }
+    return false;
+}
+
+static bool read_lease(struct redis *redis, struct stream_status *status, struct error *error)
+{
     redis_begin(redis, "HGET");
     redis_add_key(redis, "lease");
     redis_add(redis, "state");
-    if (!redis_call(redis, error))
-        return NULL;
+    const redisReply *lease = redis_call(redis, error);
+    if (lease)
+        snprintf(status->state, sizeof status->state, "%s",
+                 reply_is_nil(lease) ? "stopped" : reply_string(lease));
+    return lease != NULL;
+}
+
+static bool read_clock(struct redis *redis, int64_t *now_ms, struct error *error)
+{
     redis_begin(redis, "TIME");
-    if (!redis_call(redis, error))
-        return NULL;
-    redis_begin(redis, "XINFO"); /* Of a missing stream this is an error, which reads as empty. */
-    redis_add(redis, "STREAM");
-    redis_add(redis, redis->config->stream);
-    if (!redis_call(redis, error))
-        return NULL;
-    redis_begin(redis, "EXEC");
-    return redis_call(redis, error);
+    const redisReply *time = redis_call(redis, error);
+    if (time)
+        *now_ms = reply_number(reply_at(time, 0)) * 1000 + reply_number(reply_at(time, 1)) / 1000;
+    return time != NULL;
 }
 
 static int64_t age_ms(struct entry_id entry, int64_t now_ms)
@@ -59,39 +107,27 @@ static bool read_lag(struct redis *redis, int64_t now_ms, struct stream_status *
     return page != NULL;
 }
 
-bool redis_read_status(struct redis *redis, struct stream_status *status, struct error *error)
+static void work_out(const struct reading *reading, struct stream_status *status)
 {
-    const redisReply *all = redis_check_format(redis, error) ? read_together(redis, error) : NULL;
-    if (!all)
-        return false;
-    const redisReply *state = reply_at(all, STATE);
-    const redisReply *info = reply_at(all, INFO);
-    const redisReply *time = reply_at(all, TIME);
-    int64_t now_ms =
-        reply_number(reply_at(time, 0)) * 1000 + reply_number(reply_at(time, 1)) / 1000;
-    int64_t length = reply_number(reply_field(info, "length"));
-    int64_t added = reply_number(reply_field(info, "entries-added"));
-    struct entry_id first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
-
-    *status = (struct stream_status){
-        .settled = reply_entry(reply_at(state, 0)),
-        .last = reply_entry(reply_at(reply_field(info, "last-entry"), 0)),
-        .retained_since_ms = length > 0 ? now_ms - age_ms(first, now_ms) : now_ms,
-        .sound = reply_is_nil(reply_at(state, 2)),
-        .restored = !reply_is_nil(reply_at(state, 3)),
-        .lost_at_ms = reply_number(reply_at(state, 4)),
-    };
-    const redisReply *lease = reply_at(all, LEASE);
-    snprintf(status->state, sizeof status->state, "%s",
-             reply_is_nil(lease) ? "stopped" : reply_string(lease));
-
-    if (entry_id_compare(status->settled, first) < 0 ||
+    int64_t oldest_age_ms = reading->length > 0 ? age_ms(reading->first, reading->now_ms) : 0;
+    status->retained_since_ms = reading->now_ms - oldest_age_ms;
+    if (entry_id_compare(status->settled, reading->first) < 0 ||
         entry_id_compare(status->settled, status->last) > 0) {
         /* Nothing is settled yet, or someone has removed the settled entry. */
-        status->backlog = length;
+        status->backlog = reading->length;
         status->sound = status->sound && entry_id_is_start(status->settled);
     } else if (entry_id_compare(status->settled, status->last) < 0) {
-        status->backlog = MAX(MIN(added - reply_number(reply_at(state, 1)), length), 1);
+        status->backlog = MAX(MIN(reading->added - reading->consumed, reading->length), 1);
     }
-    return status->backlog == 0 || read_lag(redis, now_ms, status, error);
+}
+
+bool redis_read_status(struct redis *redis, struct stream_status *status, struct error *error)
+{
+    struct reading reading = {0};
+    *status = (struct stream_status){.state = "unknown"};
+    if (!redis_check_format(redis, error) || !read_positions(redis, status, &reading, error) ||
+        !read_clock(redis, &reading.now_ms, error) || !read_lease(redis, status, error))
+        return false;
+    work_out(&reading, status);
+    return status->backlog == 0 || read_lag(redis, reading.now_ms, status, error);
 }

@@ -16,6 +16,7 @@ struct stream_status {
     bool sound; /* no loss of data waits to be noticed or repaired */
 };
 
+/* On failure the state is "unknown". */
 MUST_CHECK bool redis_read_status(struct redis *redis, struct stream_status *status,
                                   struct error *error);
 

@@ -1,10 +1,12 @@
 import os
 
 import pytest
-from layouts import LAYOUTS
-from servers import MysqlServer, RedisServer
 
 pytest.register_assert_rewrite("rig", "world")
+
+from layouts import LAYOUTS  # noqa: E402
+from rig import Rig  # noqa: E402
+from servers import MysqlServer, RedisServer  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -22,8 +24,6 @@ def redis_server():
 @pytest.fixture
 def bare(tmp_path, redis_server, mysql_server):
     """Empty servers, and a config that points at them."""
-    from rig import Rig
-
     rig = Rig(os.environ["LIKESYNC"], tmp_path, redis_server, mysql_server)
     try:
         yield rig

@@ -148,6 +148,21 @@ def test_the_stream_is_deleted_under_load(rig):
     assert len(rig.log.read_text().splitlines()) < 10
 
 
+def test_a_lost_write_leaves_the_cache_although_a_new_entry_has_its_id(rig):
+    rig.send([event("like", "post", 1, 1)])
+    rig.drain()
+    rig.once("like", "post", 5, 1)
+    reused = rig.redis.xrevrange(STREAM, count=1)[0][0]
+    rig.redis.delete(STREAM)
+    rig.redis.xadd(STREAM, {"op": "like", "type": "post", "id": 6, "user": 2}, id=reused)
+    trap = rig.trap("before-transaction")
+    rig.start()
+    rig.logs("the cache is refreshed")
+    trap.release()
+    rig.wait()
+    assert rig.call("likes", "post", 1, 5) == [[0, 0]]
+
+
 def test_redis_comes_back_from_an_older_snapshot(rig):
     rig.start()
     rig.send([function("like", "post", 1, 1)])

@@ -1,6 +1,7 @@
 """Random writes, expiries and faults at each step, compared with a plain set of pairs.
 
-The seed fixes the moves, though not how they interleave with the daemon. LIKESYNC_SEEDS=50 tries more.
+The seed fixes the moves, though not how they interleave with the daemon.
+LIKESYNC_SEEDS=50 tries more of them.
 """
 import os
 import random
@@ -31,7 +32,8 @@ def test_mysql_and_the_cache_match_a_plain_set_of_pairs(bare, layout, seed):
     rig, rng = bare, random.Random(seed)
     world = World(rig, rng)
     rig.redis.config_set("notify-keyspace-events", ["", "Ex"][seed % 2])
-    rig.set_up(layout + 'flush_interval = "5ms";')
+    settings = layout + 'flush_interval = "5ms";'
+    rig.set_up(settings)
     rig.start()
 
     for _ in range(ROUNDS):
@@ -44,9 +46,7 @@ def test_mysql_and_the_cache_match_a_plain_set_of_pairs(bare, layout, seed):
             world.stir(rng.randrange(5))
             batch_size = rng.choice([3, 40, 20000])
             keep = rng.choice(["never", "1d", "1d"])
-            rig.configure(
-                f'{layout} flush_interval = "5ms"; batch_size = {batch_size}; keep_cached = "{keep}";'
-            )
+            rig.configure(settings + f'batch_size = {batch_size}; keep_cached = "{keep}";')
             rig.start()
         else:
             trap.release()

@@ -78,9 +78,7 @@ class World:
 
     def stir(self, moves):
         for _ in range(moves):
-            self.random.choices([self.write, self.toggle, self.expire, self.read], [5, 1, 2, 3])[
-                0
-            ]()
+            self.random.choice(5 * [self.write] + [self.toggle] + 2 * [self.expire, self.read])()
 
     # The checks, for after `wait`
 

@@ -20,6 +20,12 @@ function entries.exists(stream, id)
   return redis.call('XRANGE', stream, id, id)[1] ~= nil
 end
 
+-- The event that a function appends.
+function entries.fields(relation, id, user, state)
+  local op = state == 1 and relation.verb or 'un' .. relation.verb
+  return { 'op', op, 'type', relation.type, 'id', id, 'user', user }
+end
+
 -- XINFO STREAM as a table. A missing stream reads as an empty one.
 function entries.info(stream)
   local info = { length = 0, ['entries-added'] = 0, ['max-deleted-entry-id'] = entries.START }

@@ -1,7 +1,7 @@
 -- Who leads, from where, and with which settings.
 --
--- The lease only keeps daemons out of each other's way. Safety rests on the term, which every settle
--- and fill must show.
+-- The lease only keeps daemons out of each other's way. Safety rests on the term, which every
+-- settle and fill must show.
 local entries = require('entries')
 local keys = require('keys')
 local sites = require('sites')
@@ -50,7 +50,7 @@ function leader.configure(stream, args)
 end
 
 -- Where a new epoch starts. If the settled entry is gone, the stream was trimmed past it or made
--- anew, and all that it holds is unsettled, whatever the ids. Only XDEL leaves older entries behind.
+-- anew, and all that it holds is unsettled, whatever the ids. Only XDEL leaves older entries.
 local function restart_position(stream, epoch, settled)
   if not epoch or settled == entries.START then
     return entries.START
@@ -66,8 +66,9 @@ end
 -- `intact` says that the stream still holds the checkpoint's entry and the settled one.
 function leader.standing(stream, args)
   local state = keys.state(stream)
-  local term, epoch, settling, settled, restored, consumed =
-    unpack(redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled', 'restored', 'consumed'))
+  local term, epoch, settling, settled, restored, consumed = unpack(
+    redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled', 'restored', 'consumed')
+  )
   local function holds(id)
     return not id or id == entries.START or entries.exists(stream, id)
   end
@@ -133,7 +134,8 @@ function leader.trim(site, args)
     return redis.call('XTRIM', site.stream, 'MINID', '~', bound, 'LIMIT', limit)
   end
 
-  local gone = trim((full or entries.before(site.settled, oldest)) and site.settled or oldest, TRIM_LIMIT)
+  local all_due = full or entries.before(site.settled, oldest)
+  local gone = trim(all_due and site.settled or oldest, TRIM_LIMIT)
   if gone == 0 and excess > 0 then
     gone = trim(site.settled, math.min(excess, TRIM_LIMIT))
   end

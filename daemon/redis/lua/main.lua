@@ -23,7 +23,8 @@ local function register(name, flags, run)
     end
     return redis.error_reply(type(result) == 'table' and result.err or result)
   end
-  redis.register_function({ function_name = 'likesync_' .. name, callback = callback, flags = flags })
+  name = 'likesync_' .. name
+  redis.register_function({ function_name = name, callback = callback, flags = flags })
 end
 
 -- Without a verb of its own, a function takes the verb as its first argument.

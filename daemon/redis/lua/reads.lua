@@ -42,7 +42,7 @@ end
 
 -- type viewer id... -> one [state, count] for each id
 function reads.states(site, verb, args)
-  arguments.count(args, 2, 2 + PAGE_LIMIT, 'type viewer id..., with at most ' .. PAGE_LIMIT .. ' ids')
+  arguments.count(args, 2, 2 + PAGE_LIMIT, 'type viewer id... (at most ' .. PAGE_LIMIT .. ' ids)')
   local relation = arguments.relation(site, verb, args[1])
   local viewer, ids = arguments.viewer(relation, args[2]), {}
   for i = 3, #args do

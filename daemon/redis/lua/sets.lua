@@ -6,7 +6,7 @@
 -- A load builds a staged copy, with a marker of its own, and then swaps it in. Meanwhile every
 -- change goes to both copies.
 --
--- A change is { member, state, since, renewed }. An existing member keeps its time unless `renewed`.
+-- A change is { member, state, since, renewed }. A member keeps its time unless `renewed`.
 local keys = require('keys')
 local sites = require('sites')
 

@@ -27,7 +27,8 @@ end
 
 function sites.open(stream)
   local state = keys.state(stream)
-  local fields = redis.call('HMGET', state, 'digest', 'keep_ms', 'backlog_limit', 'retained', 'full')
+  local fields =
+    redis.call('HMGET', state, 'digest', 'keep_ms', 'backlog_limit', 'retained', 'full')
   local digest = fields[1]
   if not digest then
     error('COLD likesync has no settings for this stream yet: is its daemon running?', 0)

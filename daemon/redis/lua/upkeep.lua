@@ -68,13 +68,22 @@ function upkeep.sweep(site, args)
   return { page[1], redis.call('HLEN', key) }
 end
 
+-- A stream that was made anew can use an id again, so this looks at what the entry says.
+local function is_waiting(site, relation, id, user, write)
+  local found = redis.call('XRANGE', site.stream, write.entry, write.entry)[1]
+  local written = entries.fields(relation, id, user, write.state)
+  return entries.before(site.settled, write.entry)
+    and found
+    and table.concat(found[2], ' ') == table.concat(written, ' ')
+end
+
 -- Drops the pending writes that no settle will come for, because their entries are gone.
 -- Returns the cursor to go on from.
 local function drop_orphans(site, relation, id, cursor)
   local next_cursor, writes = overlay.scan_target(site, relation, id, cursor)
   local users = {}
   for user, write in pairs(writes) do
-    if not entries.before(site.settled, write.entry) or not entries.exists(site.stream, write.entry) then
+    if not is_waiting(site, relation, id, user, write) then
       users[#users + 1] = user
     end
   end

@@ -1,6 +1,7 @@
 -- The functions that write. Each takes: type id user, and replies [state, count, changed].
 local arguments = require('arguments')
 local counts = require('counts')
+local entries = require('entries')
 local flags = require('flags')
 local lookup = require('lookup')
 local overlay = require('overlay')
@@ -19,8 +20,7 @@ local function append(site, relation, id, user, state)
   if redis.call('XLEN', site.stream) - site.retained >= site.backlog_limit then
     error('BACKLOG ' .. site.backlog_limit .. ' events are waiting for MySQL', 0)
   end
-  local op = state == 1 and relation.verb or 'un' .. relation.verb
-  return redis.call('XADD', site.stream, '*', 'op', op, 'type', relation.type, 'id', id, 'user', user)
+  return redis.call('XADD', site.stream, '*', unpack(entries.fields(relation, id, user, state)))
 end
 
 -- Returns the target's count, if that is cached.
