@@ -20,7 +20,7 @@ include(GNUInstallDirs)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET hiredis libconfig jansson mysqlclient)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET hiredis libconfig jansson mysqlclient zlib)
 
 add_compile_definitions(_DEFAULT_SOURCE)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LIKESYNC_WERROR}>:-Werror>)
