@@ -11,6 +11,10 @@ foreach(file IN LISTS unit_tests)
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
+# `./dev fuzz` links this with libFuzzer. Here it is only compiled, so that it keeps up with the code.
+add_library(fuzz_dump OBJECT fuzz/dump.c)
+target_link_libraries(fuzz_dump PRIVATE likesync_core)
+
 # The program again, but with a fault_point that can hold it at a step.
 add_executable(likesync-with-traps ../daemon/main.c traps.c)
 target_link_libraries(likesync-with-traps PRIVATE likesync_core)
