@@ -18,7 +18,15 @@ CREATE TABLE IF NOT EXISTS likesync_dead_letter (
   event VARCHAR(1000) NOT NULL COMMENT 'its fields as XADD takes them, with long ones cut short',
   reason VARCHAR(500) NOT NULL,
   created_at DATETIME(3) NOT NULL COMMENT 'UTC',
-  KEY by_stream (stream, id)
+  KEY by_stream (stream, id),
+  UNIQUE KEY by_entry (stream, epoch, entry)
 ) ENGINE=InnoDB DEFAULT CHARSET=ascii;
+
+CREATE TABLE IF NOT EXISTS likesync_view (
+  stream VARBINARY(200) NOT NULL,
+  pattern VARBINARY(500) NOT NULL COMMENT 'the names of its keys, with * for an id',
+  adopted BOOL NOT NULL COMMENT '0 while keys that predate likesync wait for an import',
+  PRIMARY KEY (stream, pattern)
+) ENGINE=InnoDB;
 
 INSERT INTO likesync_format (version) VALUES (1) ON DUPLICATE KEY UPDATE version = version;

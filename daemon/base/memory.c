@@ -70,6 +70,18 @@ void list_append(struct list *list, void *item)
     list->items[list->count++] = item;
 }
 
+void list_append_in(struct arena *arena, struct list *list, void *item)
+{
+    if (list->count == list->capacity) {
+        list->capacity = MAX(4, 2 * list->capacity);
+        void **items = arena_new(arena, list->capacity * sizeof(void *));
+        for (size_t i = 0; i < list->count; i++)
+            items[i] = list->items[i];
+        list->items = items;
+    }
+    list->items[list->count++] = item;
+}
+
 void list_sort(struct list *list, int (*compare)(const void *, const void *))
 {
     if (list->count > 1)

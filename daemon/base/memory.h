@@ -33,6 +33,9 @@ struct list {
 
 void list_append(struct list *list, void *item);
 
+/* For a list that ends with the arena, and is never released. Do not mix it with list_append. */
+void list_append_in(struct arena *arena, struct list *list, void *item);
+
 /* `compare` gets pointers to the items' pointers, as from qsort. */
 void list_sort(struct list *list, int (*compare)(const void *, const void *));
 

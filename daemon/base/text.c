@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,14 +72,20 @@ void text_add_number(struct text *text, int64_t number)
     text_add_span(text, (struct span){digits + start, sizeof digits - start});
 }
 
+void text_format_list(struct text *text, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, args);
+    vsnprintf(extend(text, length), length + 1, format, again);
+    va_end(again);
+}
+
 void text_format(struct text *text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    va_start(args, format);
-    vsnprintf(extend(text, length), length + 1, format, args);
+    text_format_list(text, format, args);
     va_end(args);
 }
 

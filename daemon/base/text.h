@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,6 +31,8 @@ void text_add(struct text *text, const char *string);
 void text_add_span(struct text *text, struct span span);
 void text_add_number(struct text *text, int64_t number);
 PRINTF_LIKE(2) void text_format(struct text *text, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void text_format_list(struct text *text, const char *format,
+                                                            va_list args);
 
 /* Adds `separator` unless the text is empty, and then the string. */
 void text_join(struct text *text, const char *separator, const char *string);

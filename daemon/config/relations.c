@@ -1,27 +1,18 @@
 #include "config/relations.h"
 
+#include "config/pairs.h"
 #include "config/setting.h"
 #include "config/views.h"
+#include "model/order.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-#define PAIRS(field) offsetof(struct pair_table, field)
 #define TARGETS(field) offsetof(struct target_table, field)
 #define RELATION(field) offsetof(struct relation, field)
 
-enum { SQL_NAME_MAX = 192, WORD_MAX = 32 };
-
-static const struct setting pair_settings[] = {
-    {"table", SETTING_NAME, PAIRS(name), "\"post_like\"", .required = true, .max = SQL_NAME_MAX},
-    {"target", SETTING_NAME, PAIRS(target.name), "\"post_id\"", .required = true,
-     .max = SQL_NAME_MAX},
-    {"user", SETTING_NAME, PAIRS(user.name), "\"user_id\"", .required = true, .max = SQL_NAME_MAX},
-    {"time", SETTING_NAME, PAIRS(time.name), "\"created_at\"", .max = SQL_NAME_MAX},
-    {"where", .kind = SETTING_CUSTOM},
-    {0},
-};
+enum { WORD_MAX = 32 };
 
 static const struct setting target_settings[] = {
     {"table", SETTING_NAME, TARGETS(name), "\"post\"", .required = true, .max = SQL_NAME_MAX},
@@ -35,8 +26,7 @@ static const struct setting relation_settings[] = {
     {"verb", SETTING_NAME, RELATION(verb), "\"like\"", .required = true, .max = WORD_MAX},
     {"type", SETTING_CUSTOM, .example = "\"post\"", .required = true},
     {"pairs", SETTING_GROUP, RELATION(pairs),
-     "{ table = \"post_like\"; target = \"post_id\"; user = \"user_id\"; }", .required = true,
-     .members = pair_settings},
+     "{ table = \"post_like\"; target = \"post_id\"; user = \"user_id\"; }", .required = true},
     {"targets", SETTING_GROUP, RELATION(targets), "{ table = \"post\"; counter = \"like_count\"; }",
      .members = target_settings},
     {"count", .kind = SETTING_CUSTOM},
@@ -82,55 +72,22 @@ static bool read_types(struct source *source, struct model *model, struct error 
 }
 
 static bool read_type(struct source *source, const config_setting_t *node,
-                      const struct model *model, struct relation *relation, struct error *error)
+                      const struct config *config, struct relation *relation, struct error *error)
 {
     const char *name = config_setting_get_string(node);
     if (!name)
         return SOURCE_FAIL(source, node, error, "type must be a name, as in: type = \"post\";");
-    relation->type = model_find_type(model, span_of(name));
+    relation->type = model_find_type(&config->model, span_of(name));
+    if (!relation->type && source == config->defaults)
+        return SOURCE_FAIL(config->file, config_lookup(&config->file->tree, "types"), error,
+                           "the default relations need the type %s: add it, or list relations of "
+                           "your own",
+                           name);
     if (!relation->type)
         return SOURCE_FAIL(source, node, error,
                            "unknown type \"%s\": give it a code, as in: types = { %s = 4; };", name,
                            name);
     return true;
-}
-
-static bool read_constants(struct source *source, const config_setting_t *group,
-                           struct list *constants, struct error *error)
-{
-    if (group && !config_setting_is_group(group))
-        return SOURCE_FAIL(
-            source, group, error,
-            "where must be a group of columns, as in: where = { entity_type = 1; };");
-    for (int i = 0; group && i < config_setting_length(group); i++) {
-        const config_setting_t *node = config_setting_get_elem(group, (unsigned)i);
-        struct constant *constant = arena_new(&source->arena, sizeof *constant);
-        int64_t number = 0;
-        constant->column.name = config_setting_name(node);
-        constant->column.is_text = !source_integer(source, node, &number);
-        constant->value = constant->column.is_text ? config_setting_get_string(node)
-                                                   : source_format(source, "%" PRId64, number);
-        if (!constant->value)
-            return SOURCE_FAIL(source, node, error, "%s must be a whole number or a string",
-                               constant->column.name);
-        list_append(constants, constant);
-    }
-    return true;
-}
-
-/* Whether some column has one value in all of a's rows, and another in all of b's. */
-static bool told_apart(const struct pair_table *a, const struct pair_table *b)
-{
-    for (size_t i = 0; i < a->constants.count; i++) {
-        for (size_t j = 0; j < b->constants.count; j++) {
-            const struct constant *left = a->constants.items[i];
-            const struct constant *right = b->constants.items[j];
-            if (strcasecmp(left->column.name, right->column.name) == 0 &&
-                strcmp(left->value, right->value) != 0)
-                return true;
-        }
-    }
-    return strcmp(a->name, b->name) != 0 || strcasecmp(a->target.name, b->target.name) != 0;
 }
 
 static bool check_distinct(const struct relation *relation, const struct relation *other,
@@ -141,12 +98,13 @@ static bool check_distinct(const struct relation *relation, const struct relatio
                                           strcmp(relation->undo_verb, other->verb) == 0))
         return FAIL(error, ERROR_INPUT, "%s: it takes the same events as \"%s %s\": keep one",
                     relation->origin, other->verb, other->type->name);
-    if (!told_apart(&relation->pairs, &other->pairs))
-        return FAIL(error, ERROR_INPUT,
-                    "%s: it has the same rows as \"%s %s\": give each a table, or a `where` that "
-                    "tells them apart",
+    const struct target_table *ours = &relation->targets;
+    const struct target_table *theirs = &other->targets;
+    if (ours->counter.name && theirs->counter.name && strcmp(ours->name, theirs->name) == 0 &&
+        strcasecmp(ours->counter.name, theirs->counter.name) == 0)
+        return FAIL(error, ERROR_INPUT, "%s: it has the same counter as \"%s %s\": remove one",
                     relation->origin, other->verb, other->type->name);
-    return true;
+    return pairs_check_apart(relation, other, error) || FAIL_WITHIN(error, "%s", relation->origin);
 }
 
 static bool read_relation(struct source *source, const config_setting_t *group,
@@ -161,19 +119,20 @@ static bool read_relation(struct source *source, const config_setting_t *group,
     if (!config_setting_is_group(group))
         return SOURCE_FAIL(source, group, error, "a relation must be a group in { }");
     if (!settings_read(source, group, relation_settings, relation, error) ||
-        !read_type(source, config_setting_get_member(group, "type"), model, relation, error))
+        !read_type(source, config_setting_get_member(group, "type"), config, relation, error))
         return false;
     if (!is_word(relation->verb))
         return SOURCE_FAIL(source, group, error,
                            "verb must be a lower-case word, such as \"like\"");
+    if (is_order_name(span_of(relation->verb)))
+        return SOURCE_FAIL(source, group, error,
+                           "likesync's tools use the verb \"%s\": choose another", relation->verb);
     relation->undo_verb = source_format(source, "un%s", relation->verb);
     relation->name = source_format(source, "%s:%s", relation->verb, relation->type->name);
     relation->origin = source_format(source, "%s: relation \"%s %s\"", source_place(source, group),
                                      relation->verb, relation->type->name);
 
-    const config_setting_t *pairs = config_setting_get_member(group, "pairs");
-    if (!read_constants(source, config_setting_get_member(pairs, "where"),
-                        &relation->pairs.constants, error))
+    if (!pairs_read(source, config_setting_get_member(group, "pairs"), &relation->pairs, error))
         return false;
     for (size_t i = 0; i < relation->index; i++)
         if (!check_distinct(relation, model->relations.items[i], error))
@@ -211,11 +170,6 @@ bool relations_read(struct config *config, struct error *error)
 
 void relations_free(struct model *model)
 {
-    for (size_t i = 0; i < model->relations.count; i++) {
-        struct relation *relation = model->relations.items[i];
-        list_release(&relation->pairs.constants);
-        list_release(&relation->targets.stamped);
-    }
     list_release(&model->relations);
     list_release(&model->types);
     list_release(&model->views);

@@ -32,8 +32,17 @@ static bool read_duration(const struct setting *setting, const char *value, int6
     return value && duration_parse(value, field) && in_range(setting, *field);
 }
 
+static bool read_choice(const struct setting *setting, const char *value, const char **field)
+{
+    const char *const *choice = setting->choices;
+    while (*choice && (!value || strcmp(*choice, value) != 0))
+        choice++;
+    *field = *choice;
+    return *choice != NULL;
+}
+
 /* Returns false if the node is not what the setting takes. */
-static bool read_value(const struct source *source, const config_setting_t *node,
+static bool read_value(struct source *source, const config_setting_t *node,
                        const struct setting *setting, void *field)
 {
     const char *string = config_setting_get_string(node);
@@ -47,6 +56,11 @@ static bool read_value(const struct source *source, const config_setting_t *node
         return source_integer(source, node, field) && in_range(setting, *(int64_t *)field);
     case SETTING_DURATION:
         return read_duration(setting, string, field);
+    case SETTING_CHOICE:
+        return read_choice(setting, string, field);
+    case SETTING_VALUE:
+        *(const char **)field = source_value(source, node);
+        return *(const char **)field != NULL;
     case SETTING_BOOL:
         *(bool *)field = config_setting_get_bool(node);
         return config_setting_type(node) == CONFIG_TYPE_BOOL;
@@ -76,6 +90,13 @@ static void describe(const struct setting *setting, struct text *text)
                     duration_of(setting->min).text, duration_of(setting->max).text);
         for (const struct duration_word *word = setting->words; word && word->word; word++)
             text_format(text, ", or \"%s\"", word->word);
+        break;
+    case SETTING_CHOICE:
+        for (const char *const *choice = setting->choices; *choice; choice++)
+            text_format(text, "%s\"%s\"", choice > setting->choices ? " or " : "", *choice);
+        break;
+    case SETTING_VALUE:
+        text_add(text, "a whole number, or a string in double quotes");
         break;
     case SETTING_BOOL:
         text_add(text, "true or false, without quotes");

@@ -5,13 +5,17 @@
 
 #include "config/source.h"
 
+enum { SQL_NAME_MAX = 192 }; /* 64 characters */
+
 enum setting_kind {
     SETTING_STRING,   /* const char *, which may be empty */
     SETTING_NAME,     /* const char *: 1 to `max` bytes, no control characters */
     SETTING_NUMBER,   /* int64_t, from `min` to `max` */
     SETTING_DURATION, /* int64_t ms, from `min` to `max`, or one of `words` */
+    SETTING_CHOICE,   /* const char *: one of `choices` */
+    SETTING_VALUE,    /* const char *: a string or a whole number, for a column */
     SETTING_BOOL,
-    SETTING_GROUP,  /* a struct, read by `members` */
+    SETTING_GROUP,  /* a struct, read by `members`; without those, by the caller */
     SETTING_CUSTOM, /* allowed here, and read by the caller */
 };
 
@@ -29,6 +33,7 @@ struct setting {
     bool required;
     int64_t min, max;
     const struct duration_word *words;
+    const char *const *choices;
     const struct setting *members;
 };
 

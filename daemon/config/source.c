@@ -1,6 +1,7 @@
 #include "config/source.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,8 +43,8 @@ struct source *source_open_string(const char *path, const char *text, struct err
     source->path = arena_string(&source->arena, path);
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
-    text_format(&source->text, "%s\n",
-                text); /* libconfig rejects a last comment with no line end */
+    /* libconfig rejects a last comment with no line end. */
+    text_format(&source->text, "%s\n", text);
 
     config_t *tree = &source->tree;
     config_init(tree);
@@ -133,4 +134,11 @@ bool source_integer(const struct source *source, const config_setting_t *node, i
             *number = written;
     }
     return true;
+}
+
+const char *source_value(struct source *source, const config_setting_t *node)
+{
+    int64_t number = 0;
+    return source_integer(source, node, &number) ? source_format(source, "%" PRId64, number)
+                                                 : config_setting_get_string(node);
 }

@@ -33,4 +33,7 @@ const char *source_place(struct source *source, const config_setting_t *node);
 MUST_CHECK bool source_integer(const struct source *source, const config_setting_t *node,
                                int64_t *number);
 
+/* A string, or a whole number as one. NULL for anything else. */
+const char *source_value(struct source *source, const config_setting_t *node);
+
 #endif

@@ -89,6 +89,16 @@ static bool split_key(struct source *source, struct view *view, const struct typ
     return ids == kinds[view->kind].ids && users == kinds[view->kind].users;
 }
 
+/* A word in braces at the very start is taken for a hash tag. */
+static bool has_unknown_placeholder(const char *part, bool is_prefix)
+{
+    for (const char *at = strchr(part, '{'); at; at = strchr(at + 1, '{'))
+        if (at[1 + strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_")] == '}' &&
+            !(is_prefix && at == part))
+            return true;
+    return false;
+}
+
 /* Each key must name one view and one subject. */
 static bool check_key(const struct config *config, const struct view *view, struct error *error)
 {
@@ -98,6 +108,11 @@ static bool check_key(const struct config *config, const struct view *view, stru
     if (isdigit((unsigned char)view->prefix[length - 1]) || isdigit((unsigned char)*view->suffix) ||
         (view->kind == VIEW_FLAG && !ispunct((unsigned char)*view->infix)))
         return FAIL(error, ERROR_INPUT, "key runs two numbers together: put a \":\" between them");
+    if (has_unknown_placeholder(view->prefix, true) ||
+        has_unknown_placeholder(view->infix, false) || has_unknown_placeholder(view->suffix, false))
+        return FAIL(error, ERROR_INPUT,
+                    "key has an unknown placeholder: use {id} and {user}, and in a relation "
+                    "{type} and {code}");
     const char *rest = view->prefix;
     if (skip(&rest, config->stream) && *rest == ':')
         return FAIL(error, ERROR_INPUT,
@@ -138,6 +153,12 @@ static bool read_view(struct source *source, const config_setting_t *group,
     return check_key(config, view, error) || FAIL_WITHIN(error, "%s", source_place(source, key));
 }
 
+static void add_view(struct model *model, struct view *view)
+{
+    view->index = model->views.count;
+    list_append(&model->views, view);
+}
+
 bool views_read(struct source *source, const config_setting_t *group, struct config *config,
                 struct relation *relation, struct error *error)
 {
@@ -154,7 +175,7 @@ bool views_read(struct source *source, const config_setting_t *group, struct con
                                "a sorted view needs times: add time = \"created_at\"; to pairs");
         view->name = source_format(source, "%s:%s", relation->name, view_kind_name(view->kind));
         view->relation = relation;
-        list_append(&config->model.views, view);
+        add_view(&config->model, view);
     }
     const struct view *views = relation->views;
     if (!views[VIEW_BY_TARGET].name && !(views[VIEW_COUNT].name && views[VIEW_FLAG].name))
@@ -179,7 +200,7 @@ bool views_read_received(struct source *source, struct config *config, struct er
         return false;
     if (view->relation) {
         view->name = view_kind_name(VIEW_RECEIVED);
-        list_append(&model->views, view);
+        add_view(model, view);
     }
     return true;
 }

@@ -14,6 +14,8 @@ enum { DEAD_LETTER_BYTES = 2 * 1024 * 1024, COMMIT_TRIES = 6, REPORT_EVERY_MS = 
 static size_t room_in(const struct leader *leader, const struct batch *batch)
 {
     size_t size = (size_t)leader->team->config->batch_size;
+    if (batch->closed)
+        return 0;
     /* The cache never goes back, so a settle that was cut short is repeated whole. */
     if (entry_id_compare(batch->last, leader->cache.settling) < 0)
         return size;

@@ -23,6 +23,7 @@ void batch_free(struct batch *batch)
         list_release(&batch->parts[i].changes);
         list_release(&batch->parts[i].targets);
     }
+    list_release(&batch->orders);
     list_release(&batch->dead_letters);
     arena_free(&batch->arena);
     free(batch);
@@ -48,20 +49,54 @@ static void add_dead_letter(struct batch *batch, struct entry_id entry, struct t
     text_free(description);
 }
 
+static bool add_order(struct batch *batch, struct entry_id entry, const struct fields *fields,
+                      struct error *error)
+{
+    struct order *order = arena_new(&batch->arena, sizeof *order);
+    batch->order_count++;
+    if (!order_decode(batch->model, entry, fields, &batch->arena, order, error))
+        return false;
+    if (order->kind != ORDER_FORGET || !batch->skips_forgets)
+        list_append(&batch->orders, order);
+    return true;
+}
+
+static bool add_event(struct batch *batch, struct entry_id entry, const struct fields *fields,
+                      struct error *error)
+{
+    struct event *event = arena_new(&batch->arena, sizeof *event);
+    if (!event_decode(batch->model, entry, fields, &batch->arena, event, error))
+        return false;
+    list_append(&batch->parts[event->relation->index].events, event);
+    return true;
+}
+
 void batch_add(struct batch *batch, const struct entry *entry)
 {
+    struct fields fields;
+    struct error problem;
+    bool readable = fields_read(batch->model, entry, &fields, &problem);
+    bool is_order = readable && is_order_name(fields.op);
+    batch->closed = batch->closed || (batch->order_count > 0 && !is_order);
+    if (batch->closed)
+        return;
     batch->last = entry->id;
     batch->entry_count++;
+    if (readable && (is_order ? add_order : add_event)(batch, entry->id, &fields, &problem))
+        return;
+    struct text description = {0};
+    entry_describe(entry, &description);
+    add_dead_letter(batch, entry->id, &description, problem.text);
+}
 
-    struct event *event = arena_new(&batch->arena, sizeof *event);
-    struct error problem;
-    if (event_decode(batch->model, entry, &batch->arena, event, &problem)) {
-        list_append(&batch->parts[event->relation->index].events, event);
-    } else {
-        struct text description = {0};
-        entry_describe(entry, &description);
-        add_dead_letter(batch, entry->id, &description, problem.text);
-    }
+void batch_add_event(struct batch *batch, const struct event *event)
+{
+    struct event *copy = arena_new(&batch->arena, sizeof *copy);
+    *copy = *event;
+    copy->id = arena_string(&batch->arena, event->id);
+    copy->user = arena_string(&batch->arena, event->user);
+    list_append(&batch->parts[event->relation->index].events, copy);
+    batch->entry_count++;
 }
 
 static int compare_events(const void *a, const void *b)
@@ -75,15 +110,15 @@ static int compare_events(const void *a, const void *b)
 
 static void reduce(struct change *change)
 {
-    change->clears = change->adds = false;
+    change->clears = false;
+    change->add = NULL;
     for (size_t i = 0; i < change->events.count; i++) {
-        const struct event *event = change->events.items[i];
+        struct event *event = change->events.items[i];
         if (event->set_aside)
             continue;
-        if (event->adds && !change->adds)
-            change->at_ms = event->at_ms;
         change->clears = change->clears || !event->adds;
-        change->adds = event->adds;
+        if (!event->adds || !change->add)
+            change->add = event->adds ? event : NULL;
     }
 }
 
@@ -119,27 +154,79 @@ static void group_changes(struct part *part, struct arena *arena)
     }
 }
 
+/* Gives each target that an order names its place in the list, and marks it. */
+static void mark_recounts(struct batch *batch, struct part *part)
+{
+    struct list named = {0};
+    for (size_t i = 0; i < batch->orders.count; i++) {
+        const struct order *order = batch->orders.items[i];
+        struct target key = {.tally.id = order->id};
+        if (order_names_target(order, part->relation) &&
+            !list_find(&part->targets, &key, tally_compare))
+            list_append(&named, memcpy(arena_new(&batch->arena, sizeof key), &key, sizeof key));
+    }
+    list_sort_unique(&named, tally_compare);
+    for (size_t i = 0; i < named.count; i++)
+        list_append(&part->targets, named.items[i]);
+    if (named.count > 0)
+        list_sort(&part->targets, tally_compare);
+    list_release(&named);
+
+    for (size_t i = 0; i < batch->orders.count; i++) {
+        const struct order *order = batch->orders.items[i];
+        if (!order_names_target(order, part->relation))
+            continue;
+        struct target *target =
+            list_find(&part->targets, &(struct tally){.id = order->id}, tally_compare);
+        if (!target->recount || order->least != LEAST_COUNTER)
+            target->least = order->least;
+        target->recount = true;
+    }
+}
+
 void batch_merge(struct batch *batch)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        list_sort(&batch->parts[i].events, compare_events);
-        group_events(&batch->parts[i], &batch->arena);
-        group_changes(&batch->parts[i], &batch->arena);
+        struct part *part = &batch->parts[i];
+        list_sort(&part->events, compare_events);
+        group_events(part, &batch->arena);
+        group_changes(part, &batch->arena);
+        mark_recounts(batch, part);
+        for (size_t j = 0; batch->repeated && j < part->targets.count; j++)
+            ((struct target *)part->targets.items[j])->recount = true;
     }
+}
+
+static void set_event_aside(struct batch *batch, struct event *event, const char *reason)
+{
+    event->set_aside = true;
+    struct text description = {0};
+    event_describe(event, &description);
+    add_dead_letter(batch, event->entry, &description, reason);
 }
 
 void batch_set_aside(struct batch *batch, struct change *change, bool adds, const char *reason)
 {
     for (size_t i = 0; i < change->events.count; i++) {
         struct event *event = change->events.items[i];
-        if (event->adds != adds || event->set_aside)
-            continue;
-        event->set_aside = true;
-        struct text description = {0};
-        event_describe(event, &description);
-        add_dead_letter(batch, event->entry, &description, reason);
+        if (event->adds == adds && !event->set_aside)
+            set_event_aside(batch, event, reason);
     }
     reduce(change);
+}
+
+void batch_set_aside_first_add(struct batch *batch, struct change *change, const char *reason)
+{
+    set_event_aside(batch, change->add, reason);
+    reduce(change);
+}
+
+void batch_set_aside_order(struct batch *batch, const struct order *order, const char *reason)
+{
+    struct text description = {0};
+    text_format(&description, "op %s type %s id %s", order_kind_name(order->kind),
+                order->type->name, order->id);
+    add_dead_letter(batch, order->entry, &description, reason);
 }
 
 bool change_deletes(const struct change *change)
@@ -149,12 +236,12 @@ bool change_deletes(const struct change *change)
 
 bool change_inserts(const struct change *change)
 {
-    return change->adds && (!change->pair.holds || change->clears);
+    return change->add && (!change->pair.holds || change->clears);
 }
 
 int change_delta(const struct change *change)
 {
-    return change_inserts(change) - change_deletes(change);
+    return (change_inserts(change) && !change->add->imported) - change_deletes(change);
 }
 
 void batch_apply(struct batch *batch)
@@ -164,7 +251,7 @@ void batch_apply(struct batch *batch)
             struct change *change = batch->parts[i].changes.items[j];
             if (change_inserts(change)) {
                 change->pair.holds = true;
-                change->pair.since_ms = change->at_ms;
+                change->pair.since_ms = change->add->at_ms;
             } else if (change_deletes(change)) {
                 change->pair.holds = false;
             }

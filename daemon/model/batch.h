@@ -1,24 +1,29 @@
 /* A run of stream entries, reduced to one change for each pair and sorted by key. No I/O.
  *
  * However a pair's events alternate, they come to at most two steps: clear the pair if any of them
- * undoes it, then add it if they end on an add. That is why batches can be cut anywhere. */
+ * undoes it, then add it if they end on an add. That is why batches can be cut anywhere.
+ *
+ * Orders take effect after all of a batch's events, so a batch takes no event after an order. */
 #ifndef MODEL_BATCH_H
 #define MODEL_BATCH_H
 
 #include "model/event.h"
 #include "model/facts.h"
+#include "model/order.h"
 
 struct change {
     struct pair pair;   /* first, so that a list of changes is a list of pairs */
     struct list events; /* struct event, in stream order */
-    bool clears, adds;
-    int64_t at_ms; /* of the first add after the last undo */
+    bool clears;
+    struct event *add; /* the first after the last undo, or NULL */
 };
 
 struct target {
     struct tally tally;  /* first, so that a list of targets is a list of tallies */
     struct list changes; /* struct change */
-    int64_t delta;       /* what the commit adds to its counter */
+    bool recount;
+    int64_t least;       /* as in an order */
+    int64_t delta, goal; /* what the commit adds to its counter, and what that should come to */
 };
 
 /* One relation's share of a batch. */
@@ -35,9 +40,13 @@ struct dead_letter {
 struct batch {
     const struct model *model;
     struct entry_id after, last; /* it holds the entries in (after, last] */
-    size_t entry_count;
+    size_t entry_count, order_count;
+    bool closed;   /* It has refused an entry. */
+    bool careful;  /* See mysql/counters.h. */
+    bool repeated; /* Its entries were stored once before. */
+    bool skips_forgets;
     struct part *parts; /* one for each of the model's relations */
-    struct list dead_letters;
+    struct list orders, dead_letters;
     size_t dead_letter_bytes;
     struct arena arena; /* owns everything above */
 };
@@ -45,14 +54,20 @@ struct batch {
 struct batch *batch_new(const struct model *model, struct entry_id after);
 void batch_free(struct batch *batch);
 
-/* An entry that is no valid event becomes a dead letter. */
+/* An entry that is no valid event or order becomes a dead letter. One that belongs in the next
+ * batch closes this one. */
 void batch_add(struct batch *batch, const struct entry *entry);
+
+/* For an event that is not from the stream. It is copied, with its ids. */
+void batch_add_event(struct batch *batch, const struct event *event);
 
 /* Builds the changes and targets. Call it once, after the last entry. */
 void batch_merge(struct batch *batch);
 
 /* Turns the change's adds, or its undos, into dead letters, and reduces what is left. */
 void batch_set_aside(struct batch *batch, struct change *change, bool adds, const char *reason);
+void batch_set_aside_first_add(struct batch *batch, struct change *change, const char *reason);
+void batch_set_aside_order(struct batch *batch, const struct order *order, const char *reason);
 
 /* What must happen to the pair's row, given `change->pair` as it was before the batch. */
 bool change_deletes(const struct change *change);

@@ -1,158 +1,144 @@
 #include "model/bind.h"
 
-#include "base/clock.h"
+#include "model/extras.h"
+#include "model/indexes.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-#define DATETIME_MAX_MS INT64_C(253402300799999) /* the end of the year 9999 */
-#define TIMESTAMP_MAX_MS (INT32_MAX * SECOND_MS)
+/* One table of the relation. */
+struct binding {
+    const struct table_info *table;
+    struct findings *findings;
+    bool fits;
+};
 
-static bool type_is(const struct column_info *info, const char *type)
-{
-    return strcmp(info->type, type) == 0;
-}
+#define MISFIT(binding, ...)                                                                       \
+    ((binding)->fits = false, findings_add((binding)->findings, FOUND_FATAL, __VA_ARGS__))
 
-/* Returns 0 unless the column is an integer. */
-static uint64_t integer_max(const struct column_info *info)
+/* Returns whether it exists. */
+static bool find_table(struct binding *binding, bool written)
 {
-    static const struct {
-        const char *type;
-        int bits;
-    } integers[] = {
-        {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}, {"bigint", 64}};
-    for (size_t i = 0; i < COUNT_OF(integers); i++)
-        if (type_is(info, integers[i].type))
-            return UINT64_MAX >> (64 - integers[i].bits + !info->is_unsigned);
-    return 0;
-}
-
-static bool check_table(const struct table_info *table, bool written, struct error *error)
-{
+    const struct table_info *table = binding->table;
+    binding->fits = table->engine != NULL;
     if (!table->engine)
-        return FAIL(error, ERROR_SCHEMA,
-                    "there is no table %s: correct the name, grant access to it, or let "
-                    "`likesync init` create it",
-                    table->name);
-    if (written && strcasecmp(table->engine, "InnoDB") != 0)
-        return FAIL(error, ERROR_INPUT,
-                    "table %s is %s, which has no transactions: run ALTER TABLE `%s` ENGINE=InnoDB",
-                    table->name, table->engine, table->name);
-    return true;
+        findings_add(binding->findings, FOUND_MISSING,
+                     "there is no table %s: correct the name, grant access to it, or let "
+                     "`likesync init` create it",
+                     table->name);
+    else if (written && strcasecmp(table->engine, "InnoDB") != 0)
+        MISFIT(binding,
+               "table %s is %s, which has no transactions: run ALTER TABLE `%s` ENGINE=InnoDB",
+               table->name, table->engine, table->name);
+    return table->engine != NULL;
 }
 
-static const struct column_info *bind_column(const struct table_info *table, struct column *column,
-                                             struct error *error)
+static const struct column_info *find_column(struct binding *binding, const char *name)
 {
+    const struct table_info *table = binding->table;
+    const struct column_info *info = table_column(table, name);
+    if (info)
+        return info;
     struct text names = {0};
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const struct column_info *info = table->columns.items[i];
-        if (strcasecmp(info->name, column->name) == 0) {
-            text_free(&names);
-            column->is_text = integer_max(info) == 0;
-            return info;
-        }
-        text_join(&names, ", ", info->name);
-    }
-    error_set(error, ERROR_INPUT, "table %s has no column \"%s\" (it has: %s)", table->name,
-              column->name, text_string(&names));
+    for (size_t i = 0; i < table->columns.count; i++)
+        text_join(&names, ", ", ((const struct column_info *)table->columns.items[i])->name);
+    MISFIT(binding, "table %s has no column \"%s\" (it has: %s)", table->name, name,
+           text_string(&names));
     text_free(&names);
     return NULL;
 }
 
-static bool wrong_type(const struct table_info *table, const struct column_info *info,
-                       const char *needed, struct error *error)
+/* Returns NULL if the column is not configured, or not there. */
+static const struct column_info *bind_column(struct binding *binding, struct column *column)
 {
-    return FAIL(error, ERROR_INPUT, "column %s.%s is of type %s, but must be %s", table->name,
-                info->name, info->type, needed);
+    const struct column_info *info = column->name ? find_column(binding, column->name) : NULL;
+    if (info)
+        column->is_text = column_of(info).is_text;
+    return info;
 }
 
-static bool bind_id(const struct table_info *table, struct column *column, struct id_rule *rule,
-                    struct error *error)
+static void wrong_type(struct binding *binding, const struct column_info *info, const char *needed)
 {
-    const struct column_info *info = bind_column(table, column, error);
-    if (!info)
-        return false;
-    *rule = (struct id_rule){.max = integer_max(info)};
-    if (rule->max)
-        return true;
-    if (!type_is(info, "varchar") && !type_is(info, "char") && !type_is(info, "varbinary"))
-        return wrong_type(table, info, "an integer, CHAR, VARCHAR or VARBINARY", error);
-    rule->length = MIN(info->length, LIKESYNC_ID_MAX);
-    rule->lower = strstr(info->collation, "_ci") != NULL;
-    return true;
+    MISFIT(binding, "column %s.%s is of type %s, but must be %s", binding->table->name, info->name,
+           info->type, needed);
 }
 
-static bool bind_time(const struct table_info *table, struct pair_table *pairs, struct error *error)
+static struct id_rule bind_id(struct binding *binding, struct column *column)
 {
-    pairs->time_step_ms = 1;
-    pairs->time_max_ms = DATETIME_MAX_MS;
-    if (!pairs->time.name)
-        return true;
-    const struct column_info *info = bind_column(table, &pairs->time, error);
-    if (!info)
-        return false;
-    if (type_is(info, "timestamp")) {
-        pairs->time_min_ms = SECOND_MS;
-        pairs->time_max_ms = TIMESTAMP_MAX_MS;
-    } else if (!type_is(info, "datetime")) {
-        return wrong_type(table, info, "DATETIME or TIMESTAMP", error);
+    const struct column_info *info = bind_column(binding, column);
+    if (!info || column_integer_max(info))
+        return (struct id_rule){.max = info ? column_integer_max(info) : 0};
+    if (!column_is(info, "varchar") && !column_is(info, "char") && !column_is(info, "varbinary"))
+        wrong_type(binding, info, "an integer, CHAR, VARCHAR or VARBINARY");
+    return (struct id_rule){.length = MIN(info->length, LIKESYNC_ID_MAX),
+                            .lower = strstr(info->collation, "_ci") != NULL};
+}
+
+static void bind_time(struct binding *binding, struct time_column *time)
+{
+    const struct column_info *info = time->name ? find_column(binding, time->name) : NULL;
+    struct error problem;
+    if (!time_column_fit(time, info, &problem))
+        MISFIT(binding, "column %s.%s %s", binding->table->name, time->name, problem.text);
+}
+
+static void bind_value(struct binding *binding, struct column *column, const char *value)
+{
+    if (bind_column(binding, column) && !column->is_text &&
+        (!value[0] || value[strspn(value, "-0123456789")]))
+        MISFIT(binding, "column %s.%s holds numbers, so it cannot be \"%s\"", binding->table->name,
+               column->name, value);
+}
+
+static void bind_constants(struct binding *binding, const struct list *constants)
+{
+    for (size_t i = 0; i < constants->count; i++) {
+        struct constant *constant = constants->items[i];
+        bind_value(binding, &constant->column, constant->value);
     }
-    for (int digits = info->fraction_digits; digits < 3; digits++)
-        pairs->time_step_ms *= 10;
-    return true;
 }
 
-static bool bind_pairs(struct relation *relation, const struct table_info *table,
-                       struct error *error)
+static void bind_status(struct binding *binding, struct status *status)
+{
+    const struct column_info *info = bind_column(binding, &status->column);
+    if (!info)
+        return;
+    status->is_time = column_is_time(info);
+    bind_value(binding, &status->column, status->on);
+    bind_value(binding, &status->column, status->off);
+}
+
+static void bind_pairs(struct binding *binding, struct relation *relation)
 {
     struct pair_table *pairs = &relation->pairs;
-    if (!check_table(table, true, error) ||
-        !bind_id(table, &pairs->target, &relation->id_rule, error) ||
-        !bind_id(table, &pairs->user, &relation->user_rule, error) ||
-        !bind_time(table, pairs, error))
-        return false;
-    for (size_t i = 0; i < pairs->constants.count; i++) {
-        struct constant *constant = pairs->constants.items[i];
-        if (!bind_column(table, &constant->column, error))
-            return false;
-    }
-    return true;
+    relation->id_rule = bind_id(binding, &pairs->target);
+    relation->user_rule = bind_id(binding, &pairs->user);
+    bind_time(binding, &pairs->time);
+    bind_status(binding, &pairs->status);
+    bind_constants(binding, &pairs->where);
+    bind_constants(binding, &pairs->insert);
+
+    const struct column_info *key = table_key(&pairs->info);
+    bool can_page = key && (column_integer_max(key) || key->collation[0]);
+    pairs->key = can_page ? column_of(key) : (struct column){0};
+    pairs->unique = index_keeps_pairs_unique(pairs);
 }
 
-static bool bind_counter(struct target_table *targets, const struct table_info *table,
-                         struct error *error)
-{
-    const struct column_info *counter = bind_column(table, &targets->counter, error);
-    if (!counter)
-        return false;
-    if (!integer_max(counter))
-        return wrong_type(table, counter, "an integer", error);
-    list_release(&targets->stamped);
-    for (size_t i = 0; i < table->columns.count; i++) {
-        struct column_info *info = table->columns.items[i];
-        if (info->stamped)
-            list_append(&targets->stamped, info);
-    }
-    return true;
-}
-
-static bool bind_targets(struct relation *relation, const struct table_info *table,
-                         struct error *error)
+static void bind_targets(struct binding *binding, struct relation *relation)
 {
     struct target_table *targets = &relation->targets;
-    struct id_rule rule;
-    if (!check_table(table, targets->counter.name != NULL, error) ||
-        !bind_id(table, &targets->id, &rule, error))
-        return false;
+    struct id_rule rule = bind_id(binding, &targets->id);
     /* Where the two tables differ, an id must have one spelling in both. */
     if (rule.max && !relation->id_rule.max)
         relation->id_rule = rule;
     relation->id_rule.lower = relation->id_rule.lower || rule.lower;
+    bind_id(binding, &targets->author);
 
-    return (!targets->author.name || bind_id(table, &targets->author, &rule, error)) &&
-           (!targets->counter.name || bind_counter(targets, table, error));
+    const struct column_info *counter = bind_column(binding, &targets->counter);
+    if (counter && !column_integer_max(counter))
+        wrong_type(binding, counter, "an integer");
+    targets->counter_max = counter ? (int64_t)MIN(column_integer_max(counter), INT64_MAX) : 0;
 }
 
 static void add_separator(struct id_rule *rule, char c)
@@ -177,13 +163,20 @@ static void find_separators(const struct relation *relation, struct id_rule *rul
     }
 }
 
-bool relation_bind(struct relation *relation, const struct table_info *pairs,
-                   const struct table_info *targets, struct error *error)
+bool relation_bind(struct relation *relation, const struct model *model, struct arena *arena,
+                   struct findings *findings)
 {
-    if (!bind_pairs(relation, pairs, error) ||
-        (relation->targets.name && !bind_targets(relation, targets, error)))
-        return FAIL_WITHIN(error, "%s", relation->origin);
+    struct binding pairs = {&relation->pairs.info, findings};
+    struct binding targets = {&relation->targets.info, findings, true};
+    findings->subject = relation->origin;
+    if (find_table(&pairs, true))
+        bind_pairs(&pairs, relation);
+    if (relation->targets.name && find_table(&targets, relation->targets.counter.name != NULL))
+        bind_targets(&targets, relation);
+    if (pairs.fits)
+        extras_find(&relation->pairs, model, arena, findings);
     find_separators(relation, &relation->id_rule);
     find_separators(relation, &relation->user_rule);
-    return true;
+    findings->subject = NULL;
+    return pairs.fits && targets.fits;
 }

@@ -9,6 +9,7 @@
 struct pair {
     const char *id, *user;
     bool holds;
+    int rows; /* that it has, whatever their status */
     int64_t since_ms;
 };
 

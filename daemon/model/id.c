@@ -42,6 +42,12 @@ bool id_check(const struct id_rule *rule, struct span id, struct error *error)
     return rule->max ? check_integer(rule, id, error) : check_string(rule, id, error);
 }
 
+bool id_is_valid(const struct id_rule *rule, struct span id)
+{
+    struct error unused;
+    return id_check(rule, id, &unused);
+}
+
 bool id_from_column(const struct id_rule *rule, const char *value, struct id *id)
 {
     if (!value)
@@ -53,8 +59,7 @@ bool id_from_column(const struct id_rule *rule, const char *value, struct id *id
         return false;
     for (size_t i = 0; i <= length; i++)
         id->text[i] = (char)(rule->lower ? tolower((unsigned char)value[i]) : value[i]);
-    struct error unused;
-    return id_check(rule, (struct span){id->text, length}, &unused);
+    return id_is_valid(rule, (struct span){id->text, length});
 }
 
 int id_compare(const char *a, const char *b)

@@ -21,6 +21,8 @@ struct id {
 /* The error's text is what follows the id's name in a sentence: "is empty". */
 MUST_CHECK bool id_check(const struct id_rule *rule, struct span id, struct error *error);
 
+bool id_is_valid(const struct id_rule *rule, struct span id);
+
 /* Turns a value from MySQL, which may be NULL, into its id: without the zeros that ZEROFILL adds,
  * and in lower case where cases are alike. Returns false if no event could name that value. */
 MUST_CHECK bool id_from_column(const struct id_rule *rule, const char *value, struct id *id);

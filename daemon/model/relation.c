@@ -1,5 +1,22 @@
 #include "model/relation.h"
 
+#include <strings.h>
+
+struct column column_of(const struct column_info *info)
+{
+    return (struct column){info->name, !column_integer_max(info) && !column_is(info, "bit")};
+}
+
+const struct constant *constant_find(const struct list *constants, const char *column)
+{
+    for (size_t i = 0; i < constants->count; i++) {
+        const struct constant *constant = constants->items[i];
+        if (strcasecmp(constant->column.name, column) == 0)
+            return constant;
+    }
+    return NULL;
+}
+
 const struct type *model_find_type(const struct model *model, struct span name)
 {
     for (size_t i = 0; i < model->types.count; i++) {

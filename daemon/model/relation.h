@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "model/id.h"
+#include "model/time_column.h"
 
 struct column {
     const char *name; /* NULL if the table has no such column */
@@ -27,6 +28,7 @@ enum { RELATION_VIEWS = VIEW_RECEIVED };
 struct view {
     enum view_kind kind;
     const char *name;                /* "like:post:count"; NULL if the view is not configured */
+    size_t index;                    /* in its model */
     const struct relation *relation; /* for VIEW_RECEIVED, the first that has authors */
     const char *key;                 /* the template, and its literal parts: */
     const char *prefix, *infix, *suffix;
@@ -36,25 +38,39 @@ struct view {
     int64_t no_ttl_ms; /* of the marker that says that a flag's pair does not hold */
 };
 
-/* A column that has one value in all of a relation's rows. */
 struct constant {
     struct column column;
     const char *value;
 };
 
+/* A column that says whether the row's pair holds, in a table whose rows stay. */
+struct status {
+    struct column column;
+    const char *on, *off;
+    /* bound */
+    bool is_time; /* NULL while the pair holds, in place of the two values */
+};
+
 struct pair_table {
     const char *name;
-    struct column target, user, time;
-    struct list constants; /* struct constant */
+    struct column target, user;
+    struct time_column time;
+    struct status status;
+    struct list where;  /* struct constant: what marks the relation's rows */
+    struct list insert; /* struct constant: what a new row gets besides */
     /* bound */
-    int64_t time_step_ms, time_min_ms, time_max_ms;
+    struct table_info info;
+    struct list extras; /* struct extra */
+    struct column key;  /* the primary key, if it is one column */
+    bool unique;        /* a pair cannot have two rows */
 };
 
 struct target_table {
     const char *name; /* NULL if any id is a target */
     struct column id, counter, author;
     /* bound */
-    struct list stamped; /* struct column_info: the columns with ON UPDATE CURRENT_TIMESTAMP */
+    struct table_info info;
+    int64_t counter_max;
 };
 
 struct type {
@@ -71,6 +87,7 @@ struct relation {
     struct target_table targets;
     struct view views[RELATION_VIEWS];
     /* bound */
+    bool bound;
     struct id_rule id_rule, user_rule;
 };
 
@@ -81,6 +98,11 @@ struct model {
     struct view received;
     const char *user_type; /* the type whose ids are users */
 };
+
+struct column column_of(const struct column_info *info);
+
+/* In a list of them. Takes the column's name in any case. */
+const struct constant *constant_find(const struct list *constants, const char *column);
 
 /* Takes a name in any case, or a code. */
 const struct type *model_find_type(const struct model *model, struct span name);

@@ -4,24 +4,40 @@
 #include "mysql/checkpoint.h"
 #include "mysql/counters.h"
 #include "mysql/dead_letters.h"
+#include "mysql/query.h"
 #include "mysql/read.h"
+#include "mysql/removal.h"
 #include "mysql/rows.h"
 
-static bool write_batch(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
-                        struct error *error)
+static bool write_events(struct db *db, struct batch *batch, struct error *error)
 {
     size_t parts = batch->model->relations.count;
+    batch->careful = batch->careful || db->met_trigger;
     for (size_t i = 0; i < parts; i++)
-        if (!db_write_rows(db, batch, &batch->parts[i], error))
+        if (!db_look_at_rows(db, batch, &batch->parts[i], error) ||
+            !db_write_rows(db, batch, &batch->parts[i], error))
             return false;
     /* Counters come late, since the application waits while its posts are locked. */
-    for (size_t i = 0; i < parts; i++) {
+    for (size_t i = 0; i < parts; i++)
+        if (!db_move_counters(db, batch, &batch->parts[i], error))
+            return false;
+    return true;
+}
+
+static bool carry_out_orders(struct db *db, struct batch *batch, struct error *error)
+{
+    if (batch->orders.count == 0 && !batch->repeated)
+        return true;
+    for (size_t i = 0; i < batch->orders.count; i++)
+        if (!db_remove_rows(db, batch, batch->orders.items[i], error))
+            return false;
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
         struct part *part = &batch->parts[i];
-        if (!db_move_counters(db, batch, part, error) ||
+        if (!db_recount(db, batch, part, error) ||
             !db_read_counts(db, part->relation, &part->targets, &batch->arena, error))
             return false;
     }
-    return db_write_dead_letters(db, checkpoint, &batch->dead_letters, error);
+    return true;
 }
 
 bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
@@ -30,8 +46,9 @@ bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch
     struct checkpoint next = *checkpoint;
     next.position = batch->last;
     fault_point("before-transaction");
-    bool ok =
-        db_hold_checkpoint(db, checkpoint, error) && write_batch(db, checkpoint, batch, error);
+    bool ok = db_hold_checkpoint(db, checkpoint, error) && write_events(db, batch, error) &&
+              carry_out_orders(db, batch, error) &&
+              db_write_dead_letters(db, checkpoint, batch, error);
     if (ok) {
         fault_point("before-commit");
         ok = db_commit_checkpoint(db, checkpoint, &next, error);

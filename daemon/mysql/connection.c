@@ -18,6 +18,8 @@ enum {
     PACKET_OVERHEAD = 64,
 };
 
+#define MARIADB_OFFSET_MAX "13:00"
+
 static void start_library(void)
 {
     if (mysql_library_init(0, NULL, NULL) != 0)
@@ -63,8 +65,8 @@ static bool fail(struct db *db, struct error *error)
     error_set(error, db_classify(db->code), "%s (error %u)", mysql_error(db->handle), db->code);
     if (error->kind == ERROR_REFUSED) /* This becomes a dead letter's reason. */
         return FAIL_WITHIN(error, "MySQL refuses it");
-    if (error->kind ==
-        ERROR_SERVER) /* After a failover, the address may lead to a better server. */
+    /* After a failover, the address may lead to a better server. */
+    if (error->kind == ERROR_SERVER)
         db_disconnect(db);
     return FAIL_WITHIN(error, "MySQL at %s", db->config->mysql.address);
 }
@@ -102,30 +104,35 @@ static void set_options(MYSQL *handle, const struct server_config *server)
 #endif
 }
 
-/* Sets all that our SQL depends on, whatever the server's defaults are. */
+/* Sets all that our SQL depends on, whatever the server's defaults are.
+ *
+ * The zone is the server's, so that a column's DEFAULT CURRENT_TIMESTAMP means what it does for the
+ * application. It is given as an offset, since a named zone has an hour that comes twice a year. */
 static bool set_up_session(struct db *db, struct error *error)
 {
-    struct text sql = {0};
-    text_format(&sql,
-                "SET SESSION autocommit = 1, time_zone = '+00:00', sql_safe_updates = 0, "
-                "sql_select_limit = 18446744073709551615, completion_type = 0, sql_mode = "
-                "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', "
-                "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d",
-                LOCK_SECONDS, LOCK_SECONDS,
-                db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS);
-    bool ok = send(db, sql.bytes, sql.length, error);
-    text_free(&sql);
-    const char *limits = "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT'";
-    if (!ok || !send(db, limits, strlen(limits), error))
+    const char *question = "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT', "
+                           "TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i') LIMIT 1";
+    if (!send(db, question, strlen(question), error))
         return false;
-
     MYSQL_ROW row = db_row(db);
     db->statement_max = (size_t)MIN(db_number(row[0]) - PACKET_OVERHEAD, STATEMENT_MAX);
     /* READ COMMITTED locks no gaps, but cannot be logged as statements. */
     const char *isolation = db->role == DB_WRITER && !db_number(row[1])
                                 ? "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
                                 : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
-    return send(db, isolation, strlen(isolation), error);
+    const char *offset = strcmp(row[2], MARIADB_OFFSET_MAX) > 0 ? MARIADB_OFFSET_MAX : row[2];
+
+    struct text sql = {0};
+    text_format(&sql,
+                "SET SESSION autocommit = 1, time_zone = '%s%s', sql_safe_updates = 0, "
+                "sql_select_limit = 18446744073709551615, completion_type = 0, sql_mode = "
+                "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', "
+                "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d",
+                offset[0] == '-' ? "" : "+", offset, LOCK_SECONDS, LOCK_SECONDS,
+                db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS);
+    bool ok = send(db, sql.bytes, sql.length, error);
+    text_free(&sql);
+    return ok && send(db, isolation, strlen(isolation), error);
 }
 
 static bool is_about_to_be_closed(const struct db *db)

@@ -1,7 +1,8 @@
 #include "mysql/counters.h"
 
 #include "mysql/pieces.h"
-#include "mysql/statements.h"
+#include "mysql/read.h"
+#include "mysql/updates.h"
 
 enum { IDS_PER_UPDATE = 900 };
 
@@ -27,10 +28,12 @@ static bool counter_refused(struct db *db, const struct pieces *pieces, void *it
     return true;
 }
 
-/* One statement for each distinct delta. */
+/* One statement for each distinct delta. Sorts the list by those. */
 static bool update(struct db *db, struct batch *batch, const struct relation *relation,
-                   const struct list *targets, struct error *error)
+                   struct list *targets, struct error *error)
 {
+    size_t dead_before = batch->dead_letters.count;
+    list_sort(targets, compare_deltas);
     for (size_t start = 0, end = 0; start < targets->count; start = end) {
         int64_t delta = ((const struct target *)targets->items[start])->delta;
         while (end < targets->count && ((const struct target *)targets->items[end])->delta == delta)
@@ -45,29 +48,96 @@ static bool update(struct db *db, struct batch *batch, const struct relation *re
         if (!db_run_pieces(db, &statement, error))
             return false;
     }
+    return batch->dead_letters.count == dead_before ||
+           FAIL(error, ERROR_CONFLICT, "a counter in %s refuses to move", relation->targets.name);
+}
+
+/* From the counter as it was before the batch. */
+static void aim(struct target *target, int64_t max)
+{
+    int64_t delta = 0;
+    for (size_t i = 0; i < target->changes.count; i++)
+        delta += change_delta(target->changes.items[i]);
+    target->delta = MAX(MIN(delta, max), -max);
+    int64_t room = max - MAX(target->delta, 0);
+    target->goal = MAX(MIN(target->tally.count, room) + target->delta, 0);
+}
+
+static bool aim_again(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    if (!db_lock_targets(db, part->relation, &part->targets, &batch->arena, error))
+        return false;
+    for (size_t i = 0; i < part->targets.count; i++) {
+        struct target *target = part->targets.items[i];
+        db->met_trigger = db->met_trigger || (target->delta && target->tally.count == target->goal);
+        target->delta = target->goal - target->tally.count;
+    }
     return true;
+}
+
+static bool check_goals(struct batch *batch, const struct part *part, struct error *error)
+{
+    for (size_t i = 0; !batch->careful && i < part->targets.count; i++) {
+        const struct target *target = part->targets.items[i];
+        if (target->tally.exists && target->tally.count != target->goal) {
+            batch->careful = true;
+            return FAIL(error, ERROR_CONFLICT, "something else moves the counters in %s",
+                        part->relation->targets.name);
+        }
+    }
+    return true;
+}
+
+static bool move(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    for (size_t i = 0; i < part->targets.count; i++)
+        aim(part->targets.items[i], part->relation->targets.counter_max);
+    if (batch->careful && !aim_again(db, batch, part, error))
+        return false;
+    struct list moved = {0};
+    for (size_t i = 0; i < part->targets.count; i++)
+        if (((const struct target *)part->targets.items[i])->delta != 0)
+            list_append(&moved, part->targets.items[i]);
+    bool ok = update(db, batch, part->relation, &moved, error);
+    list_release(&moved);
+    return ok;
 }
 
 bool db_move_counters(struct db *db, struct batch *batch, struct part *part, struct error *error)
 {
-    if (!part->relation->targets.counter.name)
-        return true;
-    struct list moved = {0};
-    for (size_t i = 0; i < part->targets.count; i++) {
-        struct target *target = part->targets.items[i];
-        target->delta = 0;
-        for (size_t j = 0; j < target->changes.count; j++)
-            target->delta += change_delta(target->changes.items[j]);
-        if (target->delta != 0)
-            list_append(&moved, target);
-    }
-    list_sort(&moved, compare_deltas);
+    bool counted = part->relation->targets.counter.name;
+    return (!counted || move(db, batch, part, error)) &&
+           db_read_counts(db, part->relation, &part->targets, &batch->arena, error) &&
+           (!counted || check_goals(batch, part, error));
+}
 
-    size_t dead_before = batch->dead_letters.count;
-    bool ok = update(db, batch, part->relation, &moved, error);
-    list_release(&moved);
-    if (ok && batch->dead_letters.count > dead_before)
-        return FAIL(error, ERROR_CONFLICT, "a counter in %s refuses to move",
-                    part->relation->targets.name);
+static bool recount(struct db *db, struct batch *batch, const struct relation *relation,
+                    struct list *targets, struct error *error)
+{
+    if (!db_lock_targets(db, relation, targets, &batch->arena, error))
+        return false;
+    for (size_t i = 0; i < targets->count; i++) {
+        struct target *target = targets->items[i];
+        target->delta = -target->tally.count;
+        target->goal = target->least == LEAST_COUNTER ? target->tally.count : target->least;
+    }
+    if (!db_count_members(db, relation, VIEW_BY_TARGET, targets, error))
+        return false;
+    for (size_t i = 0; i < targets->count; i++) {
+        struct target *target = targets->items[i];
+        target->goal = MIN(MAX(target->goal, target->tally.count), relation->targets.counter_max);
+        target->delta += target->goal;
+    }
+    return update(db, batch, relation, targets, error); /* A delta of 0 mends a negative one. */
+}
+
+bool db_recount(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    struct list marked = {0};
+    for (size_t i = 0; part->relation->targets.counter.name && i < part->targets.count; i++)
+        if (((const struct target *)part->targets.items[i])->recount)
+            list_append(&marked, part->targets.items[i]);
+    bool ok = recount(db, batch, part->relation, &marked, error);
+    list_release(&marked);
     return ok;
 }

@@ -10,21 +10,37 @@
 
 static void add_constant_names(struct text *sql, const struct pair_table *table)
 {
-    for (size_t i = 0; i < table->constants.count; i++)
-        sql_add(sql, "%n, ", ((const struct constant *)table->constants.items[i])->column.name);
+    for (size_t i = 0; i < table->where.count; i++)
+        sql_add(sql, "%n, ", ((const struct constant *)table->where.items[i])->column.name);
+}
+
+static void add_value_column(struct text *sql, const char *name, bool is_text)
+{
+    sql_add(sql, is_text ? "  %n VARCHAR(64) NOT NULL,\n" : "  %n INT NOT NULL,\n", name);
+}
+
+static void add_constant_columns(struct text *sql, const struct list *constants)
+{
+    for (size_t i = 0; i < constants->count; i++) {
+        const struct column *column = &((const struct constant *)constants->items[i])->column;
+        add_value_column(sql, column->name, column->is_text);
+    }
 }
 
 static void create_pairs(struct text *sql, const struct pair_table *table)
 {
+    const struct status *status = &table->status;
     sql_add(sql, CREATE "%n (\n", table->name);
-    for (size_t i = 0; i < table->constants.count; i++) {
-        const struct column *column = &((const struct constant *)table->constants.items[i])->column;
-        sql_add(sql, column->is_text ? "  %n VARCHAR(64) NOT NULL,\n" : "  %n INT NOT NULL,\n",
-                column->name);
-    }
+    add_constant_columns(sql, &table->where);
     sql_add(sql, "  %n " ID_TYPE ",\n  %n " ID_TYPE ",\n", table->target.name, table->user.name);
+    if (status->column.name)
+        add_value_column(sql, status->column.name, status->on[strspn(status->on, "-0123456789")]);
+    add_constant_columns(sql, &table->insert);
     if (table->time.name)
-        sql_add(sql, "  %n DATETIME(3) NOT NULL DEFAULT (UTC_TIMESTAMP(3)),\n", table->time.name);
+        sql_add(sql,
+                table->time.unit ? "  %n BIGINT NOT NULL,\n"
+                                 : "  %n DATETIME(3) NOT NULL DEFAULT (UTC_TIMESTAMP(3)),\n",
+                table->time.name);
     sql_add(sql, "  PRIMARY KEY (");
     add_constant_names(sql, table);
     sql_add(sql, "%n, %n),\n  KEY by_user (%n, ", table->target.name, table->user.name,

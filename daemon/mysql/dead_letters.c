@@ -39,6 +39,7 @@ static bool insert(struct db *db, const struct checkpoint *checkpoint, const str
                 letter->reason);
         if (i + 1 < letters->count && sql->length + LETTER_SQL_MAX < db->statement_max)
             continue;
+        sql_add(sql, " ON DUPLICATE KEY UPDATE id = id"); /* from before a restore */
         if (!db_run(db, error))
             return false;
         text_clear(sql);
@@ -46,9 +47,10 @@ static bool insert(struct db *db, const struct checkpoint *checkpoint, const str
     return true;
 }
 
-bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, struct list *letters,
+bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
                            struct error *error)
 {
+    struct list *letters = &batch->dead_letters;
     struct dead_count count;
     if (letters->count == 0)
         return true;
@@ -62,7 +64,7 @@ bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, s
     sql_add(db_statement(db),
             "UPDATE likesync_checkpoint SET dead_unlisted = dead_unlisted + %d WHERE stream = %s",
             (int64_t)(letters->count - listed.count), db->config->stream);
-    return listed.count == letters->count || db_run(db, error);
+    return listed.count == letters->count || batch->repeated || db_run(db, error);
 }
 
 bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter *, void *context),

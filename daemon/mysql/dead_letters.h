@@ -9,7 +9,7 @@
 /* A step of a commit. Sorts the letters into stream order. Those past the limit are only counted.
  */
 MUST_CHECK bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint,
-                                      struct list *letters, struct error *error);
+                                      struct batch *batch, struct error *error);
 
 struct dead_count {
     int64_t listed, unlisted;

@@ -17,8 +17,12 @@ static bool take_pairs(struct db *db, const struct pieces *pieces, const struct 
             continue;
         struct pair *pair =
             list_find(piece, &(struct pair){.id = id.text, .user = user.text}, pair_compare);
+        if (!pair)
+            continue;
         int64_t since_ms = db_number(row[2]);
-        if (pair && (!pair->holds || since_ms < pair->since_ms)) { /* of duplicates, the first */
+        pair->rows++;
+        /* Of duplicates, the first counts. */
+        if (db_number(row[3]) && (!pair->holds || since_ms < pair->since_ms)) {
             pair->holds = true;
             pair->since_ms = since_ms;
         }
@@ -29,8 +33,10 @@ static bool take_pairs(struct db *db, const struct pieces *pieces, const struct 
 bool db_read_pairs(struct db *db, const struct relation *relation, const struct list *pairs,
                    struct error *error)
 {
-    for (size_t i = 0; i < pairs->count; i++)
-        ((struct pair *)pairs->items[i])->holds = false;
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct pair *pair = pairs->items[i];
+        *pair = (struct pair){pair->id, pair->user};
+    }
     struct pieces select = {relation, pairs, PAIRS_PER_SELECT, .build = sql_select_pairs,
                             .done = take_pairs};
     return db_run_pieces(db, &select, error);
@@ -63,8 +69,9 @@ static bool take_targets(struct db *db, const struct pieces *pieces, const struc
     return true;
 }
 
-bool db_read_targets(struct db *db, const struct relation *relation, const struct list *tallies,
-                     struct arena *arena, struct error *error)
+static bool select_targets(struct db *db, const struct relation *relation,
+                           const struct list *tallies, bool lock, struct arena *arena,
+                           struct error *error)
 {
     for (size_t i = 0; i < tallies->count; i++) {
         struct tally *tally = tallies->items[i];
@@ -74,9 +81,21 @@ bool db_read_targets(struct db *db, const struct relation *relation, const struc
                             tallies,
                             IDS_PER_SELECT,
                             arena,
-                            .build = sql_select_targets,
+                            .build = lock ? sql_lock_targets : sql_select_targets,
                             .done = take_targets};
     return !relation->targets.name || db_run_pieces(db, &select, error);
+}
+
+bool db_read_targets(struct db *db, const struct relation *relation, const struct list *tallies,
+                     struct arena *arena, struct error *error)
+{
+    return select_targets(db, relation, tallies, false, arena, error);
+}
+
+bool db_lock_targets(struct db *db, const struct relation *relation, const struct list *tallies,
+                     struct arena *arena, struct error *error)
+{
+    return select_targets(db, relation, tallies, true, arena, error);
 }
 
 /* The context is the rule for the ids. */
@@ -92,15 +111,28 @@ static bool add_counts(struct db *db, const struct pieces *pieces, const struct 
     return true;
 }
 
+bool db_count_members(struct db *db, const struct relation *relation, enum view_kind kind,
+                      const struct list *tallies, struct error *error)
+{
+    for (size_t i = 0; i < tallies->count; i++)
+        ((struct tally *)tallies->items[i])->count = 0;
+    bool by_user = kind == VIEW_BY_USER;
+    struct id_rule rule = by_user ? relation->user_rule : relation->id_rule;
+    struct pieces count = {relation,
+                           tallies,
+                           IDS_PER_SELECT,
+                           &rule,
+                           .build = by_user ? sql_count_targets : sql_count_users,
+                           .done = add_counts};
+    return db_run_pieces(db, &count, error);
+}
+
 bool db_read_counts(struct db *db, const struct relation *relation, const struct list *tallies,
                     struct arena *arena, struct error *error)
 {
-    struct id_rule rule = relation->id_rule;
-    struct pieces count = {
-        relation, tallies, IDS_PER_SELECT, &rule, .build = sql_count_pairs, .done = add_counts};
     bool from_rows = relation->views[VIEW_COUNT].name && !relation->targets.counter.name;
     return db_read_targets(db, relation, tallies, arena, error) &&
-           (!from_rows || db_run_pieces(db, &count, error));
+           (!from_rows || db_count_members(db, relation, VIEW_BY_TARGET, tallies, error));
 }
 
 bool db_read_received(struct db *db, const struct list *authors, struct error *error)
@@ -150,13 +182,14 @@ bool db_read_members(struct db *db, const struct item *item, struct bookmark *bo
     const struct relation *relation = item->view->relation;
     const struct id_rule *rule =
         item->view->kind == VIEW_BY_USER ? &relation->id_rule : &relation->user_rule;
+    struct pair after = {.id = text_string(&bookmark->first)};
     sql_select_members(db_statement(db), item->view, item->subject.text,
-                       bookmark->begun ? text_string(&bookmark->first) : NULL, PAGE_ROWS);
+                       bookmark->begun ? &after : NULL, PAGE_ROWS);
     if (!db_run(db, error))
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
     for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
-        mark(bookmark, row[0], "");
+        mark(bookmark, row[2], "");
         struct id id;
         if (!id_from_column(rule, row[0], &id))
             continue;
@@ -179,7 +212,7 @@ bool db_read_subjects(struct db *db, const struct view *view, const struct relat
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
     for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
-        mark(bookmark, row[0], row[1]);
+        mark(bookmark, row[2], row[1]);
         struct item item = {.view = view};
         if (id_from_column(view_subject_rule(view), row[0], &item.subject) &&
             (view->kind != VIEW_FLAG || id_from_column(&relation->user_rule, row[1], &item.user)))

@@ -6,7 +6,7 @@
 #include "model/item.h"
 #include "mysql/connection.h"
 
-/* Sets `holds` and `since_ms`. */
+/* Sets `holds`, `rows` and `since_ms`. */
 MUST_CHECK bool db_read_pairs(struct db *db, const struct relation *relation,
                               const struct list *pairs, struct error *error);
 
@@ -15,7 +15,18 @@ MUST_CHECK bool db_read_targets(struct db *db, const struct relation *relation,
                                 const struct list *tallies, struct arena *arena,
                                 struct error *error);
 
-/* The same, but with no counter it counts rows for the count view. */
+/* The same, and locks their rows. */
+MUST_CHECK bool db_lock_targets(struct db *db, const struct relation *relation,
+                                const struct list *tallies, struct arena *arena,
+                                struct error *error);
+
+/* Sets `count` to the size that a set of this kind has, whether the relation has the view or not.
+ */
+MUST_CHECK bool db_count_members(struct db *db, const struct relation *relation,
+                                 enum view_kind kind, const struct list *tallies,
+                                 struct error *error);
+
+/* As db_read_targets, but with no counter it counts rows for the count view. */
 MUST_CHECK bool db_read_counts(struct db *db, const struct relation *relation,
                                const struct list *tallies, struct arena *arena,
                                struct error *error);

@@ -3,27 +3,32 @@
 #include "mysql/classify.h"
 #include "mysql/pieces.h"
 #include "mysql/read.h"
-#include "mysql/statements.h"
+#include "mysql/updates.h"
 
-enum { PAIRS_PER_DELETE = 500, ROWS_PER_INSERT = 5000 };
+enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 5000, ROWS_PER_REVIVAL = 100 };
 
-static bool set_aside_orphans(struct db *db, struct batch *batch, struct part *part,
-                              struct error *error)
+static void set_aside_orphans(struct batch *batch, const struct part *part)
 {
-    const struct relation *relation = part->relation;
-    if (!db_read_targets(db, relation, &part->targets, &batch->arena, error))
-        return false;
     struct text reason = {0};
     for (size_t i = 0; i < part->targets.count; i++) {
         const struct target *target = part->targets.items[i];
         for (size_t j = 0; !target->tally.exists && j < target->changes.count; j++) {
             text_clear(&reason);
-            text_format(&reason, "there is no %s %s", relation->type->name, target->tally.id);
+            text_format(&reason, "there is no %s %s", part->relation->type->name, target->tally.id);
             batch_set_aside(batch, target->changes.items[j], true, text_string(&reason));
         }
     }
     text_free(&reason);
-    return true;
+}
+
+bool db_look_at_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    bool locks = batch->careful && part->relation->targets.counter.name;
+    if (!(locks ? db_lock_targets : db_read_targets)(db, part->relation, &part->targets,
+                                                     &batch->arena, error))
+        return false;
+    set_aside_orphans(batch, part);
+    return db_read_pairs(db, part->relation, &part->changes, error);
 }
 
 static bool fail_overtaken(const struct relation *relation, struct error *error)
@@ -32,65 +37,86 @@ static bool fail_overtaken(const struct relation *relation, struct error *error)
                 relation->pairs.name);
 }
 
-/* A counter may move only for a row that we ourselves removed. */
-static bool check_deleted(struct db *db, const struct pieces *pieces, const struct list *piece,
+/* A counter may move only for a row that we ourselves changed. */
+static bool check_changed(struct db *db, const struct pieces *pieces, const struct list *piece,
                           struct error *error)
 {
     return db->affected >= piece->count || fail_overtaken(pieces->relation, error);
 }
 
-static bool delete_refused(struct db *db, const struct pieces *pieces, void *change,
-                           struct error *error)
+static bool clear_refused(struct db *db, const struct pieces *pieces, void *change,
+                          struct error *error)
 {
     (void)db;
     batch_set_aside(pieces->context, change, false, error->text);
     return true;
 }
 
-static bool insert_refused(struct db *db, const struct pieces *pieces, void *change,
-                           struct error *error)
+/* A duplicate may be of this very pair, if that came after our look. */
+static bool check_not_overtaken(struct db *db, const struct relation *relation,
+                                const struct change *change, struct error *error)
 {
-    struct error refusal = *error;
-    if (db->code == DB_DUPLICATE_KEY) { /* of this very pair, if it came after our look */
-        struct pair pair = ((const struct change *)change)->pair;
-        void *item = &pair;
-        if (!db_read_pairs(db, pieces->relation, &(struct list){&item, .count = 1}, error))
+    struct pair pair = change->pair;
+    void *item = &pair;
+    int expected = relation->pairs.status.column.name ? pair.rows : 0;
+    return db->code != DB_DUPLICATE_KEY ||
+           (db_read_pairs(db, relation, &(struct list){&item, .count = 1}, error) &&
+            (pair.rows == expected || fail_overtaken(relation, error)));
+}
+
+/* The fault may lie in the event's time, so the pair's next add gets a try of its own, as it would
+ * in a batch of its own. */
+static bool add_refused(struct db *db, const struct pieces *pieces, void *change,
+                        struct error *error)
+{
+    do {
+        struct error refusal = *error;
+        if (error->kind != ERROR_REFUSED ||
+            !check_not_overtaken(db, pieces->relation, change, error))
             return false;
-        if (pair.holds)
-            return fail_overtaken(pieces->relation, error);
-    }
-    batch_set_aside(pieces->context, change, true, refusal.text);
+        batch_set_aside_first_add(pieces->context, change, refusal.text);
+        if (!change_inserts(change))
+            return true;
+        pieces->build(db_statement(db), pieces->relation, &(struct list){&change, .count = 1});
+    } while (!db_run(db, error));
     return true;
 }
 
-/* Runs the statement for the part's changes that `need` it. */
-static bool run_for(struct db *db, const struct part *part, bool (*need)(const struct change *),
-                    struct pieces statement, struct error *error)
+/* How a change gets its row. */
+enum step { STEP_CLEAR, STEP_INSERT, STEP_REVIVE, STEP_REVIVE_ONE_OF_MANY, STEPS };
+
+static bool takes_step(const struct pair_table *table, const struct change *change, enum step step)
 {
-    struct list changes = {0};
-    for (size_t i = 0; i < part->changes.count; i++)
-        if (need(part->changes.items[i]))
-            list_append(&changes, part->changes.items[i]);
-    statement.relation = part->relation;
-    statement.items = &changes;
-    bool ok = db_run_pieces(db, &statement, error);
-    list_release(&changes);
-    return ok;
+    if (step == STEP_CLEAR)
+        return change_deletes(change);
+    int rows = table->status.column.name ? change->pair.rows : 0;
+    return change_inserts(change) && step == (rows == 0   ? STEP_INSERT
+                                              : rows == 1 ? STEP_REVIVE
+                                                          : STEP_REVIVE_ONE_OF_MANY);
 }
 
 bool db_write_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
 {
-    struct pieces delete = {.most = PAIRS_PER_DELETE,
-                            .context = batch,
-                            .build = sql_delete_pairs,
-                            .done = check_deleted,
-                            .refused = delete_refused};
-    struct pieces insert = {.most = ROWS_PER_INSERT,
-                            .context = batch,
-                            .build = sql_insert_pairs,
-                            .refused = insert_refused};
-    return set_aside_orphans(db, batch, part, error) &&
-           db_read_pairs(db, part->relation, &part->changes, error) &&
-           run_for(db, part, change_deletes, delete, error) &&
-           run_for(db, part, change_inserts, insert, error);
+    static const struct pieces steps[] = {
+        [STEP_CLEAR] = {.most = PAIRS_PER_CLEAR, .build = sql_clear_pairs},
+        [STEP_INSERT] = {.most = ROWS_PER_INSERT, .build = sql_insert_pairs},
+        [STEP_REVIVE] = {.most = ROWS_PER_REVIVAL, .build = sql_revive_pairs},
+        [STEP_REVIVE_ONE_OF_MANY] = {.most = 1, .build = sql_revive_pairs},
+    };
+    bool ok = true;
+    for (enum step step = 0; ok && step < STEPS; step++) {
+        struct list changes = {0};
+        for (size_t i = 0; i < part->changes.count; i++)
+            if (takes_step(&part->relation->pairs, part->changes.items[i], step))
+                list_append(&changes, part->changes.items[i]);
+        struct pieces statement = steps[step];
+        statement.relation = part->relation;
+        statement.items = &changes;
+        statement.context = batch;
+        statement.done = check_changed;
+        statement.refused = step == STEP_CLEAR ? clear_refused : add_refused;
+        ok = db_run_pieces(db, &statement, error);
+        list_release(&changes);
+    }
+    return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "mysql/classify.h"
 #include "mysql/ddl.h"
+#include "mysql/describe.h"
 #include "mysql/query.h"
 #include "mysql/sql.h"
 
@@ -26,77 +27,46 @@ bool db_require_own_tables(struct db *db, struct error *error)
                                db->config->mysql.database));
 }
 
-static const char *copy(struct arena *arena, const char *value)
+static bool check_zone(struct db *db, const struct relation *relation, struct findings *findings,
+                       struct error *error)
 {
-    return arena_string(arena, value ? value : "");
-}
-
-static bool describe_columns(struct db *db, struct arena *arena, struct table_info *table,
-                             struct error *error)
-{
-    sql_add(db_statement(db),
-            "SELECT COLUMN_NAME, DATA_TYPE, COLLATION_NAME, CHARACTER_MAXIMUM_LENGTH, "
-            "DATETIME_PRECISION, INSTR(COLUMN_TYPE, 'unsigned'), INSTR(LOWER(EXTRA), 'on update') "
-            "FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s "
-            "ORDER BY ORDINAL_POSITION",
-            table->name);
-    if (!db_run(db, error))
+    const char *zone = relation->pairs.time.zone;
+    sql_add(db_statement(db), "SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", zone ? zone : "");
+    if (zone && !db_run(db, error))
         return false;
-    table->columns.items = arena_new(arena, db->affected * sizeof(void *));
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
-        struct column_info *column = arena_new(arena, sizeof *column);
-        *column = (struct column_info){
-            .name = copy(arena, row[0]),
-            .type = copy(arena, row[1]),
-            .collation = copy(arena, row[2]),
-            .length = (uint64_t)db_number(row[3]),
-            .fraction_digits = (int)db_number(row[4]),
-            .is_unsigned = db_number(row[5]) > 0,
-            .stamped = db_number(row[6]) > 0,
-        };
-        table->columns.items[table->columns.count++] = column;
-    }
+    if (zone && !db_row(db)[0])
+        findings_add(findings, FOUND_FATAL,
+                     "%s: MySQL does not know the time zone \"%s\": write an offset such as "
+                     "\"+08:00\", or load its zone tables with mysql_tzinfo_to_sql",
+                     relation->origin, zone);
     return true;
 }
 
-bool db_describe_table(struct db *db, const char *name, struct arena *arena,
-                       struct table_info *table, struct error *error)
+bool db_fit(struct db *db, struct config *config, struct findings *findings, struct error *error)
 {
-    *table = (struct table_info){.name = name};
-    sql_add(db_statement(db),
-            "SELECT COALESCE(ENGINE, 'a view') FROM information_schema.TABLES "
-            "WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s",
-            name);
-    if (!db_run(db, error))
-        return false;
-    MYSQL_ROW row = db_row(db);
-    if (!row)
-        return true;
-    table->engine = copy(arena, row[0]);
-    return describe_columns(db, arena, table, error);
-}
-
-static bool bind_relation(struct db *db, struct relation *relation, struct arena *arena,
-                          struct error *error)
-{
-    struct table_info pairs;
-    struct table_info targets = {0};
-    return db_describe_table(db, relation->pairs.name, arena, &pairs, error) &&
-           (!relation->targets.name ||
-            db_describe_table(db, relation->targets.name, arena, &targets, error)) &&
-           relation_bind(relation, &pairs, &targets, error);
+    struct arena *arena = &config->tables;
+    arena_free(arena);
+    for (size_t i = 0; i < config->model.relations.count; i++) {
+        struct relation *relation = config->model.relations.items[i];
+        struct target_table *targets = &relation->targets;
+        if (!db_describe_table(db, relation->pairs.name, arena, &relation->pairs.info, error) ||
+            (targets->name &&
+             !db_describe_table(db, targets->name, arena, &targets->info, error)) ||
+            !check_zone(db, relation, findings, error))
+            return false;
+        relation->bound = relation_bind(relation, &config->model, arena, findings);
+    }
+    config->bound = findings_count(findings, FOUND_MISSING) == 0;
+    return true;
 }
 
 bool db_bind(struct db *db, struct config *config, struct error *error)
 {
-    if (config->bound)
-        return true;
-    arena_free(&config->tables);
-    for (size_t i = 0; i < config->model.relations.count; i++)
-        if (!bind_relation(db, config->model.relations.items[i], &config->tables, error))
-            return false;
-    config->bound = true;
-    return true;
+    struct findings findings = {0};
+    bool ok = config->bound ||
+              (db_fit(db, config, &findings, error) && findings_allow_start(&findings, error));
+    findings_free(&findings);
+    return ok;
 }
 
 /* Looks first, since even CREATE TABLE IF NOT EXISTS needs a grant that a DBA may not give. */

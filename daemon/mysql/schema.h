@@ -12,12 +12,12 @@ MUST_CHECK bool db_read_format(struct db *db, int64_t *format, struct error *err
 /* The same, but fails with ERROR_SCHEMA if they are missing. */
 MUST_CHECK bool db_require_own_tables(struct db *db, struct error *error);
 
-/* Everything in `table`, its list too, is stored in `arena`. */
-MUST_CHECK bool db_describe_table(struct db *db, const char *name, struct arena *arena,
-                                  struct table_info *table, struct error *error);
+/* Binds every relation that fits its tables. It fails only if MySQL does. No other thread may use
+ * the model meanwhile. */
+MUST_CHECK bool db_fit(struct db *db, struct config *config, struct findings *findings,
+                       struct error *error);
 
-/* Binds every relation to its tables, unless that is done. No other thread may use them meanwhile.
- */
+/* The same, unless that is done, but fails unless all of them fit. */
 MUST_CHECK bool db_bind(struct db *db, struct config *config, struct error *error);
 
 /* Creates the tables that are missing, and adds their names to `created`, with commas. */

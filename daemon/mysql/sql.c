@@ -57,18 +57,59 @@ void sql_add_ids(struct text *sql, const struct column *column, const struct lis
     sql_add(sql, ")");
 }
 
-void sql_add_constants(struct text *sql, const struct pair_table *table)
+void sql_add_own_rows(struct text *sql, const struct pair_table *table)
 {
-    for (size_t i = 0; i < table->constants.count; i++) {
-        const struct constant *constant = table->constants.items[i];
+    for (size_t i = 0; i < table->where.count; i++) {
+        const struct constant *constant = table->where.items[i];
         sql_add(sql, "%n = %v AND ", constant->column.name, &constant->column, constant->value);
     }
+}
+
+void sql_add_holds(struct text *sql, const struct status *status)
+{
+    const struct column *column = &status->column;
+    if (!column->name)
+        sql_add(sql, "1");
+    else if (status->is_time)
+        sql_add(sql, "%n IS NULL", column->name);
+    else /* A row that was never cancelled may have NULL there. */
+        sql_add(sql, strcmp(status->on, "0") == 0 ? "COALESCE(%n, 0) = %v" : "%n = %v",
+                column->name, column, status->on);
+}
+
+void sql_add_held_rows(struct text *sql, const struct pair_table *table)
+{
+    sql_add_own_rows(sql, table);
+    if (!table->status.column.name)
+        return;
+    sql_add_holds(sql, &table->status);
+    sql_add(sql, " AND ");
+}
+
+void sql_add_status(struct text *sql, const struct status *status, bool on)
+{
+    if (status->is_time)
+        sql_add(sql, on ? "%n = NULL" : "%n = NOW()", status->column.name);
+    else
+        sql_add(sql, "%n = %v", status->column.name, &status->column,
+                on ? status->on : status->off);
+}
+
+void sql_add_count(struct text *sql, const struct pair_table *table, const struct column *member)
+{
+    sql_add(sql, table->unique ? "COUNT(%n)" : "COUNT(DISTINCT %n)", member->name);
+}
+
+void sql_add_rows_of_target(struct text *sql, const struct relation *relation)
+{
+    sql_add(sql, " FROM %n p WHERE ", relation->pairs.name);
+    sql_add_held_rows(sql, &relation->pairs);
+    sql_add(sql, "p.%n = t.%n", relation->pairs.target.name, relation->targets.id.name);
 }
 
 /* One term for each target. On MariaDB, (a, b) IN (...) is over ten times slower in a DELETE. */
 void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
 {
-    sql_add_constants(sql, table);
     const char *id = NULL;
     for (size_t i = 0; i < pairs->count; i++) {
         const struct pair *pair = pairs->items[i];
@@ -84,16 +125,31 @@ void sql_add_pairs(struct text *sql, const struct pair_table *table, const struc
     sql_add(sql, "))");
 }
 
-void sql_add_time_column(struct text *sql, const struct pair_table *table)
+void sql_add_time_column(struct text *sql, const struct time_column *time)
 {
-    if (table->time.name)
-        sql_add(sql, "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %n) DIV 1000", table->time.name);
-    else
+    if (!time->name)
         sql_add(sql, "0");
+    else if (time->kind == TIME_EPOCH)
+        sql_add(sql, "%n * %d", time->name, time->step_ms);
+    else if (time->kind == TIME_TIMESTAMP)
+        sql_add(sql, "FLOOR(UNIX_TIMESTAMP(%n) * 1000)", time->name);
+    else
+        sql_add(
+            sql,
+            time->zone
+                ? "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CONVERT_TZ(%n, %s, '+00:00')) DIV 1000"
+                : "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %n) DIV 1000",
+            time->name, time->zone);
 }
 
-void sql_add_time_value(struct text *sql, const struct pair_table *table, int64_t at_ms)
+void sql_add_time_value(struct text *sql, const struct time_column *time, int64_t at_ms)
 {
-    (void)table;
-    sql_add(sql, "%s", timestamp_of(at_ms).text);
+    at_ms = at_ms / time->step_ms * time->step_ms;
+    if (time->kind == TIME_EPOCH)
+        sql_add(sql, "%d", at_ms / time->step_ms);
+    else if (time->kind == TIME_TIMESTAMP)
+        sql_add(sql, "FROM_UNIXTIME(%d * 0.001)", at_ms);
+    else
+        sql_add(sql, time->zone ? "CONVERT_TZ(%s,'+00:00',%s)" : "%s", timestamp_of(at_ms).text,
+                time->zone);
 }

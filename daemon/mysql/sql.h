@@ -18,13 +18,28 @@ void sql_add(struct text *sql, const char *format, ...);
 void sql_add_ids(struct text *sql, const struct column *column, const struct list *tallies);
 
 /* "`kind` = 1 AND ": what marks the rows of this relation. It may be empty. */
-void sql_add_constants(struct text *sql, const struct pair_table *table);
+void sql_add_own_rows(struct text *sql, const struct pair_table *table);
+
+/* The same for those of its rows whose pair holds. */
+void sql_add_held_rows(struct text *sql, const struct pair_table *table);
+
+/* "`status` = 1", or "1" if there is no such column. */
+void sql_add_holds(struct text *sql, const struct status *status);
+
+/* The assignment that switches a row on or off. */
+void sql_add_status(struct text *sql, const struct status *status, bool on);
+
+/* The number of a group's pairs: duplicate rows count once. */
+void sql_add_count(struct text *sql, const struct pair_table *table, const struct column *member);
+
+/* " FROM ... WHERE ...": a subquery's end, for the held rows of the target that is called t. */
+void sql_add_rows_of_target(struct text *sql, const struct relation *relation);
 
 /* The condition for a sorted list of pairs. */
 void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
 
 /* A row's time as epoch ms, and epoch ms as a value for that column. */
-void sql_add_time_column(struct text *sql, const struct pair_table *table);
-void sql_add_time_value(struct text *sql, const struct pair_table *table, int64_t at_ms);
+void sql_add_time_column(struct text *sql, const struct time_column *time);
+void sql_add_time_value(struct text *sql, const struct time_column *time, int64_t at_ms);
 
 #endif

@@ -56,6 +56,6 @@ bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id u
 
     for (size_t i = known; i < page->elements; i++)
         add_entry(batch, page->element[i]);
-    *more = page->elements == count;
+    *more = page->elements == count || batch->closed;
     return known || page->elements == 0 || check_start(redis, error);
 }

@@ -199,6 +199,15 @@ class Rig:
         with self.mysql.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
 
+    @contextlib.contextmanager
+    def mysql_global(self, name, value):
+        before = self.value(f"SELECT @@GLOBAL.{name}")
+        self.sql(f"SET GLOBAL {name} = %s", [value])
+        try:
+            yield
+        finally:
+            self.sql(f"SET GLOBAL {name} = %s", [before])
+
     def store_likes(self, post, users):
         """As if they had been there before likesync."""
         self.insert("post_like (post_id, user_id)", [(post, user) for user in users])

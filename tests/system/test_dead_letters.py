@@ -55,6 +55,16 @@ def test_one_foreign_key_failure_among_1000_events(rig):
     assert rig.once("likes", "post", 617, 1) == [[0, 999]]
 
 
+@pytest.mark.parametrize("batch_size", [1, 1000])
+def test_a_refused_like_does_not_take_the_next_one_with_it(bare, batch_size):
+    bare.set_up(f"batch_size = {batch_size};")
+    bare.sql("ALTER TABLE post_like ADD CHECK (created_at > '2020-01-01')")
+    bare.send(event("like", "post", 1, 1, "at", at) for at in (17, 18, 1700000000000))
+    bare.drain()
+    bare.assert_likes({(1, 1)})
+    assert bare.status("dead") == 2
+
+
 def test_a_row_that_may_not_be_deleted_stays_and_is_counted(rig):
     rig.store_likes(1, [1, 2])
     rig.sql(

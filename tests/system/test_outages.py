@@ -10,16 +10,6 @@ from rig import STREAM, event, function, traffic
 from servers import until
 
 
-@contextlib.contextmanager
-def mysql_global(rig, name, value):
-    before = rig.value(f"SELECT @@GLOBAL.{name}")
-    rig.sql(f"SET GLOBAL {name} = %s", [value])
-    try:
-        yield
-    finally:
-        rig.sql(f"SET GLOBAL {name} = %s", [before])
-
-
 def assert_recovers(rig, pairs):
     rig.wait()
     rig.assert_likes(pairs)
@@ -103,7 +93,7 @@ def test_a_connection_that_dies_in_a_transaction_loses_nothing(rig):
 
 def test_a_read_only_mysql_makes_no_dead_letters(rig):
     rig.start()
-    with mysql_global(rig, "read_only", 1):
+    with rig.mysql_global("read_only", 1):
         rig.send([event("like", "post", 1, 1)])
         rig.logs("read-only")
     assert_recovers(rig, {(1, 1)})
@@ -132,7 +122,7 @@ def test_a_missing_table_makes_no_dead_letters_and_refills_go_on(rig):
 )
 def test_the_servers_defaults_make_no_difference(rig, name, value):
     pairs = set()
-    with mysql_global(rig, name, value):
+    with rig.mysql_global(name, value):
         rig.send(traffic(random.Random(3), 8000, pairs))
         rig.drain()
         rig.send(traffic(random.Random(4), 8000, pairs))

@@ -96,7 +96,7 @@ def test_4_a_refill_includes_the_writes_that_mysql_lacks(bare, layout):
     bare.set_up(layout)
     bare.store_likes(5, [1, 2])
     bare.start()
-    assert [bare.call("likes", "post", user, 5) for user in (1, 3, 4)][0] == [[1, 2]]
+    assert [bare.call("likes", "post", user, 5)[0] for user in (1, 3)] == [[1, 2], [0, 2]]
     trap = bare.trap("before-transaction")
     bare.send([function("unlike", "post", 5, 1), function("like", "post", 5, 3)])
     bare.send([function("like", "post", 5, 4), function("follow", "user", 9, 1)])

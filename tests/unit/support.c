@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void bind_to_defaults(struct relation *relation)
+static void bind_to_defaults(struct config *config, struct relation *relation)
 {
     static struct column_info columns[] = {
         {"id", "bigint", "", .is_unsigned = true},
@@ -16,11 +16,11 @@ static void bind_to_defaults(struct relation *relation)
     };
     struct table_info table = {"any", "InnoDB"};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
-        list_append(&table.columns, &columns[i]);
-    struct error error;
-    if (!relation_bind(relation, &table, &table, &error))
-        fail_msg("%s", error.text);
-    list_release(&table.columns);
+        list_append_in(&config->tables, &table.columns, &columns[i]);
+    relation->pairs.info = relation->targets.info = table;
+    struct findings findings = {0};
+    assert_true(relation_bind(relation, &config->model, &config->tables, &findings));
+    findings_free(&findings);
 }
 
 struct config *open_bound(const char *settings)
@@ -33,7 +33,7 @@ struct config *open_bound(const char *settings)
     if (!config)
         fail_msg("%s", error.text);
     for (size_t i = 0; config && i < config->model.relations.count; i++)
-        bind_to_defaults(config->model.relations.items[i]);
+        bind_to_defaults(config, config->model.relations.items[i]);
     return config;
 }
 

@@ -23,7 +23,7 @@ static void spelling_makes_no_difference(void **state)
     const struct change *change = batch->parts[0].changes.items[0];
     assert_string_equal(change->pair.id, "65");
     assert_string_equal(change->pair.user, "34");
-    assert_int_equal(change->at_ms, 1000);
+    assert_int_equal(change->add->at_ms, 1000);
     batch_free(batch);
 }
 

@@ -34,6 +34,8 @@ static void an_error_names_the_file_the_line_and_the_remedy(void **state)
         {"stream = \xE2\x80\x9Cx\xE2\x80\x9D;", "curly quotes"},
         {"lease = \"1s\"; lease = \"2s\";", "keep one"},
         {"types = { post = 1; user = 1; };", "two types have the code 1"},
+        {"types = { article = 4; };", "the default relations need the type post"},
+        {RELATION("by_target = { key = \"k:{typ}:{id}\"; };"), "unknown placeholder"},
         {"relations = ();", "at least one"},
         {RELATION(""), "add count and flag"},
         {RELATION("by_target = { key = \"k\"; };"), "must have {id} once"},

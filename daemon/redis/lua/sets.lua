@@ -121,7 +121,11 @@ function sets.stage(site, view, subject, members, changes)
     return false
   end
   if #members > 0 then
-    size = size + redis.call(view.sorted and 'ZADD' or 'SADD', staged.key, unpack(members))
+    if view.sorted then -- Of duplicate rows, the first counts.
+      size = size + redis.call('ZADD', staged.key, 'LT', unpack(members))
+    else
+      size = size + redis.call('SADD', staged.key, unpack(members))
+    end
     redis.call('SET', staged.marker, size)
   end
   apply(view, staged, size, changes)

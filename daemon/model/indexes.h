@@ -1,0 +1,16 @@
+/* What a table's indexes can do for a relation. No I/O. */
+#ifndef MODEL_INDEXES_H
+#define MODEL_INDEXES_H
+
+#include "model/relation.h"
+
+/* Whether a unique key allows the relation no more than one row for a pair. */
+bool index_keeps_pairs_unique(const struct pair_table *pairs);
+
+/* Whether an index finds the relation's rows by the column `first`, and then, unless `second` is
+ * NULL, in the order of that one. */
+bool index_finds_rows(const struct pair_table *pairs, const char *first, const char *second);
+
+bool index_starts_with(const struct table_info *table, const char *column);
+
+#endif

@@ -1,0 +1,49 @@
+/* A table as MySQL describes it. */
+#ifndef MODEL_TABLE_H
+#define MODEL_TABLE_H
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct column_info {
+    const char *name;
+    const char *type;      /* "bigint", "varchar" */
+    const char *collation; /* empty unless it holds text */
+    const char *fallback;  /* its default, without quotes; NULL if that is NULL or there is none */
+    const char *comment;
+    uint64_t length;     /* of a string, in characters */
+    int fraction_digits; /* of a time */
+    bool is_unsigned;
+    bool required; /* an INSERT must give it a value */
+    bool stamped;  /* ON UPDATE CURRENT_TIMESTAMP */
+};
+
+struct index_info {
+    const char *name; /* "PRIMARY" for that key */
+    bool unique;
+    bool usable;         /* not hidden from the optimizer */
+    struct list columns; /* their names; "" for an expression */
+};
+
+struct table_info {
+    const char *name;
+    const char *engine;  /* NULL if the table does not exist or may not be seen */
+    struct list columns; /* struct column_info */
+    struct list indexes; /* struct index_info */
+};
+
+/* Takes the name in any case. Returns NULL if there is none. */
+const struct column_info *table_column(const struct table_info *table, const char *name);
+
+/* NULL unless the primary key is one column. */
+const struct column_info *table_key(const struct table_info *table);
+
+bool column_is(const struct column_info *column, const char *type);
+bool column_is_time(const struct column_info *column);
+
+/* Returns 0 unless the column is an integer. */
+uint64_t column_integer_max(const struct column_info *column);
+
+#endif

@@ -1,0 +1,101 @@
+#include "mysql/describe.h"
+
+#include "mysql/query.h"
+#include "mysql/sql.h"
+
+#include <string.h>
+
+static const char *copy(struct arena *arena, const char *value)
+{
+    return arena_string(arena, value ? value : "");
+}
+
+/* MariaDB writes a default as SQL, and MySQL as a bare value. Both write a bit as b'1'. */
+static const char *copy_default(struct arena *arena, const char *value)
+{
+    if (!value || strcmp(value, "NULL") == 0)
+        return NULL;
+    value += strncmp(value, "b'", 2) == 0;
+    size_t length = strlen(value);
+    bool quoted = length >= 2 && value[0] == '\'' && value[length - 1] == '\'';
+    return quoted ? arena_copy(arena, value + 1, length - 2) : arena_string(arena, value);
+}
+
+static bool describe_columns(struct db *db, struct arena *arena, struct table_info *table,
+                             struct error *error)
+{
+    sql_add(db_statement(db),
+            "SELECT COLUMN_NAME, DATA_TYPE, COLLATION_NAME, COLUMN_DEFAULT, COLUMN_COMMENT, "
+            "CHARACTER_MAXIMUM_LENGTH, DATETIME_PRECISION, INSTR(COLUMN_TYPE, 'unsigned'), "
+            "IS_NULLABLE = 'NO' AND COLUMN_DEFAULT IS NULL AND DATA_TYPE <> 'enum' AND "
+            "LOWER(EXTRA) NOT REGEXP 'auto_increment|generated', INSTR(LOWER(EXTRA), 'on update') "
+            "FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s "
+            "ORDER BY ORDINAL_POSITION",
+            table->name);
+    if (!db_run(db, error))
+        return false;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        struct column_info *column = arena_new(arena, sizeof *column);
+        *column = (struct column_info){
+            .name = copy(arena, row[0]),
+            .type = copy(arena, row[1]),
+            .collation = copy(arena, row[2]),
+            .fallback = copy_default(arena, row[3]),
+            .comment = copy(arena, row[4]),
+            .length = (uint64_t)db_number(row[5]),
+            .fraction_digits = (int)db_number(row[6]),
+            .is_unsigned = db_number(row[7]) > 0,
+            .required = db_number(row[8]) > 0,
+            .stamped = db_number(row[9]) > 0,
+        };
+        list_append_in(arena, &table->columns, column);
+    }
+    return true;
+}
+
+/* Returns "" for NULL, and for a field that this server does not have. */
+static const char *field(const struct db *db, MYSQL_ROW row, const char *name)
+{
+    for (unsigned i = 0; i < mysql_num_fields(db->result); i++)
+        if (strcmp(mysql_fetch_field_direct(db->result, i)->name, name) == 0 && row[i])
+            return row[i];
+    return "";
+}
+
+static bool describe_indexes(struct db *db, struct arena *arena, struct table_info *table,
+                             struct error *error)
+{
+    sql_add(db_statement(db), "SHOW INDEX FROM %n", table->name);
+    if (!db_run(db, error))
+        return false;
+    struct index_info *index = NULL;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        if (!index || strcmp(index->name, field(db, row, "Key_name")) != 0) {
+            index = arena_new(arena, sizeof *index);
+            index->name = copy(arena, field(db, row, "Key_name"));
+            index->unique = db_number(field(db, row, "Non_unique")) == 0;
+            index->usable = strcmp(field(db, row, "Visible"), "NO") != 0 &&
+                            strcmp(field(db, row, "Ignored"), "YES") != 0;
+            list_append_in(arena, &table->indexes, index);
+        }
+        list_append_in(arena, &index->columns, arena_string(arena, field(db, row, "Column_name")));
+    }
+    return true;
+}
+
+bool db_describe_table(struct db *db, const char *name, struct arena *arena,
+                       struct table_info *table, struct error *error)
+{
+    *table = (struct table_info){.name = name};
+    sql_add(db_statement(db),
+            "SELECT COALESCE(ENGINE, 'a view') FROM information_schema.TABLES "
+            "WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s",
+            name);
+    if (!db_run(db, error))
+        return false;
+    MYSQL_ROW row = db_row(db);
+    if (!row)
+        return true;
+    table->engine = copy(arena, row[0]);
+    return describe_columns(db, arena, table, error) && describe_indexes(db, arena, table, error);
+}
