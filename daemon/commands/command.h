@@ -15,6 +15,7 @@ enum flag {
     FLAG_CONFIG = 1 << 5,
     FLAG_HELP = 1 << 6,
     FLAG_VERSION = 1 << 7,
+    FLAG_SUGGEST = 1 << 8,
 };
 
 struct invocation {
@@ -38,6 +39,9 @@ struct command {
 
 command_function command_init, command_run, command_status, command_wait, command_warm,
     command_dead_list;
+
+/* init --suggest */
+command_function command_suggest;
 
 /* These call the Redis function of the command's name. */
 command_function command_write, command_states, command_number, command_list;

@@ -48,6 +48,8 @@ static bool set_up_redis(const struct config *config, struct error *error)
 
 bool command_init(const struct invocation *invocation, struct error *error)
 {
+    if (invocation->flags & FLAG_SUGGEST)
+        return command_suggest(invocation, error);
     if (invocation->flags & FLAG_PRINT) {
         print_sql(&invocation->config->model);
         return true;

@@ -4,7 +4,7 @@
 
 /* clang-format off */
 const struct command commands[] = {
-    {"init", "", FLAG_PRINT, command_init,
+    {"init", "", FLAG_PRINT | FLAG_SUGGEST, command_init,
      "Create the tables that are missing, and install the Redis functions"},
     {"run", "", FLAG_DRAIN, command_run,
      "Run the daemon in the foreground"},
@@ -55,6 +55,7 @@ const struct command commands[] = {
 
 const struct flag_info flag_infos[] = {
     {FLAG_PRINT, "print", 0, NULL, "Print the SQL for a DBA instead, and touch no server"},
+    {FLAG_SUGGEST, "suggest", 0, NULL, "Print a config for the tables that are there, and change nothing"},
     {FLAG_DRAIN, "drain", 0, NULL, "Exit once the backlog is empty, or when a server fails"},
     {FLAG_JSON, "json", 0, NULL, "Print JSON"},
     {FLAG_WATCH, "watch", 0, NULL, "Print a line each second until interrupted"},

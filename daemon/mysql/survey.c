@@ -1,0 +1,100 @@
+#include "mysql/survey.h"
+
+#include "mysql/describe.h"
+#include "mysql/query.h"
+#include "mysql/sql.h"
+#include "suggest/guess.h"
+
+#include <string.h>
+
+enum { SAMPLED_ROWS = 1000, SAMPLED_VALUES = 12 };
+enum { TABLE_DENIED = 1142, COLUMN_DENIED = 1143 };
+
+static const char *copy(struct arena *arena, const char *value)
+{
+    return value ? arena_string(arena, value) : NULL;
+}
+
+static bool list_tables(struct db *db, struct survey *survey, struct error *error)
+{
+    if (!db_run_text(
+            db,
+            "SELECT TABLE_NAME, COALESCE(TABLE_COMMENT, '') FROM information_schema.TABLES "
+            "WHERE TABLE_SCHEMA = DATABASE() AND ENGINE IS NOT NULL "
+            "ORDER BY CAST(TABLE_NAME AS BINARY)",
+            error))
+        return false;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        struct surveyed *table = arena_new(&survey->arena, sizeof *table);
+        table->info.name = copy(&survey->arena, row[0]);
+        table->comment = copy(&survey->arena, row[1]);
+        list_append_in(&survey->arena, &survey->tables, table);
+    }
+    return true;
+}
+
+/* Adds the foreign keys and ENUM members, which a table's description lacks. */
+static bool list_fields(struct db *db, struct arena *arena, struct surveyed *table,
+                        struct error *error)
+{
+    sql_add(db_statement(db),
+            "SELECT COLUMN_NAME, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME, NULL "
+            "FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = DATABASE() "
+            "AND TABLE_NAME = %s AND REFERENCED_TABLE_SCHEMA = DATABASE() UNION ALL "
+            "SELECT COLUMN_NAME, NULL, NULL, COLUMN_TYPE FROM information_schema.COLUMNS "
+            "WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s AND DATA_TYPE = 'enum'",
+            table->info.name, table->info.name);
+    if (!db_run(db, error))
+        return false;
+    for (size_t i = 0; i < table->info.columns.count; i++) {
+        const struct column_info *info = table->info.columns.items[i];
+        struct field *field = arena_new(arena, sizeof *field);
+        *field = (struct field){info->name, info};
+        mysql_data_seek(db->result, 0);
+        for (MYSQL_ROW row = db_row(db); row; row = db_row(db))
+            if (strcmp(row[0], info->name) == 0)
+                *field = (struct field){info->name, info, copy(arena, row[1]), copy(arena, row[2]),
+                                        copy(arena, row[3])};
+        list_append_in(arena, &table->fields, field);
+    }
+    return true;
+}
+
+/* A table that may not be read is judged by its names alone. */
+static bool sample(struct db *db, struct arena *arena, const char *table, struct field *field,
+                   struct error *error)
+{
+    struct text *sql = db_statement(db);
+    sql_add(sql, "SELECT v FROM (SELECT ");
+    sql_add(sql, field->info->collation[0] ? "LEFT(%n, 64)" : "%n + 0", field->name);
+    sql_add(sql, " v FROM %n LIMIT %d) s WHERE v IS NOT NULL GROUP BY v ", table,
+            (int64_t)SAMPLED_ROWS);
+    sql_add(sql, "ORDER BY COUNT(*) DESC, v LIMIT %d", (int64_t)SAMPLED_VALUES);
+    if (!db_run(db, error))
+        return db->code == TABLE_DENIED || db->code == COLUMN_DENIED;
+    for (MYSQL_ROW row = db_row(db); row; row = db_row(db))
+        list_append_in(arena, &field->samples, arena_string(arena, row[0]));
+    return true;
+}
+
+static bool survey_table(struct db *db, struct arena *arena, struct surveyed *table,
+                         struct error *error)
+{
+    bool ok = db_describe_table(db, table->info.name, arena, &table->info, error) &&
+              list_fields(db, arena, table, error);
+    for (size_t i = 0; ok && i < table->fields.count; i++)
+        if (guess_wants_samples(table, table->fields.items[i]))
+            ok = sample(db, arena, table->info.name, table->fields.items[i], error);
+    return ok;
+}
+
+bool db_survey(struct db *db, struct survey *survey, struct error *error)
+{
+    if (!db_run_text(db, "SELECT @@time_zone", error)) /* which db_connect made an offset */
+        return false;
+    survey->zone = copy(&survey->arena, db_row(db)[0]);
+    bool ok = list_tables(db, survey, error);
+    for (size_t i = 0; ok && i < survey->tables.count; i++)
+        ok = survey_table(db, &survey->arena, survey->tables.items[i], error);
+    return ok;
+}
