@@ -1,5 +1,6 @@
 #include "mysql/survey.h"
 
+#include "base/log.h"
 #include "mysql/describe.h"
 #include "mysql/query.h"
 #include "mysql/sql.h"
@@ -60,7 +61,6 @@ static bool list_fields(struct db *db, struct arena *arena, struct surveyed *tab
     return true;
 }
 
-/* A table that may not be read is judged by its names alone. */
 static bool sample(struct db *db, struct arena *arena, const char *table, struct field *field,
                    struct error *error)
 {
@@ -71,7 +71,7 @@ static bool sample(struct db *db, struct arena *arena, const char *table, struct
             (int64_t)SAMPLED_ROWS);
     sql_add(sql, "ORDER BY COUNT(*) DESC, v LIMIT %d", (int64_t)SAMPLED_VALUES);
     if (!db_run(db, error))
-        return db->code == TABLE_DENIED || db->code == COLUMN_DENIED;
+        return false;
     for (MYSQL_ROW row = db_row(db); row; row = db_row(db))
         list_append_in(arena, &field->samples, arena_string(arena, row[0]));
     return true;
@@ -85,7 +85,11 @@ static bool survey_table(struct db *db, struct arena *arena, struct surveyed *ta
     for (size_t i = 0; ok && i < table->fields.count; i++)
         if (guess_wants_samples(table, table->fields.items[i]))
             ok = sample(db, arena, table->info.name, table->fields.items[i], error);
-    return ok;
+    if (ok || (db->code != TABLE_DENIED && db->code != COLUMN_DENIED))
+        return ok;
+    log_warning("skipping a table: %s", error->text);
+    table->fields = (struct list){0};
+    return true;
 }
 
 bool db_survey(struct db *db, struct survey *survey, struct error *error)

@@ -71,7 +71,10 @@ struct list codes_of(struct survey *survey, const struct field *field)
         struct span sample = span_of(field->samples.items[i]);
         add_code(&survey->arena, &codes, sample, sample);
     }
-    if (!numbered && field->info->collation[0])
-        add_named(survey, &codes, field->info->comment);
+    if (numbered || !field->info->collation[0])
+        return codes;
+    add_named(survey, &codes, field->info->comment);
+    if (says(field->name, "yn"))
+        add_members(&survey->arena, &codes, "'Y','N'");
     return codes;
 }

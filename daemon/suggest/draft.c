@@ -24,7 +24,7 @@ bool draft_uses(const struct draft *draft, const struct field *field)
             return true;
     return field == draft->target.field || field == draft->user.field ||
            field == draft->time.field || field == draft->status.field ||
-           field->info == table_key(&draft->table->info);
+           (field->info == table_key(&draft->table->info) && !field->parent);
 }
 
 struct draft *draft_copy(const struct draft *draft, struct list *drafts)

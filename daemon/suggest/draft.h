@@ -36,8 +36,13 @@ struct draft {
 typedef int field_score(const struct draft *draft, const struct field *field);
 const struct field *draft_best(const struct draft *draft, const struct surveyed *table,
                                field_score *score);
+
+/* Whether the field has a role already, or is a surrogate id. */
 bool draft_uses(const struct draft *draft, const struct field *field);
+
+/* Adds the copy to `drafts`. */
 struct draft *draft_copy(const struct draft *draft, struct list *drafts);
+
 void draft_add_constant(const struct draft *draft, struct list *constants, struct choice choice);
 bool field_can_be_id(const struct field *field);
 bool field_can_be_constant(const struct field *field);

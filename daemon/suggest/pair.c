@@ -15,7 +15,7 @@ static int score_user(const struct draft *draft, const struct field *field)
     const char *comment = field->info->comment;
     bool plain = !words_without(field->name, ID_WORDS " user member account").text[0];
     return 20 + plain + 3 * says(field->name, ACTOR_WORDS) - 3 * says(field->name, OBJECT_WORDS) +
-           2 * says(comment, "from fan") - 6 * says(comment, "target followed") -
+           2 * says(comment, "from fan follower") - 6 * says(comment, "target followed") -
            8 * says(field->name, "name by");
 }
 

@@ -18,38 +18,51 @@ static enum sense sense_of(const char *label, bool inverted)
         return says(label, "un") ? SENSE_WITHDRAWN : SENSE_AGAINST;
     if (verb_in(label) || says(label, ON_WORDS))
         return negated ? SENSE_NEVER : SENSE_ON;
-    if (negated || says(label, "y yes true"))
+    /* A bare "not" may be all that is left of a word that has no translation. */
+    if (says(label, "y yes true n no false none off"))
         return negated == inverted ? SENSE_ON : SENSE_NEVER;
     return SENSE_UNKNOWN;
 }
 
-static void set_status(struct draft *draft, const struct field *field)
+static const struct code *find_on(const struct list *codes, bool inverted)
 {
-    bool inverted = says(field->name, GONE_WORDS);
-    struct choice *status = &draft->status;
-    *status = (struct choice){field, "NULL seems to mean that the pair holds"};
-    if (column_is_time(field->info))
-        return;
-    struct list codes = codes_of(draft->survey, field);
-    status->why = "from the column's definition or its first rows";
-    for (size_t i = 0; i < codes.count && !status->value; i++) {
-        const struct code *code = codes.items[i];
-        status->value = sense_of(code->label, inverted) == SENSE_ON ? code->value : NULL;
-    }
-    if (!status->value) {
-        status->value = inverted ? "0" : "1";
-        status->why = "only the column's name says which value is on";
-    }
-    enum sense best = field->members ? SENSE_UNKNOWN : SENSE_NEVER; /* An ENUM may have no 0. */
-    draft->off = strcmp(status->value, "0") == 0 ? "1" : "0";
-    for (size_t i = codes.count; i-- > 0;) {
-        const struct code *code = codes.items[i];
+    for (size_t i = 0; i < codes->count; i++)
+        if (sense_of(((const struct code *)codes->items[i])->label, inverted) == SENSE_ON)
+            return codes->items[i];
+    return NULL;
+}
+
+static const char *find_off(const struct list *codes, bool inverted, const char *on, bool is_enum)
+{
+    const char *off = strcmp(on, "0") == 0 ? "1" : "0";
+    enum sense best = is_enum ? SENSE_UNKNOWN : SENSE_NEVER; /* An ENUM may have no 0. */
+    for (size_t i = codes->count; i-- > 0;) {
+        const struct code *code = codes->items[i];
         enum sense sense = sense_of(code->label, inverted);
-        if (sense >= best && sense != SENSE_ON && strcmp(code->value, status->value) != 0) {
-            draft->off = code->value;
+        if (sense >= best && sense != SENSE_ON && strcmp(code->value, on) != 0) {
+            off = code->value;
             best = sense;
         }
     }
+    return off;
+}
+
+static void set_status(struct draft *draft, const struct field *field)
+{
+    if (column_is_time(field->info)) {
+        draft->status = (struct choice){field, "NULL seems to mean that the pair holds"};
+        return;
+    }
+    bool inverted = says(field->name, GONE_WORDS);
+    struct list codes = codes_of(draft->survey, field);
+    const struct code *on = find_on(&codes, inverted);
+    if (on)
+        draft->status =
+            (struct choice){field, "from the column's definition or its first rows", on->value};
+    else
+        draft->status = (struct choice){field, "only the column's name says which value is on",
+                                        inverted ? "0" : "1"};
+    draft->off = find_off(&codes, inverted, draft->status.value, field->members != NULL);
 }
 
 static bool can_be_status(const struct field *field)

@@ -24,13 +24,14 @@ static const struct verb verbs[] = {
 
 /* In each of these tables, the first that fits is taken. */
 static const struct { const char *from, *to; } translations[] = {
-    {"点赞", "like"}, {"赞", "like"}, {"喜欢", "like"}, {"收藏", "collect"}, {"关注", "follow"},
-    {"粉丝", "fan"}, {"踩", "down"}, {"反对", "down"}, {"取消", "cancel"}, {"取关", "cancel"},
-    {"删除", "delete"}, {"无效", "invalid"}, {"有效", "valid"}, {"正常", "valid"}, {"未", "not"},
-    {"不", "not"}, {"没", "not"}, {"被", "target"}, {"发起", "from"}, {"用户", "user"},
-    {"作者", "author"}, {"帖", "post"}, {"文章", "article"}, {"博客", "blog"}, {"评论", "comment"},
-    {"回复", "reply"}, {"视频", "video"}, {"话题", "topic"}, {"问题", "question"},
-    {"回答", "answer"}, {"动态", "moment"}, {"商品", "product"}, {"课程", "course"},
+    {"点赞", "like"}, {"赞", "like"}, {"喜欢", "like"}, {"收藏", "collect"}, {"踩", "down"},
+    {"反对", "down"}, {"关注者", "follower"}, {"关注", "follow"}, {"粉丝", "fan"},
+    {"取消", "cancel"}, {"取关", "cancel"}, {"删除", "delete"}, {"无效", "invalid"},
+    {"有效", "valid"}, {"正常", "valid"}, {"存在", "valid"},
+    {"未", "not"}, {"不", "not"}, {"没", "not"}, {"被", "target"}, {"发起", "from"},
+    {"用户", "user"}, {"作者", "author"}, {"帖", "post"}, {"文章", "article"}, {"博客", "blog"},
+    {"评论", "comment"}, {"回复", "reply"}, {"视频", "video"}, {"话题", "topic"},
+    {"问题", "question"}, {"回答", "answer"}, {"动态", "moment"}, {"商品", "product"},
 }, plurals[] = {
     {"vies", "vie"}, {"ies", "y"}, {"sses", "ss"}, {"shes", "sh"}, {"ches", "ch"}, {"ss", "ss"},
     {"us", "us"}, {"news", "news"}, {"s", ""},

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 #define ID_WORDS "id uid uuid seq no idx key fk"
-#define KIND_WORDS "type kind table module action reaction"
-#define STATUS_WORDS "status state stat flag active valid enabled value"
+#define KIND_WORDS "type kind table module action reaction attitude"
+#define STATUS_WORDS "status state stat flag active valid enabled value yn"
 #define GONE_WORDS "cancel canceled cancelled del delete deleted removed invalid inactive"
 #define AGAINST_WORDS "dis un down downvote"
 #define TIME_WORDS "time timestamp date at ts create created"
