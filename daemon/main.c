@@ -15,7 +15,7 @@ static enum exit_code exit_code_of(enum error_kind kind)
         return EXIT_USAGE;
     case ERROR_NO:
     case ERROR_COLD:
-    case ERROR_RESTORED:
+    case ERROR_HALTED:
         return EXIT_NO;
     default:
         return EXIT_SERVER;

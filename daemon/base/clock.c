@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,6 +45,28 @@ struct timestamp timestamp_of(int64_t epoch_ms)
     size_t length = strftime(stamp.text, sizeof stamp.text, "%F %T", gmtime_r(&seconds, &parts));
     snprintf(stamp.text + length, sizeof stamp.text - length, ".%03d", (int)(epoch_ms % 1000));
     return stamp;
+}
+
+bool timestamp_parse(const char *text, int64_t *epoch_ms)
+{
+    int parts[6] = {0};
+    for (size_t i = 0; i < COUNT_OF(parts) && *text; i++) {
+        text += i > 0;
+        for (int digits = 0; digits < 4 && isdigit((unsigned char)*text); digits++)
+            parts[i] = parts[i] * 10 + *text++ - '0';
+    }
+    int64_t ms = 0;
+    text += *text == '.';
+    for (int digits = 0; digits < 3; digits++)
+        ms = ms * 10 + (isdigit((unsigned char)*text) ? *text++ - '0' : 0);
+    struct tm time = {.tm_year = parts[0] - 1900,
+                      .tm_mon = parts[1] - 1,
+                      .tm_mday = parts[2],
+                      .tm_hour = parts[3],
+                      .tm_min = parts[4],
+                      .tm_sec = parts[5]};
+    *epoch_ms = timegm(&time) * SECOND_MS + ms;
+    return parts[1] > 0 && parts[2] > 0;
 }
 
 bool duration_parse(const char *text, int64_t *duration_ms)

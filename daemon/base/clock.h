@@ -25,6 +25,9 @@ struct timestamp {
 };
 struct timestamp timestamp_of(int64_t epoch_ms);
 
+/* The reverse. It also takes a date alone, a T before the time, and any number of decimals. */
+MUST_CHECK bool timestamp_parse(const char *text, int64_t *epoch_ms);
+
 MUST_CHECK bool duration_parse(const char *text, int64_t *duration_ms);
 
 /* In the largest unit that divides it. */

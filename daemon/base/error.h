@@ -17,7 +17,7 @@ enum error_kind {
     ERROR_CONFLICT, /* Another transaction was in the way: run ours again. */
     ERROR_REFUSED,  /* MySQL will not store these values: set their events aside. */
     ERROR_DEPOSED,  /* The leader's term has ended: stand for a new one. */
-    ERROR_RESTORED, /* MySQL went back in time: wait for an operator. */
+    ERROR_HALTED,   /* The stream is paused, or MySQL went back in time: wait for `resume`. */
     ERROR_STALE,    /* A commit overtook this snapshot: take another. */
     ERROR_COLD,     /* The cache does not know yet: ask again. */
     ERROR_NO,       /* The request was understood, and the answer is no. */

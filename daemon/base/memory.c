@@ -88,14 +88,19 @@ void list_sort(struct list *list, int (*compare)(const void *, const void *))
         qsort(list->items, list->count, sizeof(void *), compare);
 }
 
-void list_sort_unique(struct list *list, int (*compare)(const void *, const void *))
+void list_keep_first_of_equals(struct list *list, int (*compare)(const void *, const void *))
 {
-    list_sort(list, compare);
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if (kept == 0 || compare(&list->items[kept - 1], &list->items[i]) != 0)
             list->items[kept++] = list->items[i];
     list->count = kept;
+}
+
+void list_sort_unique(struct list *list, int (*compare)(const void *, const void *))
+{
+    list_sort(list, compare);
+    list_keep_first_of_equals(list, compare);
 }
 
 void *list_find(const struct list *list, const void *key,

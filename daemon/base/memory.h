@@ -39,6 +39,9 @@ void list_append_in(struct arena *arena, struct list *list, void *item);
 /* `compare` gets pointers to the items' pointers, as from qsort. */
 void list_sort(struct list *list, int (*compare)(const void *, const void *));
 
+/* Keeps the first of each run of equal items. */
+void list_keep_first_of_equals(struct list *list, int (*compare)(const void *, const void *));
+
 /* Sorts, and keeps one of each run of equal items. */
 void list_sort_unique(struct list *list, int (*compare)(const void *, const void *));
 

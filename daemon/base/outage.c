@@ -13,8 +13,7 @@ int64_t outage_failed(struct outage *outage, const struct error *error)
     int64_t now_ms = clock_steady_ms();
     bool first = outage->delay_ms == 0;
     bool new_cause = strcmp(error->text, outage->logged.text) != 0;
-    bool urgent = new_cause && error->kind == ERROR_RESTORED;
-    if (first || urgent || (new_cause && now_ms - outage->logged_ms >= NEW_CAUSE_AFTER_MS)) {
+    if (first || (new_cause && now_ms - outage->logged_ms >= NEW_CAUSE_AFTER_MS)) {
         log_warning("%s is held up: %s", outage->job, error->text);
         outage->logged = *error;
         outage->logged_ms = now_ms;

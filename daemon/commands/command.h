@@ -1,4 +1,4 @@
-/* A command takes its parsed command line and prints its results. main.c has the table of them. */
+/* A command takes its parsed command line and prints its results. table.c has the list of them. */
 #ifndef COMMANDS_COMMAND_H
 #define COMMANDS_COMMAND_H
 
@@ -16,14 +16,25 @@ enum flag {
     FLAG_HELP = 1 << 6,
     FLAG_VERSION = 1 << 7,
     FLAG_SUGGEST = 1 << 8,
+    FLAG_DRY_RUN = 1 << 9,
+    FLAG_FIX = 1 << 10,
+    FLAG_PRUNE = 1 << 11,
+    FLAG_FORCE = 1 << 12,
+    FLAG_TYPE = 1 << 13,
+    FLAG_FROM = 1 << 14,
+    FLAG_TO = 1 << 15,
+    FLAG_THROTTLE = 1 << 16,
+    FLAG_ACCEPT_GAP = 1 << 17,
+    FLAG_UNDO_FORGET = 1 << 18,
+    FLAG_DATABASE = 1 << 19,
 };
 
 struct invocation {
     const struct command *command;
     struct list arguments; /* strings, after the command's name */
     unsigned flags;
-    const char *config_path;
-    int64_t timeout_ms;
+    const char *config_path, *type, *from, *to, *database; /* the flags' values, as are: */
+    int64_t timeout_ms, throttle_ms;
     struct config *config;
 };
 
@@ -37,8 +48,9 @@ struct command {
     const char *summary;
 };
 
-command_function command_init, command_run, command_status, command_wait, command_warm,
-    command_dead_list;
+command_function command_init, command_check, command_run, command_status, command_wait,
+    command_warm, command_dead_list, command_import, command_reconcile, command_forget,
+    command_pause, command_resume, command_replay;
 
 /* init --suggest */
 command_function command_suggest;

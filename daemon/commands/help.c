@@ -15,7 +15,7 @@ static void print_flags(unsigned flags)
         if (info->letter)
             text_format(&name, "-%c, ", info->letter);
         text_format(&name, "--%s %s", info->name, info->value ? info->value : "");
-        printf("  %-20s%s\n", text_string(&name), info->summary);
+        printf("  %-21s%s\n", text_string(&name), info->summary);
     }
     text_free(&name);
 }

@@ -12,10 +12,12 @@ static bool take_flag(const struct flag_info *info, struct invocation *invocatio
                       struct error *error)
 {
     invocation->flags |= info->flag;
-    if (info->flag == FLAG_CONFIG)
-        invocation->config_path = optarg;
-    if (info->flag == FLAG_TIMEOUT && !duration_parse(optarg, &invocation->timeout_ms))
-        return FAIL(error, ERROR_INPUT, "--timeout must be " DURATION_HELP ", such as 30s");
+    void *field = (char *)invocation + info->field;
+    if (info->value && strcmp(info->value, DURATION) == 0)
+        return duration_parse(optarg, field) ||
+               FAIL(error, ERROR_INPUT, "--%s must be " DURATION_HELP ", such as 30s", info->name);
+    if (info->value)
+        *(const char **)field = optarg;
     return true;
 }
 

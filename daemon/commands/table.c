@@ -1,11 +1,16 @@
 #include "commands/table.h"
 
 #define CALL (FLAG_JSON | FLAG_TIMEOUT)
+#define RECOVERY (FLAG_DRY_RUN | FLAG_ACCEPT_GAP | FLAG_UNDO_FORGET)
+#define SCOPE (FLAG_TYPE | FLAG_FROM | FLAG_TO | FLAG_THROTTLE)
+#define FIELD(name) offsetof(struct invocation, name)
 
 /* clang-format off */
 const struct command commands[] = {
     {"init", "", FLAG_PRINT | FLAG_SUGGEST, command_init,
      "Create the tables that are missing, and install the Redis functions"},
+    {"check", "", 0, command_check,
+     "Test the config, both servers, the grants and the tables"},
     {"run", "", FLAG_DRAIN, command_run,
      "Run the daemon in the foreground"},
     {"status", "", FLAG_JSON | FLAG_WATCH, command_status,
@@ -16,6 +21,19 @@ const struct command commands[] = {
      "Load the cache from MySQL"},
     {"dead list", "", FLAG_JSON, command_dead_list,
      "List the events that could not be stored, each with its reason"},
+
+    {"import", "", FLAG_DRY_RUN | FLAG_JSON, command_import,
+     "Adopt the likes and follows that exist only in Redis"},
+    {"reconcile", "", FLAG_FIX | FLAG_PRUNE | FLAG_FORCE | SCOPE | FLAG_JSON, command_reconcile,
+     "Compare counters with rows, and the cache with MySQL"},
+    {"forget", "TYPE ID", 0, command_forget,
+     "Remove a deleted target's or user's rows and keys, and correct the counts"},
+    {"pause", "", FLAG_TIMEOUT, command_pause,
+     "Stop the daemon's use of MySQL, for a restore"},
+    {"resume", "", RECOVERY, command_resume,
+     "Store the retained events again, and go on"},
+    {"replay", "FILE", RECOVERY | FLAG_DATABASE | FLAG_JSON, command_replay,
+     "Add the rows that are missing, from a SQL dump and the retained events"},
 
     {"like", "TYPE ID USER", CALL, command_write,
      "Record a like"},
@@ -57,10 +75,24 @@ const struct flag_info flag_infos[] = {
     {FLAG_PRINT, "print", 0, NULL, "Print the SQL for a DBA instead, and touch no server"},
     {FLAG_SUGGEST, "suggest", 0, NULL, "Print a config for the tables that are there, and change nothing"},
     {FLAG_DRAIN, "drain", 0, NULL, "Exit once the backlog is empty, or when a server fails"},
+    {FLAG_DRY_RUN, "dry-run", 0, NULL, "Say what it would do, and change nothing"},
+    {FLAG_FIX, "fix", 0, NULL, "Mend the counters and keys that differ"},
+    {FLAG_PRUNE, "prune", 0, NULL, "Remove orphaned and duplicate rows"},
+    {FLAG_FORCE, "force", 0, NULL, "Go on even past fix_limit_percent"},
+    {FLAG_TYPE, "type", 0, "TYPE", "Only the relations of this type", FIELD(type)},
+    {FLAG_FROM, "from", 0, "ID", "Only the targets from this id on", FIELD(from)},
+    {FLAG_TO, "to", 0, "ID", "Only the targets up to this id", FIELD(to)},
+    {FLAG_THROTTLE, "throttle", 0, DURATION, "Rest this long after each chunk", FIELD(throttle_ms)},
+    {FLAG_ACCEPT_GAP, "accept-gap", 0, NULL, "Go on although events since the dump are lost"},
+    {FLAG_UNDO_FORGET, "undo-forget", 0, NULL, "Do not repeat the retained forgets"},
+    {FLAG_DATABASE, "database", 0, "NAME", "The one to take, if the dump has several",
+     FIELD(database)},
     {FLAG_JSON, "json", 0, NULL, "Print JSON"},
     {FLAG_WATCH, "watch", 0, NULL, "Print a line each second until interrupted"},
-    {FLAG_TIMEOUT, "timeout", 0, "DURATION", "Give up after this long (default 30s)"},
-    {FLAG_CONFIG, "config", 'c', "FILE", "The config; else $LIKESYNC_CONFIG, else the installed one"},
+    {FLAG_TIMEOUT, "timeout", 0, DURATION, "Give up after this long (default 30s)",
+     FIELD(timeout_ms)},
+    {FLAG_CONFIG, "config", 'c', "FILE", "The config; else $LIKESYNC_CONFIG, else the installed one",
+     FIELD(config_path)},
     {FLAG_HELP, "help", 'h', NULL, "Show this help"},
     {FLAG_VERSION, "version", 0, NULL, "Show the version"},
     {0},

@@ -4,6 +4,8 @@
 
 #include "commands/command.h"
 
+#define DURATION "DURATION"
+
 enum { FLAGS_OF_ALL = FLAG_CONFIG | FLAG_HELP | FLAG_VERSION };
 
 struct flag_info {
@@ -12,6 +14,7 @@ struct flag_info {
     char letter;       /* or 0 */
     const char *value; /* what it takes, or NULL */
     const char *summary;
+    size_t field; /* of the invocation, for its value: an int64_t for a DURATION, else a string */
 };
 
 extern const struct command commands[];

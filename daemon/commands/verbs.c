@@ -27,6 +27,7 @@ static bool has_unknown_row(const json_t *rows)
 static json_t *call_until_known(const struct caller *caller, const char *name,
                                 const struct list *arguments, struct error *error)
 {
+    error_set(error, ERROR_COLD, "the answer is not cached");
     for (;;) {
         json_t *reply = redis_call_function(caller->redis, name, arguments, error);
         if (reply ? !has_unknown_row(reply) : error->kind != ERROR_COLD)
@@ -38,8 +39,7 @@ static json_t *call_until_known(const struct caller *caller, const char *name,
     }
     struct stream_status status;
     if (redis_read_status(caller->redis, &status, error))
-        error_set(error, ERROR_COLD, "timed out: the answer is not cached, and the daemon is %s",
-                  status.state);
+        error_wrap(error, "timed out, and the daemon is %s", status.state);
     return NULL;
 }
 
@@ -51,13 +51,14 @@ static void load_pair(const struct caller *caller, const struct invocation *invo
     struct error unused;
     if (!redis_read_status(caller->redis, &status, &unused) || strcmp(status.state, "running") != 0)
         return;
-    size_t count = invocation->arguments.count;
-    void **given = invocation->arguments.items;
+    /* From [VERB] TYPE ID USER to VERB TYPE USER ID. A command such as `unfollow` names its verb.
+     */
+    const struct list *given = &invocation->arguments;
+    void **pair = given->items + given->count - 3;
     char like[] = "like";
     char follow[] = "follow";
-    void *verb = strstr(invocation->command->name, follow) ? follow : like;
-    void *items[] = {count > 3 ? given[0] : verb, given[count - 3], given[count - 1],
-                     given[count - 2]};
+    void *own_verb = strstr(invocation->command->name, follow) ? follow : like;
+    void *items[] = {given->count > 3 ? given->items[0] : own_verb, pair[0], pair[2], pair[1]};
     struct list arguments = {items, .count = COUNT_OF(items)};
     json_decref(call_until_known(caller, "states", &arguments, &unused));
 }

@@ -7,12 +7,6 @@
 
 enum { POLL_MS = 5 };
 
-static bool has_passed(const struct stream_status *status, struct entry_id last)
-{
-    return status->sound && !status->restored &&
-           (status->backlog == 0 || entry_id_compare(status->settled, last) >= 0);
-}
-
 static bool wait_for_last(struct redis *redis, int64_t timeout_ms, struct error *error)
 {
     int64_t deadline_ms = clock_steady_ms() + timeout_ms;
@@ -20,7 +14,7 @@ static bool wait_for_last(struct redis *redis, int64_t timeout_ms, struct error 
     if (!redis_read_status(redis, &status, error))
         return false;
     struct entry_id last = status.last;
-    while (!has_passed(&status, last)) {
+    while (status.halted || !status_has_passed(&status, last)) {
         if (clock_steady_ms() >= deadline_ms)
             return FAIL(error, ERROR_NO, "timed out after %s: state %s, backlog %" PRId64 "%s",
                         duration_of(timeout_ms).text, status.state, status.backlog,

@@ -57,6 +57,8 @@ static const struct setting top_settings[] = {
     {"keep_cached", SETTING_DURATION, CONFIG(keep_ms), "\"1d\"", .min = SECOND_MS,
      .max = DURATION_MAX_MS, .words = keep_words},
     {"lease", SETTING_DURATION, CONFIG(lease_ms), "\"3s\"", .min = 200, .max = MINUTE_MS},
+    {"fix_limit_percent", SETTING_NUMBER, CONFIG(fix_limit_percent), "20", .max = 100},
+    {"resume_automatically", SETTING_BOOL, CONFIG(resume_automatically), .example = "true"},
     {"types", .kind = SETTING_CUSTOM},
     {"user_type", SETTING_NAME, CONFIG(model.user_type), "\"user\"", .max = 32},
     {"relations", .kind = SETTING_CUSTOM},
@@ -76,6 +78,7 @@ static const struct config defaults = {
     .retain_events = 5000000,
     .keep_ms = DAY_MS,
     .lease_ms = 3 * SECOND_MS,
+    .fix_limit_percent = 20,
     .model = {.user_type = "user"},
 };
 

@@ -22,6 +22,8 @@ struct config {
     int64_t retain_ms, retain_events;
     int64_t keep_ms;
     int64_t lease_ms;
+    int64_t fix_limit_percent;
+    bool resume_automatically;
     struct model model;
     bool bound; /* the model, to its tables */
 

@@ -29,6 +29,7 @@ static const struct setting relation_settings[] = {
      "{ table = \"post_like\"; target = \"post_id\"; user = \"user_id\"; }", .required = true},
     {"targets", SETTING_GROUP, RELATION(targets), "{ table = \"post\"; counter = \"like_count\"; }",
      .members = target_settings},
+    {"application_writes_keys", SETTING_BOOL, RELATION(owned), .example = "true"},
     {"count", .kind = SETTING_CUSTOM},
     {"flag", .kind = SETTING_CUSTOM},
     {"by_target", .kind = SETTING_CUSTOM},
@@ -100,6 +101,11 @@ static bool check_distinct(const struct relation *relation, const struct relatio
                     relation->origin, other->verb, other->type->name);
     const struct target_table *ours = &relation->targets;
     const struct target_table *theirs = &other->targets;
+    if (ours->author.name && theirs->author.name && relation->owned != other->owned)
+        return FAIL(error, ERROR_INPUT,
+                    "%s: it shares the keys of likes received with \"%s %s\": give both the same "
+                    "application_writes_keys",
+                    relation->origin, other->verb, other->type->name);
     if (ours->counter.name && theirs->counter.name && strcmp(ours->name, theirs->name) == 0 &&
         strcasecmp(ours->counter.name, theirs->counter.name) == 0)
         return FAIL(error, ERROR_INPUT, "%s: it has the same counter as \"%s %s\": remove one",
@@ -114,6 +120,7 @@ static bool read_relation(struct source *source, const config_setting_t *group,
     struct relation *relation = arena_new(&source->arena, sizeof *relation);
     relation->index = model->relations.count;
     relation->targets.id.name = "id";
+    relation->id_rule.max = relation->user_rule.max = UINT64_MAX; /* as `init` would make them */
     list_append(&model->relations, relation);
 
     if (!config_setting_is_group(group))

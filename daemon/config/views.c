@@ -84,6 +84,8 @@ static bool split_key(struct source *source, struct view *view, const struct typ
     view->prefix = arena_string(&source->arena, text_string(&parts[0]));
     view->infix = two_ids ? arena_string(&source->arena, text_string(&parts[1])) : "";
     view->suffix = arena_string(&source->arena, text_string(&parts[two_ids ? 2 : 1]));
+    view->pattern = source_format(source, "%s*%s%s%s", view->prefix, view->infix,
+                                  two_ids ? "*" : "", view->suffix);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         text_free(&parts[i]);
     return ids == kinds[view->kind].ids && users == kinds[view->kind].users;
@@ -120,8 +122,7 @@ static bool check_key(const struct config *config, const struct view *view, stru
                     config->stream);
     for (size_t i = 0; i < config->model.views.count; i++) {
         const struct view *other = config->model.views.items[i];
-        if (strcmp(view->prefix, other->prefix) == 0 && strcmp(view->infix, other->infix) == 0 &&
-            strcmp(view->suffix, other->suffix) == 0)
+        if (strcmp(view->pattern, other->pattern) == 0)
             return FAIL(error, ERROR_INPUT,
                         "%s has the same keys: choose another name, or put {code} in both",
                         other->name);
@@ -155,6 +156,7 @@ static bool read_view(struct source *source, const config_setting_t *group,
 
 static void add_view(struct model *model, struct view *view)
 {
+    view->owned = view->relation->owned;
     view->index = model->views.count;
     list_append(&model->views, view);
 }
@@ -170,6 +172,9 @@ bool views_read(struct source *source, const config_setting_t *group, struct con
             continue;
         if (!read_view(source, node, config, relation->type, view, error))
             return false;
+        if (relation->owned && config_setting_get_member(node, "ttl") && view->ttl_ms > 0)
+            return SOURCE_FAIL(source, node, error,
+                               "keys that the application writes never expire: remove ttl");
         if (view->sorted && !relation->pairs.time.name)
             return SOURCE_FAIL(source, node, error,
                                "a sorted view needs times: add time = \"created_at\"; to pairs");

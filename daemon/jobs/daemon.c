@@ -12,15 +12,20 @@ static void *run_refill(void *team)
     return NULL;
 }
 
-bool daemon_run(struct config *config, bool drain, struct error *error)
+static bool run_team(struct team *team, struct error *error)
 {
-    struct team team = {.config = config, .lease = lease_open(config)};
-    pthread_t refill = thread_start(run_refill, &team);
-    bool ok = sync_run(&team, drain, error);
+    team->lease = lease_open(team->config);
+    pthread_t refill = thread_start(run_refill, team);
+    bool ok = sync_run(team, error);
     stop_request();
     pthread_join(refill, NULL);
-    lease_close(team.lease);
+    lease_close(team->lease);
     return ok;
+}
+
+bool daemon_run(struct config *config, bool drain, struct error *error)
+{
+    return run_team(&(struct team){config, .drains = drain}, error);
 }
 
 struct helper {
@@ -32,7 +37,7 @@ struct helper {
 static void *run_helper(void *argument)
 {
     struct helper *helper = argument;
-    helper->ok = daemon_run(helper->config, false, &helper->error);
+    helper->ok = run_team(&(struct team){helper->config, .assists = true}, &helper->error);
     return NULL;
 }
 

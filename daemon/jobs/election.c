@@ -3,32 +3,54 @@
 #include "base/log.h"
 #include "mysql/checkpoint.h"
 #include "mysql/schema.h"
+#include "redis/halt.h"
 #include "redis/install.h"
 #include "redis/leader.h"
 
-static bool refuse_restored(struct leader *leader, struct error *error)
+#define OTHER_REDIS "a daemon with another Redis is using the stream name %s in this database"
+
+struct election {
+    struct checkpoint found;
+    struct standing standing;
+    enum history history;
+};
+
+/* Redis is as we left it, yet someone has begun an epoch in MySQL. The two would depose each other
+ * for ever, so the newcomer gives up. */
+static bool check_one_redis(struct leader *leader, const struct election *election,
+                            struct error *error)
 {
-    return redis_mark_restored(leader->redis, lease_owner(leader->team->lease), error) &&
-           FAIL(error, ERROR_RESTORED,
-                "MySQL has less than likesync has stored in it: it was restored, or is another "
-                "database. Events wait in Redis. Once it is whole, run: HDEL %s:state epoch",
-                leader->team->config->stream);
+    const struct checkpoint *ours = &leader->checkpoint;
+    const char *stream = leader->team->config->stream;
+    if (election->history != HISTORY_REDIS_LOST || ours->term == 0 ||
+        election->standing.term != ours->term || epoch_is(election->found.epoch, ours->epoch) ||
+        !epoch_is(election->standing.epoch, ours->epoch))
+        return true;
+    if (leader->is_newcomer)
+        return FAIL(error, ERROR_INPUT, OTHER_REDIS ": correct `redis`, or choose another `stream`",
+                    stream);
+    log_warning(OTHER_REDIS ": stop it", stream);
+    return true;
 }
 
 /* MySQL is read first. The last leader's settle may still advance, but never past the locked row.
  */
-static bool claim_mysql(struct leader *leader, enum history *history, struct error *error)
+static bool claim_mysql(struct leader *leader, struct election *election, struct error *error)
 {
-    struct checkpoint found;
-    struct standing standing;
-    if (!db_lock_checkpoint(leader->db, &found, error) ||
-        !redis_read_standing(leader->redis, found.position, &standing, error))
+    if (!db_lock_checkpoint(leader->db, &election->found, error) ||
+        !redis_read_standing(leader->redis, &election->found, &election->standing, error))
         return false;
-    *history = history_compare(&found, &standing);
-    if (*history == HISTORY_MYSQL_BEHIND)
-        return refuse_restored(leader, error);
-    leader->checkpoint = checkpoint_next(&found, &standing, epoch_random());
-    return db_commit_checkpoint(leader->db, &found, &leader->checkpoint, error);
+    election->history = history_compare(&election->found, &election->standing);
+    if (election->history == HISTORY_MYSQL_BEHIND && !election->standing.halted &&
+        !redis_halt(leader->redis, HALT_RESTORED, error))
+        return false;
+    if (election->history == HISTORY_MYSQL_BEHIND || election->standing.halted)
+        return FAIL(error, ERROR_HALTED, "the stream is halted");
+    if (!check_one_redis(leader, election, error))
+        return false;
+    leader->is_newcomer = leader->checkpoint.term == 0 && election->history == HISTORY_REDIS_LOST;
+    leader->checkpoint = checkpoint_next(&election->found, &election->standing, epoch_random());
+    return db_commit_checkpoint(leader->db, &election->found, &leader->checkpoint, error);
 }
 
 bool election_win(struct leader *leader, struct error *error)
@@ -42,16 +64,18 @@ bool election_win(struct leader *leader, struct error *error)
     if (!in_force)
         return FAIL(error, ERROR_DEPOSED, "another daemon holds the lease");
 
-    enum history history = HISTORY_NEW;
-    if (!claim_mysql(leader, &history, error)) {
+    struct election election;
+    if (!claim_mysql(leader, &election, error)) {
         db_rollback(leader->db);
         return false;
     }
-    bool lost = history == HISTORY_REDIS_LOST;
+    leader->redo = election.standing.redo;
+    bool lost = election.history == HISTORY_REDIS_LOST;
     if (lost)
         log_warning(
             "Redis has lost data: it was flushed, rolled back, or its stream was trimmed by "
             "someone else. Events that were not stored yet may be lost. Storing what it "
             "still has, and refreshing the cache");
-    return redis_claim(leader->redis, owner, &leader->checkpoint, lost, &leader->cache, error);
+    return redis_claim(leader->redis, owner, &leader->checkpoint, lost ? &election.found : NULL,
+                       &leader->cache, error);
 }

@@ -10,7 +10,7 @@
 #include "jobs/leader.h"
 
 /* Needs the lease and a bound model. Sets the leader's checkpoint and cache.
- * Fails with ERROR_RESTORED if MySQL is behind Redis. */
+ * Fails with ERROR_HALTED if the stream is halted, as it now is if MySQL is behind Redis. */
 MUST_CHECK bool election_win(struct leader *leader, struct error *error);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/fault.h"
+#include "base/outage.h"
+#include "jobs/numbers.h"
 #include "mysql/checkpoint.h"
 #include "mysql/read.h"
 
@@ -10,43 +12,92 @@
 
 enum { QUEUE_BUDGET_MS = 20, BACKGROUND_LOADS = 8 };
 
+/* A view whose table is missing or forbidden rests between tries, and holds up no other. */
+struct trouble {
+    struct outage outage;
+    int64_t rests_until_ms;
+};
+
 struct load {
     struct item item;
     struct bookmark bookmark;
     struct staging staging;
 };
 
-static bool fill_flags(struct filler *filler, const struct view *view, const struct list *items,
-                       struct arena *arena, struct list *pairs, struct error *error)
+struct filler filler_new(const struct config *config)
 {
-    for (size_t i = 0; i < items->count; i++) {
-        const struct item *item = items->items[i];
-        struct pair *pair = arena_new(arena, sizeof *pair);
-        *pair = (struct pair){.id = item->subject.text, .user = item->user.text};
-        list_append(pairs, pair);
-    }
-    list_sort(pairs, pair_compare);
-    if (!db_read_pairs(filler->db, view->relation, pairs, error))
-        return false;
-    fault_point("before-fill");
-    return redis_fill_flags(filler->redis, &filler->fill, view, pairs, error);
+    const struct list *views = &config->model.views;
+    struct filler filler = {&config->model, redis_new(config), db_new(config, DB_READER)};
+    filler.troubles = memory_new(views->count * sizeof *filler.troubles);
+    filler.resting = memory_new(views->count * sizeof *filler.resting);
+    for (size_t i = 0; i < views->count; i++)
+        filler.troubles[i].outage.job = ((const struct view *)views->items[i])->name;
+    return filler;
 }
 
-static bool fill_tallies(struct filler *filler, const struct view *view, const struct list *items,
-                         struct arena *arena, struct list *tallies, struct error *error)
+void filler_free(struct filler *filler)
 {
-    for (size_t i = 0; i < items->count; i++) {
-        struct tally *tally = arena_new(arena, sizeof *tally);
-        tally->id = ((const struct item *)items->items[i])->subject.text;
-        list_append(tallies, tally);
+    fills_abandon(filler);
+    redis_free(filler->redis);
+    db_free(filler->db);
+    free(filler->troubles);
+    free(filler->resting);
+}
+
+/* Returns `ok`. */
+static bool note_outcome(struct filler *filler, const struct view *view, bool ok,
+                         const struct error *error)
+{
+    struct trouble *trouble = &filler->troubles[view->index];
+    if (ok) {
+        outage_over(&trouble->outage);
+    } else if (error->kind == ERROR_SERVER || error->kind == ERROR_SCHEMA) {
+        trouble->rests_until_ms = clock_steady_ms() + outage_failed(&trouble->outage, error);
+        filler->noted = true;
     }
-    list_sort(tallies, tally_compare);
-    if (view->kind == VIEW_RECEIVED
-            ? !db_read_received(filler->db, tallies, error)
-            : !db_read_counts(filler->db, view->relation, tallies, arena, error))
+    return ok;
+}
+
+static bool fill_flags(struct filler *filler, const struct view *view, const struct list *items,
+                       struct arena *arena, struct error *error)
+{
+    struct list pairs = {0};
+    for (size_t i = 0; i < items->count; i++) {
+        struct pair *pair = arena_new(arena, sizeof *pair);
+        *pair = item_pair(items->items[i], NULL);
+        list_append_in(arena, &pairs, pair);
+    }
+    if (!db_read_pairs(filler->db, view->relation, &pairs, error))
         return false;
     fault_point("before-fill");
-    return redis_fill_tallies(filler->redis, &filler->fill, view, tallies, error);
+    return redis_fill_flags(filler->redis, &filler->fill, view, &pairs, error);
+}
+
+static bool fill_numbers(struct filler *filler, const struct view *view, const struct list *items,
+                         struct arena *arena, struct error *error)
+{
+    struct list tallies = number_readings_new(items, arena);
+    if (!numbers_read_stored(filler->db, view, &tallies, arena, error))
+        return false;
+    fault_point("before-fill");
+    return redis_fill_tallies(filler->redis, &filler->fill, view, &tallies, error);
+}
+
+static bool adjust_numbers(struct filler *filler, const struct view *view, const struct list *items,
+                           struct arena *arena, struct error *error)
+{
+    struct list readings = number_readings_new(items, arena);
+    if (!numbers_read(filler->redis, filler->db, filler->fill.snapshot.position, view, &readings,
+                      arena, error))
+        return false;
+    for (size_t i = 0; i < readings.count; i++) {
+        struct number_reading *reading = readings.items[i];
+        char *end = NULL;
+        int64_t cached = strtoll(reading->cached ? reading->cached : "", &end, 10);
+        reading->tally.count -= *end || cached == INT64_MIN ? 0 : cached;
+    }
+    fault_point("before-fill");
+    return redis_adjust(filler->redis, filler->fill.term, view, &readings, error);
 }
 
 /* Fills all of the queue's items that have this view. */
@@ -54,17 +105,18 @@ static bool fill_values(struct filler *filler, const struct view *view, const st
                         struct error *error)
 {
     struct list items = {0};
-    struct list facts = {0};
     struct arena arena = {0};
     for (size_t i = 0; i < queue->count; i++)
         if (((const struct item *)queue->items[i])->view == view)
-            list_append(&items, queue->items[i]);
-    bool ok = items.count == 0 || (view->kind == VIEW_FLAG ? fill_flags : fill_tallies)(
-                                      filler, view, &items, &arena, &facts, error);
-    list_release(&items);
-    list_release(&facts);
+            list_append_in(&arena, &items, queue->items[i]);
+    if (items.count == 0)
+        return true;
+    list_sort(&items, item_compare);
+    bool ok = (view->kind == VIEW_FLAG ? fill_flags
+               : view->owned           ? adjust_numbers
+                                       : fill_numbers)(filler, view, &items, &arena, error);
     arena_free(&arena);
-    return ok;
+    return note_outcome(filler, view, ok, error);
 }
 
 static void load_free(struct load *load)
@@ -88,9 +140,8 @@ static bool load_step(struct filler *filler, struct load *load, struct error *er
     if (ok)
         bookmark_copy(&load->bookmark, &next);
     bookmark_free(&next);
-    list_release(&members);
     arena_free(&arena);
-    return ok;
+    return note_outcome(filler, load->item.view, ok, error);
 }
 
 static bool is_under_way(const struct filler *filler, const struct item *item)
@@ -138,7 +189,8 @@ static void drop_finished(struct filler *filler)
     size_t kept = 0;
     for (size_t i = 0; i < filler->loads.count; i++) {
         struct load *load = filler->loads.items[i];
-        if (load->staging.phase == STAGING_DONE)
+        if (load->staging.phase == STAGING_DONE ||
+            filler->troubles[load->item.view->index].rests_until_ms > clock_steady_ms())
             load_free(load);
         else
             filler->loads.items[kept++] = load;
@@ -162,14 +214,29 @@ static bool fill_from_snapshot(struct filler *filler, const struct wanted *wante
     return true;
 }
 
-bool fills_round(struct filler *filler, const struct wanted *wanted, struct error *error)
+static bool fill_wanted(struct filler *filler, const struct wanted *wanted, struct error *error)
 {
     if (!wanted->steady)
         return FAIL(error, ERROR_STALE, "a settle is under way");
+    filler->noted = false;
     bool ok = db_begin_snapshot(filler->db, &filler->fill.snapshot, error) &&
               fill_from_snapshot(filler, wanted, error);
     db_rollback(filler->db);
     drop_finished(filler);
+    return ok || filler->noted;
+}
+
+bool fills_round(struct filler *filler, bool *busy, struct error *error)
+{
+    for (size_t i = 0; i < filler->model->views.count; i++)
+        filler->resting[i] = filler->troubles[i].rests_until_ms > clock_steady_ms();
+    struct wanted wanted = {0};
+    bool ok = redis_read_wanted(filler->redis, filler->fill.term, filler->resting, &wanted, error);
+    *busy = filler->loads.count > 0;
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
+        *busy = *busy || wanted.items[queue].count > 0;
+    ok = ok && (!*busy || fill_wanted(filler, &wanted, error));
+    wanted_free(&wanted);
     return ok;
 }
 

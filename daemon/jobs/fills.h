@@ -12,15 +12,21 @@ struct filler {
     const struct model *model;
     struct redis *redis;
     struct db *db;
-    struct fill fill;   /* its term, and the snapshot that is open */
-    struct list loads;  /* the sets that are under way, or were in this round */
-    size_t large_loads; /* how many of those need another step */
+    struct fill fill;         /* its term, and the snapshot that is open */
+    struct list loads;        /* the sets that are under way, or were in this round */
+    size_t large_loads;       /* how many of those need another step */
+    struct trouble *troubles; /* for each view, as is: */
+    bool *resting;
+    bool noted; /* This round's failure is in `troubles`. */
 };
 
-/* Fills some of the wanted keys, most urgent first, and takes each load a step further.
- * Fails with ERROR_STALE if the cache does not stand at the snapshot's checkpoint. */
-MUST_CHECK bool fills_round(struct filler *filler, const struct wanted *wanted,
-                            struct error *error);
+struct filler filler_new(const struct config *config);
+void filler_free(struct filler *filler);
+
+/* Fills some of the wanted keys, most urgent first, and takes each load a step further. Sets `busy`
+ * if there was any. Fails with ERROR_STALE if the cache does not stand at the snapshot's
+ * checkpoint. */
+MUST_CHECK bool fills_round(struct filler *filler, bool *busy, struct error *error);
 
 /* A load does not outlive its term: another leader may have begun it again. */
 void fills_abandon(struct filler *filler);

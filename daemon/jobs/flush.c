@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/log.h"
+#include "base/stop.h"
 #include "mysql/commit.h"
 #include "mysql/read.h"
+#include "redis/halt.h"
+#include "redis/leader.h"
 #include "redis/settle.h"
 #include "redis/stream.h"
 
@@ -17,7 +20,7 @@ static size_t room_in(const struct leader *leader, const struct batch *batch)
     if (batch->closed)
         return 0;
     /* The cache never goes back, so a settle that was cut short is repeated whole. */
-    if (entry_id_compare(batch->last, leader->cache.settling) < 0)
+    if (!batch->repeated && entry_id_compare(batch->last, leader->cache.settling) < 0)
         return size;
     if (batch->entry_count >= size || batch->dead_letter_bytes > DEAD_LETTER_BYTES)
         return 0;
@@ -79,7 +82,8 @@ static bool settle_received(struct leader *leader, struct batch *batch, struct e
     int64_t term = leader->checkpoint.term;
     struct list authors = {0};
     struct list cached = {0};
-    list_authors(batch, &authors);
+    if (!batch->model->received.owned)
+        list_authors(batch, &authors);
     bool ok = redis_find_cached_authors(leader->redis, term, batch, &authors, error);
     for (size_t i = 0; ok && i < authors.count; i++)
         if (((const struct tally *)authors.items[i])->exists)
@@ -96,6 +100,7 @@ static bool settle(struct leader *leader, struct batch *batch, struct error *err
     int64_t term = leader->checkpoint.term;
     if (!redis_settle_pairs(leader->redis, term, batch, error) ||
         !settle_received(leader, batch, error) ||
+        !redis_settle_forgotten(leader->redis, term, batch, error) ||
         !redis_settle_finish(leader->redis, term, batch, error))
         return false;
     leader->cache = (struct cache){batch->last, batch->last};
@@ -126,4 +131,32 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     bool ok = *more ? catch_up(leader, batch, error) : go_on(leader, batch, more, error);
     batch_free(batch);
     return ok;
+}
+
+static bool repeat_batch(struct leader *leader, struct entry_id *position, bool *more,
+                         struct error *error)
+{
+    struct standing standing;
+    if (!redis_read_standing(leader->redis, &leader->checkpoint, &standing, error))
+        return false;
+    if (standing.halted || standing.redo != leader->redo || stop_requested())
+        return FAIL(error, ERROR_DEPOSED, "the resume was cut short");
+    struct batch *batch = batch_new(&leader->team->config->model, *position);
+    batch->repeated = true;
+    batch->skips_forgets = standing.undo_forget;
+    bool ok = read_batch(leader, batch, leader->checkpoint.position, more, error) &&
+              commit(leader, batch, error);
+    *position = batch->last;
+    batch_free(batch);
+    return ok;
+}
+
+bool flush_again(struct leader *leader, struct error *error)
+{
+    log_info("storing the retained events again");
+    struct entry_id position = {0};
+    for (bool more = true; more;)
+        if (!repeat_batch(leader, &position, &more, error))
+            return false;
+    return redis_finish_redo(leader->redis, leader->checkpoint.term, leader->redo, error);
 }

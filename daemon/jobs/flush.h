@@ -11,4 +11,8 @@
 /* Sets `more` if the batch did not reach the end of the stream. */
 MUST_CHECK bool flush_batch(struct leader *leader, bool *more, struct error *error);
 
+/* For a resume: stores all that the stream has up to the checkpoint, recounts the targets, and asks
+ * for a resync. It settles nothing, as the cache never goes back. To do this twice does no harm. */
+MUST_CHECK bool flush_again(struct leader *leader, struct error *error);
+
 #endif

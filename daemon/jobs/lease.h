@@ -8,7 +8,7 @@
 #define STATE_STARTING "starting"
 #define STATE_RUNNING "running"
 #define STATE_WAITING "waiting" /* for MySQL */
-#define STATE_RESTORED "restored"
+#define STATE_RESUMING "resuming"
 
 struct lease *lease_open(const struct config *config);
 

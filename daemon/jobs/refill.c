@@ -4,16 +4,22 @@
 #include "base/outage.h"
 #include "base/stop.h"
 #include "jobs/fills.h"
-#include "jobs/upkeep.h"
+#include "jobs/resync.h"
+#include "jobs/sweep.h"
 #include "redis/listener.h"
 #include "redis/upkeep.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 enum { POLL_MS = 50, NEW_TERM_POLL_MS = 5 };
 
 struct refill {
     struct team *team;
     struct filler filler;
-    struct upkeep *upkeep; /* NULL between terms */
+    bool in_term;
+    struct resync resync;
+    struct sweep *sweeps; /* one for each view */
     struct redis *listener;
     int64_t listen_from_ms;
     struct outage outage, listener_outage;
@@ -22,8 +28,8 @@ struct refill {
 static void end_term(struct refill *refill)
 {
     fills_abandon(&refill->filler);
-    upkeep_free(refill->upkeep);
-    refill->upkeep = NULL;
+    refill->resync = (struct resync){0};
+    refill->in_term = false;
 }
 
 /* Waits for work. Refills go on without the listener, only later. */
@@ -35,29 +41,32 @@ static bool listen_until(struct refill *refill, int64_t deadline_ms, struct erro
         stop_wait(duration_ms, -1);
         return true;
     }
-    struct arena arena = {0};
-    struct list expired = {0};
-    if (redis_listen(refill->listener, duration_ms, &arena, &expired, error))
+    struct key_page expired;
+    key_page_open(&expired, refill->filler.model);
+    if (redis_listen(refill->listener, duration_ms, &expired, error))
         outage_over(&refill->listener_outage);
     else
         refill->listen_from_ms = now_ms + outage_failed(&refill->listener_outage, error);
     bool ok = redis_note_expired(refill->filler.redis, refill->filler.fill.term, &expired, error);
-    list_release(&expired);
-    arena_free(&arena);
+    key_page_close(&expired);
     return ok;
 }
 
-static bool fill(struct refill *refill, bool *busy, struct error *error)
+/* Takes the steps of the slow walks that are due, and says when the next one is. */
+static bool walk(struct refill *refill, int64_t *next_ms, struct error *error)
 {
     struct filler *filler = &refill->filler;
-    struct wanted wanted = {0};
-    bool ok = redis_read_wanted(filler->redis, filler->fill.term, &wanted, error);
-    *busy = filler->loads.count > 0;
-    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        *busy = *busy || wanted.items[queue].count > 0;
-    ok = ok && (!*busy || fills_round(filler, &wanted, error));
-    wanted_free(&wanted);
-    return ok;
+    if (!resync_step(&refill->resync, filler, error))
+        return false;
+    *next_ms = refill->resync.due_ms;
+    for (size_t i = 0; i < filler->model->views.count; i++) {
+        struct sweep *sweep = &refill->sweeps[i];
+        if (!sweep_step(sweep, filler->redis, filler->fill.term, filler->model->views.items[i],
+                        error))
+            return false;
+        *next_ms = MIN(*next_ms, sweep->due_ms);
+    }
+    return true;
 }
 
 static bool work(struct refill *refill, struct error *error)
@@ -66,8 +75,7 @@ static bool work(struct refill *refill, struct error *error)
     bool busy = false;
     _Atomic enum turn *turn = &refill->team->refill_turn;
     bool our_turn = *turn == TURN_GIVEN;
-    bool ok = upkeep_step(refill->upkeep, refill->filler.redis, &next_ms, error) &&
-              fill(refill, &busy, error);
+    bool ok = walk(refill, &next_ms, error) && fills_round(&refill->filler, &busy, error);
     if (ok || our_turn || error->kind != ERROR_STALE)
         *turn = TURN_NONE;
     else
@@ -95,7 +103,8 @@ void refill_run(struct team *team)
     const struct config *config = team->config;
     struct refill refill = {
         .team = team,
-        .filler = {&config->model, redis_new(config), db_new(config, DB_READER)},
+        .filler = filler_new(config),
+        .sweeps = memory_new(config->model.views.count * sizeof(struct sweep)),
         .listener = redis_new(config),
         .outage = {.job = "refill"},
         .listener_outage = {.job = "listening for expired keys"},
@@ -105,16 +114,16 @@ void refill_run(struct team *team)
         if (term != refill.filler.fill.term) {
             end_term(&refill);
             refill.filler.fill.term = term;
-            refill.upkeep = upkeep_new(&config->model, term);
+            refill.in_term = true;
+            memset(refill.sweeps, 0, config->model.views.count * sizeof(struct sweep));
         }
         struct error error;
-        if (!refill.upkeep)
+        if (!refill.in_term)
             stop_wait(NEW_TERM_POLL_MS, -1);
         else if (!work(&refill, &error))
             stop_wait(recover(&refill, &error), -1);
     }
-    end_term(&refill);
+    filler_free(&refill.filler);
+    free(refill.sweeps);
     redis_free(refill.listener);
-    redis_free(refill.filler.redis);
-    db_free(refill.filler.db);
 }

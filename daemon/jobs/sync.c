@@ -4,8 +4,11 @@
 #include "base/log.h"
 #include "base/outage.h"
 #include "base/stop.h"
+#include "jobs/adoption.h"
+#include "jobs/check.h"
 #include "jobs/election.h"
 #include "jobs/flush.h"
+#include "jobs/halted.h"
 #include "mysql/checkpoint.h"
 #include "mysql/schema.h"
 #include "redis/install.h"
@@ -18,26 +21,27 @@ enum { TICK_MS = 100, CHORES_EVERY_MS = 1000, TRIM_BUDGET_MS = 100, REFILL_TURN_
 
 struct sync {
     struct leader leader;
-    bool drain, drained;
+    bool redis_checked, data_checked, drained;
     bool standing_by, full;
-    const char *state; /* to stand for election in */
+    struct halted halted;
     struct outage outage;
 };
 
 static bool trim(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
-    bool full = false;
-    if (!redis_nearly_full(leader->redis, &full, error))
+    enum fullness fullness = REDIS_HAS_ROOM;
+    if (!redis_read_fullness(leader->redis, &fullness, error))
         return false;
-    if (full && !sync->full)
-        log_warning("Redis is nearly full: giving up the stored events that it retains");
-    sync->full = full;
+    if (fullness != REDIS_HAS_ROOM && !sync->full)
+        log_warning("Redis is nearly full: giving up the stored events that it retains, and "
+                    "keeping no key unasked");
+    sync->full = fullness != REDIS_HAS_ROOM;
 
     int64_t deadline_ms = clock_steady_ms() + TRIM_BUDGET_MS;
     int64_t removed = 1;
     while (removed > 0 && clock_steady_ms() < deadline_ms)
-        if (!redis_trim(leader->redis, leader->checkpoint.term, full, &removed, error))
+        if (!redis_trim(leader->redis, leader->checkpoint.term, fullness, &removed, error))
             return false;
     return true;
 }
@@ -62,7 +66,7 @@ static void give_refill_its_turn(struct team *team)
 static bool lead(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
-    const struct config *config = leader->team->config;
+    const struct team *team = leader->team;
     int64_t next_flush_ms = 0;
     int64_t next_chores_ms = 0;
     while (!stop_requested() && !sync->drained) {
@@ -75,8 +79,9 @@ static bool lead(struct sync *sync, struct error *error)
             if (!flush_batch(leader, &more, error))
                 return false;
             outage_over(&sync->outage);
-            next_flush_ms = more ? 0 : now_ms + (sync->drain ? 1 : config->flush_interval_ms);
-            sync->drained = sync->drain && !more && !resync_due;
+            next_flush_ms =
+                more ? 0 : now_ms + (team->drains ? 1 : team->config->flush_interval_ms);
+            sync->drained = team->drains && !more && !resync_due;
         }
         if (now_ms >= next_chores_ms || sync->drained) {
             if (!do_chores(sync, error))
@@ -97,64 +102,83 @@ static bool stand_by(struct sync *sync, struct error *error)
     sync->standing_by = true;
     outage_over(&sync->outage);
     stop_wait(TICK_MS, -1);
-    if (!sync->drain)
+    if (!sync->leader.team->drains)
         return true;
 
     struct stream_status status;
     if (!redis_read_status(sync->leader.redis, &status, error))
         return false;
-    sync->drained = status.backlog == 0 && status.sound;
-    return !status.restored ||
-           FAIL(error, ERROR_RESTORED, "MySQL was restored: see the log of the daemon that leads");
+    sync->drained = status_has_passed(&status, ENTRY_ID_END);
+    return true;
+}
+
+static bool begin_term(struct sync *sync, struct error *error)
+{
+    struct leader *leader = &sync->leader;
+    struct team *team = leader->team;
+    if (!election_win(leader, error))
+        return false;
+    if (leader->redo) {
+        lease_show(team->lease, STATE_RESUMING);
+        if (!flush_again(leader, error))
+            return false;
+    }
+    if (!adoption_decide(leader, error))
+        return false;
+    if (team->term == 0 || sync->standing_by || leader->redo)
+        log_info("leading %s in term %" PRId64, team->config->stream, leader->checkpoint.term);
+    sync->standing_by = false;
+    team->term = leader->checkpoint.term;
+    lease_show(team->lease, STATE_RUNNING);
+    return true;
 }
 
 static bool serve(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
     struct team *team = leader->team;
+    if (!sync->redis_checked && !check_redis_at_start(leader->redis, error))
+        return false;
+    sync->redis_checked = true;
+    if (!redis_check_database(leader->redis, error) ||
+        !redis_install_library(leader->redis, error) || !halted_check(&sync->halted, leader, error))
+        return false;
+    if (!sync->data_checked && !check_data_at_start(team->config, leader->redis, leader->db, error))
+        return false;
+    sync->data_checked = true;
     bool held = false;
-    if (!db_connect(leader->db, error) || !db_bind(leader->db, team->config, error) ||
-        !lease_take(team->lease, sync->state, &held, error))
+    if (!db_connect(leader->db, error) || !lease_take(team->lease, STATE_STARTING, &held, error))
         return false;
-    if (!held)
-        return stand_by(sync, error);
-    if (!election_win(leader, error))
-        return false;
-
-    if (team->term == 0 || sync->standing_by)
-        log_info("leading %s in term %" PRId64, team->config->stream, leader->checkpoint.term);
-    sync->standing_by = false;
-    team->term = leader->checkpoint.term;
-    lease_show(team->lease, STATE_RUNNING);
-    return lead(sync, error);
-}
-
-static void show_outage(struct sync *sync, enum error_kind kind)
-{
-    struct team *team = sync->leader.team;
-    bool restored = kind == ERROR_RESTORED;
-    sync->state = restored ? STATE_RESTORED : STATE_STARTING;
-    if (!lease_show(team->lease, restored ? STATE_RESTORED : STATE_WAITING) || !team->config->bound)
-        return;
-    /* Even if Redis is flushed while MySQL is away, the functions go on taking writes. */
-    struct error unused;
-    bool in_force = false;
-    IGNORE_FAILURE(
-        redis_install_settings(sync->leader.redis, lease_owner(team->lease), &in_force, &unused));
+    return held ? begin_term(sync, error) && lead(sync, error) : stand_by(sync, error);
 }
 
 static bool is_final(const struct sync *sync, enum error_kind kind)
 {
-    return kind == ERROR_INPUT ||
-           (sync->drain && kind != ERROR_CONFLICT && kind != ERROR_DEPOSED && kind != ERROR_COLD);
+    const struct team *team = sync->leader.team;
+    /* An election that halts the stream leaves it to the next round to say why. */
+    if (kind == ERROR_CONFLICT || kind == ERROR_DEPOSED || kind == ERROR_COLD ||
+        (kind == ERROR_HALTED && !sync->halted.halt.reason[0]))
+        return false;
+    return kind == ERROR_INPUT || team->drains || team->assists;
 }
 
-bool sync_run(struct team *team, bool drain, struct error *error)
+static void wait_to_retry(struct sync *sync, const struct error *error)
+{
+    if (error->kind == ERROR_HALTED) {
+        stop_wait(sync->halted.halt.reason[0] ? TICK_MS : 0, -1);
+        return;
+    }
+    int64_t delay_ms = outage_failed(&sync->outage, error);
+    show_away_from_mysql(&sync->leader, STATE_WAITING);
+    stop_wait(delay_ms, -1);
+}
+
+bool sync_run(struct team *team, struct error *error)
 {
     struct sync sync = {
         .leader = {team, redis_new(team->config), db_new(team->config, DB_WRITER)},
-        .drain = drain,
-        .state = STATE_STARTING,
+        .redis_checked = team->assists,
+        .data_checked = team->assists,
         .outage = {.job = "sync"},
     };
     bool ok = true;
@@ -162,15 +186,12 @@ bool sync_run(struct team *team, bool drain, struct error *error)
         if (serve(&sync, error) || stop_requested())
             continue;
         ok = !is_final(&sync, error->kind);
-        if (ok) {
-            int64_t delay_ms = outage_failed(&sync.outage, error);
-            show_outage(&sync, error->kind);
-            stop_wait(delay_ms, -1);
-        }
+        if (ok)
+            wait_to_retry(&sync, error);
     }
     redis_free(sync.leader.redis);
     db_free(sync.leader.db);
-    if (ok && drain && !sync.drained)
+    if (ok && team->drains && !sync.drained)
         return FAIL(error, ERROR_NO, "stopped before the backlog was empty");
     return ok;
 }

@@ -4,8 +4,8 @@
 
 #include "jobs/team.h"
 
-/* Runs until a stop is asked for, and retries for ever what may mend. With `drain` it retries no
- * failure of a server, and returns once the backlog is empty. */
-MUST_CHECK bool sync_run(struct team *team, bool drain, struct error *error);
+/* Runs until a stop is asked for, and retries for ever what may mend, unless the team says
+ * otherwise. */
+MUST_CHECK bool sync_run(struct team *team, struct error *error);
 
 #endif

@@ -12,6 +12,8 @@ enum turn { TURN_NONE, TURN_WANTED, TURN_GIVEN };
 struct team {
     struct config *config; /* The refill thread leaves its model alone until there is a term. */
     struct lease *lease;
+    bool drains;  /* It ends once the backlog is empty. */
+    bool assists; /* It is a tool's. Like one that drains, it retries no failure of a server. */
 
     /* The last term that this daemon won, or 0. It may have ended: Redis is the judge. */
     _Atomic int64_t term;

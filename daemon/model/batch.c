@@ -9,7 +9,7 @@ struct batch *batch_new(const struct model *model, struct entry_id after)
 {
     struct batch *batch = memory_new(sizeof *batch);
     batch->model = model;
-    batch->after = batch->last = after;
+    batch->last = after;
     batch->parts = arena_new(&batch->arena, model->relations.count * sizeof *batch->parts);
     for (size_t i = 0; i < model->relations.count; i++)
         batch->parts[i].relation = model->relations.items[i];
@@ -81,7 +81,8 @@ void batch_add(struct batch *batch, const struct entry *entry)
     if (batch->closed)
         return;
     batch->last = entry->id;
-    batch->entry_count++;
+    if (batch->entry_count++ == 0)
+        batch->first = entry->id;
     if (readable && (is_order ? add_order : add_event)(batch, entry->id, &fields, &problem))
         return;
     struct text description = {0};

@@ -39,7 +39,7 @@ struct dead_letter {
 
 struct batch {
     const struct model *model;
-    struct entry_id after, last; /* it holds the entries in (after, last] */
+    struct entry_id first, last; /* While it is empty, `last` is the entry that it follows. */
     size_t entry_count, order_count;
     bool closed;   /* It has refused an entry. */
     bool careful;  /* See mysql/counters.h. */

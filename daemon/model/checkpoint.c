@@ -1,5 +1,6 @@
 #include "model/checkpoint.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -12,33 +13,62 @@ enum history history_compare(const struct checkpoint *mysql, const struct standi
 {
     if (!redis->epoch.text[0])
         return mysql->epoch.text[0] ? HISTORY_REDIS_LOST : HISTORY_NEW;
-    if (redis->restored || !mysql->epoch.text[0])
+    if (redis->redo)
+        return redis->unbroken ? HISTORY_SHARED : HISTORY_REDIS_LOST;
+    if (mysql->term < redis->term)
         return HISTORY_MYSQL_BEHIND;
-    if (strcmp(mysql->epoch.text, redis->epoch.text) != 0)
-        return mysql->term < redis->term ? HISTORY_MYSQL_BEHIND : HISTORY_REDIS_LOST;
+    if (!epoch_is(mysql->epoch, redis->epoch))
+        return HISTORY_REDIS_LOST;
     /* First, because after a restore the checkpoint's entry may rightly have been trimmed. */
     if (entry_id_compare(mysql->position, redis->settling) < 0)
         return HISTORY_MYSQL_BEHIND;
-    return redis->intact ? HISTORY_SHARED : HISTORY_REDIS_LOST;
+    return redis->unbroken && redis->holds_position ? HISTORY_SHARED : HISTORY_REDIS_LOST;
+}
+
+bool history_has_gap(const struct checkpoint *dump, const struct standing *redis)
+{
+    if (!dump->epoch.text[0])
+        return redis->ever_cut || redis->previous.epoch.text[0];
+    bool before_loss = epoch_is(dump->epoch, redis->previous.epoch);
+    if (before_loss && entry_id_compare(dump->position, redis->previous.position) < 0)
+        return true;
+    if (!epoch_is(dump->epoch, redis->epoch))
+        return !before_loss || redis->cut_in_epoch;
+    if (entry_id_compare(dump->position, redis->settling) >= 0)
+        return false;
+    return !redis->unbroken ||
+           (entry_id_is_start(dump->position) ? redis->cut_in_epoch : !redis->holds_position);
+}
+
+void history_describe_gap(const struct checkpoint *dump, const struct standing *redis,
+                          struct text *text)
+{
+    bool reaches_back = entry_id_compare(redis->first, dump->position) <= 0;
+    text_add(text, "there is a gap: the stream may lack events from ");
+    if (entry_id_is_start(dump->position))
+        text_add(text, "the time of the dump");
+    else
+        text_format(text, "%s UTC", timestamp_of((int64_t)dump->position.ms).text);
+    if (reaches_back)
+        text_add(text, " until Redis lost data");
+    else
+        text_format(text, " until %s UTC", timestamp_of((int64_t)redis->first.ms).text);
 }
 
 struct checkpoint checkpoint_next(const struct checkpoint *mysql, const struct standing *redis,
                                   struct epoch fresh)
 {
-    struct checkpoint next = *mysql;
     /* Either server may have been rolled back, and its term with it. */
-    next.term = MAX(mysql->term, redis->term) + 1;
-    if (history_compare(mysql, redis) != HISTORY_SHARED) {
-        next.epoch = fresh;
-        next.position = redis->restart;
-    }
-    return next;
+    int64_t term = MAX(mysql->term, redis->term) + 1;
+    if (history_compare(mysql, redis) != HISTORY_SHARED)
+        return (struct checkpoint){term, fresh, redis->restart};
+    return (struct checkpoint){term, redis->epoch, redis->redo ? redis->settling : mysql->position};
 }
 
 bool checkpoint_check(const struct checkpoint *found, const struct checkpoint *ours,
                       struct error *error)
 {
-    if (found->term == ours->term && strcmp(found->epoch.text, ours->epoch.text) == 0 &&
+    if (found->term == ours->term && epoch_is(found->epoch, ours->epoch) &&
         entry_id_compare(found->position, ours->position) == 0)
         return true;
     return FAIL(error, ERROR_DEPOSED, "term %" PRId64 " has ended in MySQL", ours->term);
@@ -59,4 +89,9 @@ struct epoch epoch_random(void)
     struct epoch epoch;
     snprintf(epoch.text, sizeof epoch.text, "%016" PRIx64, number);
     return epoch;
+}
+
+bool epoch_is(struct epoch a, struct epoch b)
+{
+    return strcmp(a.text, b.text) == 0;
 }

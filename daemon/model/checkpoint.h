@@ -1,4 +1,4 @@
-/* How far each server has got, and what a new leader concludes from the two. No I/O. */
+/* How far each server has got, and what follows from the two. No I/O. */
 #ifndef MODEL_CHECKPOINT_H
 #define MODEL_CHECKPOINT_H
 
@@ -16,14 +16,21 @@ struct checkpoint {
     struct entry_id position; /* the last entry stored */
 };
 
-/* Redis's side. */
+/* Redis's side, as seen from a checkpoint. */
 struct standing {
     int64_t term;
     struct epoch epoch;
     struct entry_id settling;
     struct entry_id restart; /* where a new epoch would begin */
-    bool restored;           /* a leader has seen MySQL go back */
-    bool intact;             /* the stream holds the checkpoint's entry and the settled one */
+    bool unbroken;           /* The stream has the settled entry, and all that followed it. */
+    bool holds_position;     /* It has the checkpoint's entry. */
+    bool halted;
+    int64_t redo; /* marks a resume that is not done, or is 0 */
+    bool undo_forget;
+
+    struct entry_id first;       /* the oldest entry, or the start if there is none */
+    bool ever_cut, cut_in_epoch; /* Entries were trimmed or lost. */
+    struct checkpoint previous;  /* how far MySQL had got when Redis last lost data */
 };
 
 /* The cache agrees with the entries up to `settled`, and in part with those up to `settling`. */
@@ -32,13 +39,20 @@ struct cache {
 };
 
 enum history {
-    HISTORY_NEW,         /* Neither server has seen this stream. */
-    HISTORY_SHARED,      /* They agree, though the cache may be a batch behind. */
+    HISTORY_NEW,    /* Neither server has seen this stream. */
+    HISTORY_SHARED, /* They agree, though the cache may be a batch behind; or will, after a redo. */
     HISTORY_REDIS_LOST,  /* Redis was flushed, rolled back or trimmed by someone else. */
-    HISTORY_MYSQL_BEHIND /* MySQL was restored, or is another database. */
+    HISTORY_MYSQL_BEHIND /* MySQL was restored. */
 };
 
 enum history history_compare(const struct checkpoint *mysql, const struct standing *redis);
+
+/* Whether events that were stored after a dump's checkpoint may be gone from the stream. */
+bool history_has_gap(const struct checkpoint *dump, const struct standing *redis);
+
+/* Adds a sentence that says which period that is. */
+void history_describe_gap(const struct checkpoint *dump, const struct standing *redis,
+                          struct text *text);
 
 /* The checkpoint with which a new leader starts. It uses `fresh` if a new epoch begins. */
 struct checkpoint checkpoint_next(const struct checkpoint *mysql, const struct standing *redis,
@@ -51,5 +65,6 @@ MUST_CHECK bool checkpoint_check(const struct checkpoint *found, const struct ch
 /* Cuts off what does not fit. */
 struct epoch epoch_of(const char *text);
 struct epoch epoch_random(void);
+bool epoch_is(struct epoch a, struct epoch b);
 
 #endif

@@ -9,9 +9,10 @@ struct event {
     const struct relation *relation;
     const char *id, *user;
     int64_t at_ms;
-    bool adds;      /* like or follow, rather than unlike or unfollow */
-    bool imported;  /* The counter may include it already, so a recount follows instead. */
-    bool set_aside; /* as a dead letter */
+    bool adds;        /* like or follow, rather than unlike or unfollow */
+    bool at_is_local; /* It is what a dump's clock showed, in whatever zone, read as if in UTC. */
+    bool imported;    /* The counter may include it already, so a recount follows instead. */
+    bool set_aside;   /* as a dead letter */
 };
 
 /* The event's ids go into `arena`. */

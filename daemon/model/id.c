@@ -48,6 +48,15 @@ bool id_is_valid(const struct id_rule *rule, struct span id)
     return id_check(rule, id, &unused);
 }
 
+bool id_copy(const struct id_rule *rule, struct span text, struct id *id)
+{
+    if (!id_is_valid(rule, text))
+        return false;
+    memcpy(id->text, text.bytes, text.length);
+    id->text[text.length] = '\0';
+    return true;
+}
+
 bool id_from_column(const struct id_rule *rule, const char *value, struct id *id)
 {
     if (!value)

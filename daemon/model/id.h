@@ -23,6 +23,9 @@ MUST_CHECK bool id_check(const struct id_rule *rule, struct span id, struct erro
 
 bool id_is_valid(const struct id_rule *rule, struct span id);
 
+/* Copies it if it is valid. */
+MUST_CHECK bool id_copy(const struct id_rule *rule, struct span text, struct id *id);
+
 /* Turns a value from MySQL, which may be NULL, into its id: without the zeros that ZEROFILL adds,
  * and in lower case where cases are alike. Returns false if no event could name that value. */
 MUST_CHECK bool id_from_column(const struct id_rule *rule, const char *value, struct id *id);

@@ -56,3 +56,16 @@ const struct id_rule *view_subject_rule(const struct view *view)
     bool by_user = view->kind == VIEW_BY_USER || view->kind == VIEW_RECEIVED;
     return by_user ? &view->relation->user_rule : &view->relation->id_rule;
 }
+
+const struct id_rule *view_member_rule(const struct view *view)
+{
+    return view->kind == VIEW_BY_USER ? &view->relation->id_rule : &view->relation->user_rule;
+}
+
+bool relation_is_held(const struct relation *relation, const bool *adopted)
+{
+    for (size_t kind = 0; kind < RELATION_VIEWS; kind++)
+        if (relation->views[kind].name && !adopted[relation->views[kind].index])
+            return true;
+    return false;
+}

@@ -32,10 +32,12 @@ struct view {
     const struct relation *relation; /* for VIEW_RECEIVED, the first that has authors */
     const char *key;                 /* the template, and its literal parts: */
     const char *prefix, *infix, *suffix;
-    bool user_first;   /* in a flag's key */
-    bool sorted;       /* a zset, scored in epoch ms */
-    int64_t ttl_ms;    /* 0 is for ever */
-    int64_t no_ttl_ms; /* of the marker that says that a flag's pair does not hold */
+    const char *pattern; /* those, with * between them */
+    bool owned;          /* The application writes these keys. */
+    bool user_first;     /* in a flag's key */
+    bool sorted;         /* a zset, scored in epoch ms */
+    int64_t ttl_ms;      /* 0 is for ever */
+    int64_t no_ttl_ms;   /* of the marker that says that a flag's pair does not hold */
 };
 
 struct constant {
@@ -83,6 +85,7 @@ struct relation {
     const char *name;   /* "like:post" */
     const char *origin; /* `likesync.conf:14: relation "like post"`, for errors */
     size_t index;       /* in its model */
+    bool owned;         /* as its views are */
     struct pair_table pairs;
     struct target_table targets;
     struct view views[RELATION_VIEWS];
@@ -113,5 +116,9 @@ bool view_is_set(const struct view *view);
 
 /* The rule for the id in a view's keys; for a flag, the target's. */
 const struct id_rule *view_subject_rule(const struct view *view);
+const struct id_rule *view_member_rule(const struct view *view);
+
+/* Whether it has keys that wait for an import. `adopted` has an element for each view. */
+bool relation_is_held(const struct relation *relation, const bool *adopted);
 
 #endif

@@ -28,3 +28,13 @@ enum error_kind db_classify(unsigned code)
         return ERROR_SERVER;
     }
 }
+
+bool db_code_denies_access(unsigned code)
+{
+    return code == 1142 || code == 1143; /* to a table, to a column */
+}
+
+bool db_code_is_clients(unsigned code)
+{
+    return code >= 2000 && code < 3000;
+}

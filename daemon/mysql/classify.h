@@ -10,4 +10,9 @@ enum { DB_DUPLICATE_KEY = 1062, DB_NO_SUCH_TABLE = 1146 };
  * trouble, to be retried for ever: a wrong guess must stall rather than discard. */
 enum error_kind db_classify(unsigned code);
 
+bool db_code_denies_access(unsigned code);
+
+/* Whether it is the client library's: the connection has failed. */
+bool db_code_is_clients(unsigned code);
+
 #endif

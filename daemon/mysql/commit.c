@@ -44,7 +44,7 @@ bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch
                struct error *error)
 {
     struct checkpoint next = *checkpoint;
-    next.position = batch->last;
+    next.position = batch->repeated ? checkpoint->position : batch->last;
     fault_point("before-transaction");
     bool ok = db_hold_checkpoint(db, checkpoint, error) && write_events(db, batch, error) &&
               carry_out_orders(db, batch, error) &&

@@ -9,9 +9,10 @@
 #include "model/checkpoint.h"
 #include "mysql/connection.h"
 
-/* On success the checkpoint has moved, and the batch's pairs and tallies say what MySQL now holds.
- * After ERROR_CONFLICT nothing is stored, and the same batch can be tried again. After any other
- * failure the outcome is unknown, since the reply to COMMIT may be what was lost: the row says. */
+/* On success the checkpoint has moved, unless the batch is `repeated`, and the batch's pairs and
+ * tallies say what MySQL now holds. After ERROR_CONFLICT nothing is stored, and the same batch can
+ * be tried again. After any other failure the outcome is unknown, since the reply to COMMIT may be
+ * what was lost: the row says. */
 MUST_CHECK bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
                           struct error *error);
 

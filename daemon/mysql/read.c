@@ -159,8 +159,7 @@ void bookmark_free(struct bookmark *bookmark)
     *bookmark = (struct bookmark){0};
 }
 
-/* Keeps the values as MySQL gave them, since they may be no ids of ours. */
-static void mark(struct bookmark *bookmark, const char *first, const char *second)
+void bookmark_move(struct bookmark *bookmark, const char *first, const char *second)
 {
     bookmark->begun = true;
     text_clear(&bookmark->first);
@@ -171,7 +170,7 @@ static void mark(struct bookmark *bookmark, const char *first, const char *secon
 
 void bookmark_copy(struct bookmark *to, const struct bookmark *from)
 {
-    mark(to, text_string(&from->first), text_string(&from->second));
+    bookmark_move(to, text_string(&from->first), text_string(&from->second));
     to->begun = from->begun;
     to->ended = from->ended;
 }
@@ -179,9 +178,6 @@ void bookmark_copy(struct bookmark *to, const struct bookmark *from)
 bool db_read_members(struct db *db, const struct item *item, struct bookmark *bookmark,
                      struct arena *arena, struct list *members, struct error *error)
 {
-    const struct relation *relation = item->view->relation;
-    const struct id_rule *rule =
-        item->view->kind == VIEW_BY_USER ? &relation->id_rule : &relation->user_rule;
     struct pair after = {.id = text_string(&bookmark->first)};
     sql_select_members(db_statement(db), item->view, item->subject.text,
                        bookmark->begun ? &after : NULL, PAGE_ROWS);
@@ -189,19 +185,19 @@ bool db_read_members(struct db *db, const struct item *item, struct bookmark *bo
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
     for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
-        mark(bookmark, row[2], "");
+        bookmark_move(bookmark, row[2], "");
         struct id id;
-        if (!id_from_column(rule, row[0], &id))
+        if (!id_from_column(view_member_rule(item->view), row[0], &id))
             continue;
         struct member *member = arena_new(arena, sizeof *member);
         *member = (struct member){arena_string(arena, id.text), db_number(row[1])};
-        list_append(members, member);
+        list_append_in(arena, members, member);
     }
     return true;
 }
 
 bool db_read_subjects(struct db *db, const struct view *view, const struct relation *relation,
-                      struct bookmark *bookmark, struct arena *arena, struct list *subjects,
+                      struct bookmark *bookmark, struct arena *arena, struct list *items,
                       struct error *error)
 {
     struct pair after = {.id = text_string(&bookmark->first),
@@ -212,12 +208,12 @@ bool db_read_subjects(struct db *db, const struct view *view, const struct relat
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
     for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
-        mark(bookmark, row[2], row[1]);
-        struct item item = {.view = view};
-        if (id_from_column(view_subject_rule(view), row[0], &item.subject) &&
-            (view->kind != VIEW_FLAG || id_from_column(&relation->user_rule, row[1], &item.user)))
-            list_append(subjects,
-                        arena_string(arena, subject_of(item.subject.text, item.user.text).text));
+        bookmark_move(bookmark, row[2], row[1]);
+        struct item *item = arena_new(arena, sizeof *item);
+        item->view = view;
+        if (id_from_column(view_subject_rule(view), row[0], &item->subject) &&
+            (view->kind != VIEW_FLAG || id_from_column(&relation->user_rule, row[1], &item->user)))
+            list_append_in(arena, items, item);
     }
     return true;
 }

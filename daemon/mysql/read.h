@@ -39,16 +39,20 @@ struct bookmark {
     bool begun, ended;
     struct text first, second; /* the last row's values */
 };
+
+/* Takes the values as MySQL gave them, since they may be no ids of ours. */
+void bookmark_move(struct bookmark *bookmark, const char *first, const char *second);
 void bookmark_copy(struct bookmark *to, const struct bookmark *from);
 void bookmark_free(struct bookmark *bookmark);
 
-/* Adds the next page of a set's members (struct member), stored in `arena`. */
+/* Adds the next page of a set's members (struct member). Here and below, the list too is stored in
+ * `arena`. */
 MUST_CHECK bool db_read_members(struct db *db, const struct item *item, struct bookmark *bookmark,
                                 struct arena *arena, struct list *members, struct error *error);
 
-/* Adds the next page of the subjects (strings) that the view has in this relation's tables. */
+/* Adds the next page of the keys (struct item) that the view has in this relation's tables. */
 MUST_CHECK bool db_read_subjects(struct db *db, const struct view *view,
                                  const struct relation *relation, struct bookmark *bookmark,
-                                 struct arena *arena, struct list *subjects, struct error *error);
+                                 struct arena *arena, struct list *items, struct error *error);
 
 #endif

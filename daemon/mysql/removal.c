@@ -43,7 +43,6 @@ static bool undo_page(struct db *db, const struct item *item, struct bookmark *b
     batch_merge(batch);
     ok = ok && db_look_at_rows(db, batch, part, error) && db_write_rows(db, batch, part, error) &&
          db_move_counters(db, batch, part, error);
-    list_release(&members);
     batch_free(batch);
     return ok ||
            (error->kind == ERROR_CONFLICT && db->code == 0 &&

@@ -1,5 +1,6 @@
 #include "mysql/updates.h"
 
+#include "base/clock.h"
 #include "model/extras.h"
 #include "mysql/sql.h"
 
@@ -17,6 +18,18 @@ void sql_clear_pairs(struct text *sql, const struct relation *relation, const st
     sql_add_pairs(sql, table, pairs);
 }
 
+/* A dump with no zone of its own shows a TIMESTAMP in the server's. */
+static void add_time(struct text *sql, const struct time_column *time, const struct event *event)
+{
+    if (!event->at_is_local)
+        sql_add_time_value(sql, time, event->at_ms);
+    else
+        sql_add(sql,
+                time->kind == TIME_TIMESTAMP ? "CONVERT_TZ(%s,@@GLOBAL.time_zone,@@time_zone)"
+                                             : "%s",
+                timestamp_of(event->at_ms / time->step_ms * time->step_ms).text);
+}
+
 static void add_constant_names(struct text *sql, const struct list *constants)
 {
     for (size_t i = 0; i < constants->count; i++)
@@ -31,7 +44,7 @@ static void add_constant_values(struct text *sql, const struct list *constants)
     }
 }
 
-static void add_extra(struct text *sql, const struct extra *extra, int64_t at_ms)
+static void add_extra(struct text *sql, const struct extra *extra, const struct event *event)
 {
     static const char *const keys[] = {
         [EXTRA_SHORT_KEY] = "UUID_SHORT()&9223372036854775807",
@@ -42,7 +55,7 @@ static void add_extra(struct text *sql, const struct extra *extra, int64_t at_ms
     if (extra->kind == EXTRA_VALUE)
         sql_add(sql, "%v", &extra->column, extra->value);
     else if (extra->kind == EXTRA_TIME)
-        sql_add_time_value(sql, &extra->time, at_ms);
+        add_time(sql, &extra->time, event);
     else
         text_add(sql, keys[extra->kind]);
 }
@@ -53,14 +66,14 @@ static void add_row(struct text *sql, const struct pair_table *table, const stru
     sql_add(sql, "(%v,%v", &table->target, change->pair.id, &table->user, change->pair.user);
     if (table->time.name) {
         sql_add(sql, ",");
-        sql_add_time_value(sql, &table->time, change->add->at_ms);
+        add_time(sql, &table->time, change->add);
     }
     if (status->column.name)
         sql_add(sql, status->is_time ? ",NULL" : ",%v", &status->column, status->on);
     add_constant_values(sql, &table->where);
     add_constant_values(sql, &table->insert);
     for (size_t i = 0; i < table->extras.count; i++)
-        add_extra(sql, table->extras.items[i], change->add->at_ms);
+        add_extra(sql, table->extras.items[i], change->add);
     sql_add(sql, ")");
 }
 
@@ -92,7 +105,7 @@ void sql_revive_pairs(struct text *sql, const struct relation *relation, const s
             const struct change *change = changes->items[i];
             sql_add(sql, " WHEN %n=%v AND %n=%v THEN ", table->user.name, &table->user,
                     change->pair.user, table->target.name, &table->target, change->pair.id);
-            sql_add_time_value(sql, &table->time, change->add->at_ms);
+            add_time(sql, &table->time, change->add);
         }
         sql_add(sql, " END");
     }

@@ -1,5 +1,7 @@
 #include "redis/call.h"
 
+#include "model/key.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,6 +65,38 @@ void redis_add_all(struct redis *redis, const struct list *strings)
         redis_add(redis, strings->items[i]);
 }
 
+void redis_add_cursor(struct redis *redis, uint64_t cursor)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, cursor);
+    redis_add(redis, digits);
+}
+
+void redis_add_subjects(struct redis *redis, const struct list *items)
+{
+    for (size_t i = 0; i < items->count; i++) {
+        const struct item *item = items->items[i];
+        redis_add(redis, subject_of(item->subject.text, item->user.text).text);
+    }
+}
+
+void redis_add_view_key(struct redis *redis, const struct item *item)
+{
+    struct text key = {0};
+    key_add(&key, item);
+    redis_add(redis, text_string(&key));
+    text_free(&key);
+}
+
+void redis_add_tallies(struct redis *redis, const struct list *tallies)
+{
+    for (size_t i = 0; i < tallies->count; i++) {
+        const struct tally *tally = tallies->items[i];
+        redis_add(redis, tally->id);
+        redis_add_number(redis, tally->count);
+    }
+}
+
 void redis_add_key(struct redis *redis, const char *name)
 {
     add_joined(redis, redis->config->stream, ":", name);
@@ -93,7 +127,7 @@ static void describe_refusal(struct redis *redis, struct error *error)
     if (redis_refused_with(redis, "Function not found"))
         text = "likesync's functions are missing: run `likesync init`, or start the daemon";
     error_set(error, ERROR_SERVER, "Redis at %s: %s", redis->config->redis.address, text);
-    if (!redis_refused_with(redis, "no such key"))
+    if (!redis_refused_with(redis, "no such key") && !redis_refused_with(redis, "WRONGTYPE"))
         redis_disconnect(redis); /* After a failover, the address may lead to a better server. */
 }
 
@@ -118,4 +152,11 @@ const redisReply *redis_call(struct redis *redis, struct error *error)
         return redis->reply;
     describe_refusal(redis, error);
     return NULL;
+}
+
+bool redis_call_for_truth(struct redis *redis, bool *truth, struct error *error)
+{
+    const redisReply *reply = redis_call(redis, error);
+    *truth = reply && reply_number(reply) == 1;
+    return reply != NULL;
 }

@@ -3,6 +3,7 @@
 #define REDIS_CALL_H
 
 #include "model/entry_id.h"
+#include "model/item.h"
 #include "redis/connection.h"
 #include "redis/reply.h"
 
@@ -26,13 +27,22 @@ void redis_begin_fenced(struct redis *redis, const char *name, int64_t term);
 void redis_add(struct redis *redis, const char *argument);
 void redis_add_number(struct redis *redis, int64_t number);
 void redis_add_entry(struct redis *redis, struct entry_id id);
+void redis_add_cursor(struct redis *redis, uint64_t cursor);
 void redis_add_all(struct redis *redis, const struct list *strings);
+void redis_add_subjects(struct redis *redis, const struct list *items);
+void redis_add_view_key(struct redis *redis, const struct item *item);
+
+/* The id and the count of each. */
+void redis_add_tallies(struct redis *redis, const struct list *tallies);
 
 /* Adds "<stream>:<name>", as lua/keys.lua builds it. */
 void redis_add_key(struct redis *redis, const char *name);
 
 /* Returns NULL on failure, which includes an error reply. A reply lasts until the next call. */
 MUST_CHECK const redisReply *redis_call(struct redis *redis, struct error *error);
+
+/* For a function that replies 1 or 0. */
+MUST_CHECK bool redis_call_for_truth(struct redis *redis, bool *truth, struct error *error);
 
 /* Whether the last call failed with an error reply that contains this text. */
 bool redis_refused_with(const struct redis *redis, const char *text);

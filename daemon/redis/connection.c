@@ -24,6 +24,11 @@ void redis_free(struct redis *redis)
     free(redis);
 }
 
+const struct model *redis_model(const struct redis *redis)
+{
+    return &redis->config->model;
+}
+
 void redis_disconnect(struct redis *redis)
 {
     redisFree(redis->context);

@@ -7,4 +7,6 @@
 struct redis *redis_new(const struct config *config);
 void redis_free(struct redis *redis);
 
+const struct model *redis_model(const struct redis *redis);
+
 #endif

@@ -7,22 +7,26 @@
 
 enum { SAMPLE_SIZE = 250 };
 
-/* Items that no view explains, as after a change of config, go to `strays`. */
-static void parse_items(const struct model *model, const redisReply *texts, struct arena *arena,
-                        struct list *items, struct list *strays)
+static const char *const queue_names[] = {"now", "soon", "bulk"};
+
+/* Items that no view explains, as after a change of config, go to `strays`. So do those of a view
+ * that rests, unless a tool counts on them: a caller asks again, and so does the sweep. */
+static void parse_items(const struct model *model, const redisReply *texts, enum queue queue,
+                        const bool *resting, struct wanted *wanted, struct list *strays)
 {
     for (size_t i = 0; i < texts->elements; i++) {
         const char *text = reply_string(texts->element[i]);
-        struct item *item = arena_new(arena, sizeof *item);
-        if (item_parse(model, text, item))
-            list_append(items, item);
-        else
-            list_append(strays, arena_string(arena, text));
+        struct item *item = arena_new(&wanted->arena, sizeof *item);
+        bool known = item_parse(model, text, item);
+        if (known && !resting[item->view->index])
+            list_append_in(&wanted->arena, &wanted->items[queue], item);
+        else if (!known || queue != QUEUE_BULK)
+            list_append_in(&wanted->arena, strays, arena_string(&wanted->arena, text));
     }
 }
 
-bool redis_read_wanted(struct redis *redis, int64_t term, struct wanted *wanted,
-                       struct error *error)
+bool redis_read_wanted(struct redis *redis, int64_t term, const bool *resting,
+                       struct wanted *wanted, struct error *error)
 {
     redis_begin_fenced(redis, "_wanted", term);
     redis_add_number(redis, SAMPLE_SIZE);
@@ -32,32 +36,32 @@ bool redis_read_wanted(struct redis *redis, int64_t term, struct wanted *wanted,
     wanted->steady = !reply_is_nil(reply_at(reply, 0));
     wanted->settled = reply_entry(reply_at(reply, 0));
 
-    struct list strays = {0};
-    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        parse_items(&redis->config->model, reply_at(reply, 1 + queue), &wanted->arena,
-                    &wanted->items[queue], &strays);
-    if (strays.count == 0)
-        return true;
-    redis_begin_fenced(redis, "_discard", term);
-    redis_add_all(redis, &strays);
-    list_release(&strays);
-    return redis_call(redis, error) != NULL;
+    struct list strays[QUEUE_COUNT] = {0};
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+        parse_items(&redis->config->model, reply_at(reply, 1 + queue), queue, resting, wanted,
+                    &strays[queue]);
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        redis_begin_fenced(redis, "_discard", term);
+        redis_add(redis, queue_names[queue]);
+        redis_add_all(redis, &strays[queue]);
+        if (strays[queue].count > 0 && !redis_call(redis, error))
+            return false;
+    }
+    return true;
 }
 
 void wanted_free(struct wanted *wanted)
 {
-    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        list_release(&wanted->items[queue]);
     arena_free(&wanted->arena);
 }
 
-bool redis_request(struct redis *redis, const struct view *view, const struct list *subjects,
+bool redis_request(struct redis *redis, const struct view *view, const struct list *items,
                    int64_t *waiting, struct error *error)
 {
     redis_begin_function(redis, "_request");
     if (view) {
         redis_add(redis, view->name);
-        redis_add_all(redis, subjects);
+        redis_add_subjects(redis, items);
     }
     const redisReply *reply = redis_call(redis, error);
     *waiting = reply ? reply_number(reply) : 0;
@@ -89,11 +93,16 @@ bool redis_fill_tallies(struct redis *redis, const struct fill *fill, const stru
                         const struct list *tallies, struct error *error)
 {
     begin_fill(redis, "_fill_values", fill, view);
-    for (size_t i = 0; i < tallies->count; i++) {
-        const struct tally *tally = tallies->items[i];
-        redis_add(redis, tally->id);
-        redis_add_number(redis, tally->count);
-    }
+    redis_add_tallies(redis, tallies);
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_adjust(struct redis *redis, int64_t term, const struct view *view,
+                  const struct list *tallies, struct error *error)
+{
+    redis_begin_fenced(redis, "_adjust", term);
+    redis_add(redis, view->name);
+    redis_add_tallies(redis, tallies);
     return redis_call(redis, error) != NULL;
 }
 

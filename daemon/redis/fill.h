@@ -18,14 +18,15 @@ struct wanted {
     struct arena arena;
 };
 
-MUST_CHECK bool redis_read_wanted(struct redis *redis, int64_t term, struct wanted *wanted,
-                                  struct error *error);
+/* Leaves out the views that are `resting`, which has an element for each. */
+MUST_CHECK bool redis_read_wanted(struct redis *redis, int64_t term, const bool *resting,
+                                  struct wanted *wanted, struct error *error);
 void wanted_free(struct wanted *wanted);
 
-/* Queues these subjects (strings) in bulk, and says how many keys are waiting there.
+/* Queues these items in bulk, and says how many keys are waiting there.
  * With no view, it only counts. */
 MUST_CHECK bool redis_request(struct redis *redis, const struct view *view,
-                              const struct list *subjects, int64_t *waiting, struct error *error);
+                              const struct list *items, int64_t *waiting, struct error *error);
 
 /* A fill carries the checkpoint that was read in its own snapshot. It fails with ERROR_STALE unless
  * the cache stands exactly there. */
@@ -42,6 +43,10 @@ MUST_CHECK bool redis_fill_flags(struct redis *redis, const struct fill *fill,
 MUST_CHECK bool redis_fill_tallies(struct redis *redis, const struct fill *fill,
                                    const struct view *view, const struct list *tallies,
                                    struct error *error);
+
+/* For those that the application writes: adds each tally's count to its key. */
+MUST_CHECK bool redis_adjust(struct redis *redis, int64_t term, const struct view *view,
+                             const struct list *tallies, struct error *error);
 
 /* How far the load of a set has got in Redis. Starts zeroed. */
 struct staging {

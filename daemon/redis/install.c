@@ -20,6 +20,21 @@ bool redis_check_format(struct redis *redis, struct error *error)
     return reply != NULL;
 }
 
+bool redis_check_database(struct redis *redis, struct error *error)
+{
+    const struct config *config = redis->config;
+    redis_begin(redis, "HGET");
+    redis_add_key(redis, "state");
+    redis_add(redis, "database");
+    const redisReply *reply = redis_call(redis, error);
+    if (reply && !reply_is_nil(reply) && strcmp(reply_string(reply), config->mysql.database) != 0)
+        return FAIL(error, ERROR_INPUT,
+                    "the stream %s feeds the database %s, not %s: choose another `stream` or Redis "
+                    "`db`. To move it for good, run `likesync resume` with this config",
+                    config->stream, reply_string(reply), config->mysql.database);
+    return reply != NULL;
+}
+
 static bool is_current(const redisReply *version)
 {
     int64_t revision = reply_number(reply_at(version, 0));
@@ -61,8 +76,14 @@ bool redis_install_settings(struct redis *redis, const char *owner, bool *in_for
     redis_add_number(redis, config->keep_ms);
     redis_add_number(redis, config->backlog_limit);
     free(settings);
+    return redis_call_for_truth(redis, in_force, error);
+}
 
-    const redisReply *reply = redis_call(redis, error);
-    *in_force = reply && reply_number(reply) == 1;
-    return reply != NULL;
+bool redis_has_settings(struct redis *redis, bool *in_force, struct error *error)
+{
+    char *settings = redis_settings(&redis->config->model);
+    redis_begin_function(redis, "_has_settings");
+    redis_add(redis, settings);
+    free(settings);
+    return redis_call_for_truth(redis, in_force, error);
 }

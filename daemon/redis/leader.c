@@ -3,14 +3,6 @@
 #include "redis/call.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static bool call_for_truth(struct redis *redis, bool *truth, struct error *error)
-{
-    const redisReply *reply = redis_call(redis, error);
-    *truth = reply && reply_number(reply) == 1;
-    return reply != NULL;
-}
 
 bool redis_lease(struct redis *redis, const char *owner, const char *state, int64_t lifetime_ms,
                  bool *held, struct error *error)
@@ -19,37 +11,50 @@ bool redis_lease(struct redis *redis, const char *owner, const char *state, int6
     redis_add(redis, owner);
     redis_add(redis, state);
     redis_add_number(redis, lifetime_ms);
-    return call_for_truth(redis, held, error);
+    return redis_call_for_truth(redis, held, error);
 }
 
-bool redis_read_standing(struct redis *redis, struct entry_id position, struct standing *standing,
-                         struct error *error)
+bool redis_read_standing(struct redis *redis, const struct checkpoint *from,
+                         struct standing *standing, struct error *error)
 {
     redis_begin_function(redis, "_standing");
-    redis_add_entry(redis, position);
+    redis_add(redis, from->epoch.text);
+    redis_add_entry(redis, from->position);
     const redisReply *reply = redis_call(redis, error);
     if (!reply)
         return false;
     *standing = (struct standing){
-        .term = reply_number(reply_at(reply, 0)),
-        .epoch = epoch_of(reply_string(reply_at(reply, 1))),
-        .settling = reply_entry(reply_at(reply, 2)),
-        .restart = reply_entry(reply_at(reply, 3)),
-        .restored = reply_number(reply_at(reply, 4)) == 1,
-        .intact = reply_number(reply_at(reply, 5)) == 1,
+        .term = reply_number(reply_field(reply, "term")),
+        .epoch = epoch_of(reply_string(reply_field(reply, "epoch"))),
+        .settling = reply_entry(reply_field(reply, "settling")),
+        .restart = reply_entry(reply_field(reply, "restart")),
+        .unbroken = reply_number(reply_field(reply, "unbroken")),
+        .holds_position = reply_number(reply_field(reply, "holds_position")),
+        .halted = reply_number(reply_field(reply, "halted")),
+        .redo = reply_number(reply_field(reply, "redo")),
+        .undo_forget = reply_number(reply_field(reply, "undo_forget")),
+        .first = reply_entry(reply_field(reply, "first")),
+        .ever_cut = reply_number(reply_field(reply, "ever_cut")),
+        .cut_in_epoch = reply_number(reply_field(reply, "cut_in_epoch")),
+        .previous.epoch = epoch_of(reply_string(reply_field(reply, "previous_epoch"))),
+        .previous.position = reply_entry(reply_field(reply, "previous_position")),
     };
     return true;
 }
 
 bool redis_claim(struct redis *redis, const char *owner, const struct checkpoint *checkpoint,
-                 bool lost, struct cache *cache, struct error *error)
+                 const struct checkpoint *lost, struct cache *cache, struct error *error)
 {
     redis_begin_function(redis, "_claim");
     redis_add(redis, owner);
+    redis_add(redis, redis->config->mysql.database);
     redis_add_number(redis, checkpoint->term);
     redis_add(redis, checkpoint->epoch.text);
     redis_add_entry(redis, checkpoint->position);
-    redis_add_number(redis, lost);
+    if (lost) {
+        redis_add(redis, lost->epoch.text);
+        redis_add_entry(redis, lost->position);
+    }
     const redisReply *reply = redis_call(redis, error);
     if (!reply)
         return false;
@@ -58,43 +63,35 @@ bool redis_claim(struct redis *redis, const char *owner, const struct checkpoint
     return true;
 }
 
-bool redis_mark_restored(struct redis *redis, const char *owner, struct error *error)
-{
-    redis_begin_function(redis, "_mark_restored");
-    redis_add(redis, owner);
-    return redis_call(redis, error) != NULL;
-}
-
 bool redis_check_term(struct redis *redis, int64_t term, bool *resync_due, struct error *error)
 {
     redis_begin_fenced(redis, "_check", term);
-    return call_for_truth(redis, resync_due, error);
+    return redis_call_for_truth(redis, resync_due, error);
 }
 
-static int64_t info_number(const redisReply *info, const char *label)
-{
-    const char *line = strstr(reply_string(info), label);
-    return line ? strtoll(line + strlen(label), NULL, 10) : 0;
-}
-
-bool redis_nearly_full(struct redis *redis, bool *full, struct error *error)
+bool redis_read_fullness(struct redis *redis, enum fullness *fullness, struct error *error)
 {
     redis_begin(redis, "INFO");
     redis_add(redis, "memory");
     const redisReply *info = redis_call(redis, error);
     if (!info)
         return false;
-    int64_t limit = info_number(info, "\nmaxmemory:");
-    *full = limit > 0 && info_number(info, "\nused_memory:") >= limit / 10 * 9;
+    int64_t limit = strtoll(reply_info(info, "maxmemory").bytes, NULL, 10);
+    int64_t used = strtoll(reply_info(info, "used_memory").bytes, NULL, 10);
+    bool evicts = !span_is(reply_info(info, "maxmemory_policy"), "noeviction");
+    *fullness = limit == 0 || used < limit / 10 * 9 ? REDIS_HAS_ROOM
+                : evicts || used < limit            ? REDIS_NEARLY_FULL
+                                                    : REDIS_OVERFULL;
     return true;
 }
 
-bool redis_trim(struct redis *redis, int64_t term, bool full, int64_t *removed, struct error *error)
+bool redis_trim(struct redis *redis, int64_t term, enum fullness fullness, int64_t *removed,
+                struct error *error)
 {
     redis_begin_fenced(redis, "_trim", term);
     redis_add_number(redis, redis->config->retain_ms);
     redis_add_number(redis, redis->config->retain_events);
-    redis_add_number(redis, full);
+    redis_add_number(redis, fullness);
     const redisReply *reply = redis_call(redis, error);
     *removed = reply ? reply_number(reply) : 0;
     return reply != NULL;

@@ -10,25 +10,25 @@
 MUST_CHECK bool redis_lease(struct redis *redis, const char *owner, const char *state,
                             int64_t lifetime_ms, bool *held, struct error *error);
 
-/* `position` is that of MySQL's checkpoint. */
-MUST_CHECK bool redis_read_standing(struct redis *redis, struct entry_id position,
+MUST_CHECK bool redis_read_standing(struct redis *redis, const struct checkpoint *from,
                                     struct standing *standing, struct error *error);
 
-/* Begins the checkpoint's term. `lost` asks for a resync. */
+/* Begins the checkpoint's term. If Redis has lost data, `lost` is the checkpoint that MySQL had. */
 MUST_CHECK bool redis_claim(struct redis *redis, const char *owner,
-                            const struct checkpoint *checkpoint, bool lost, struct cache *cache,
-                            struct error *error);
-
-MUST_CHECK bool redis_mark_restored(struct redis *redis, const char *owner, struct error *error);
+                            const struct checkpoint *checkpoint, const struct checkpoint *lost,
+                            struct cache *cache, struct error *error);
 
 MUST_CHECK bool redis_check_term(struct redis *redis, int64_t term, bool *resync_due,
                                  struct error *error);
 
-/* Whether Redis has used nine tenths of its maxmemory. */
-MUST_CHECK bool redis_nearly_full(struct redis *redis, bool *full, struct error *error);
+/* Nearly full is at nine tenths of maxmemory. Overfull is past it, with nothing to evict. */
+enum fullness { REDIS_HAS_ROOM, REDIS_NEARLY_FULL, REDIS_OVERFULL };
+MUST_CHECK bool redis_read_fullness(struct redis *redis, enum fullness *fullness,
+                                    struct error *error);
 
-/* Removes some of the settled entries that are past retention, which is all of them if `full`. */
-MUST_CHECK bool redis_trim(struct redis *redis, int64_t term, bool full, int64_t *removed,
-                           struct error *error);
+/* Removes some of the settled entries that are past retention, which is all of them unless Redis
+ * has room. */
+MUST_CHECK bool redis_trim(struct redis *redis, int64_t term, enum fullness fullness,
+                           int64_t *removed, struct error *error);
 
 #endif

@@ -4,7 +4,6 @@
 #include "redis/call.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum { READS_MAX = 64 }; /* of 16 KB each, before the caller gets a turn */
 
@@ -18,18 +17,7 @@ static bool subscribe(struct redis *redis, struct error *error)
     return redis_call(redis, error) != NULL;
 }
 
-static bool may_be_a_view(const struct model *model, const char *key)
-{
-    for (size_t i = 0; i < model->views.count; i++) {
-        const struct view *view = model->views.items[i];
-        if (strncmp(key, view->prefix, strlen(view->prefix)) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool read_messages(struct redis *redis, struct arena *arena, struct list *expired,
-                          struct error *error)
+static bool read_messages(struct redis *redis, struct key_page *expired, struct error *error)
 {
     if (redisBufferRead(redis->context) != REDIS_OK)
         return redis_lost(redis, error);
@@ -37,21 +25,20 @@ static bool read_messages(struct redis *redis, struct arena *arena, struct list 
     while (redisGetReplyFromReader(redis->context, &message) == REDIS_OK) {
         if (!message)
             return true;
-        const char *key = reply_string(reply_at(message, 2)); /* the bell's is empty */
-        if (may_be_a_view(&redis->config->model, key))
-            list_append(expired, arena_string(arena, key));
+        /* The bell's is empty. */
+        key_page_add(expired, redis->config, reply_span(reply_at(message, 2)), false);
         freeReplyObject(message);
     }
     return redis_lost(redis, error);
 }
 
-bool redis_listen(struct redis *redis, int64_t duration_ms, struct arena *arena,
-                  struct list *expired, struct error *error)
+bool redis_listen(struct redis *redis, int64_t duration_ms, struct key_page *expired,
+                  struct error *error)
 {
     if (!redis->context)
         return subscribe(redis, error);
     for (int i = 0; i < READS_MAX && stop_wait(i == 0 ? duration_ms : 0, redis->context->fd); i++)
-        if (!read_messages(redis, arena, expired, error))
+        if (!read_messages(redis, expired, error))
             return false;
     return true;
 }

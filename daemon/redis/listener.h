@@ -3,11 +3,11 @@
 #ifndef REDIS_LISTENER_H
 #define REDIS_LISTENER_H
 
-#include "redis/connection.h"
+#include "redis/keys.h"
 
-/* Waits for messages until the time is up or a stop is asked for. Adds the expired keys that may be
- * a view's to `expired`, with their storage in `arena`. The connection serves for nothing else. */
-MUST_CHECK bool redis_listen(struct redis *redis, int64_t duration_ms, struct arena *arena,
-                             struct list *expired, struct error *error);
+/* Waits for messages until the time is up or a stop is asked for. Adds the keys that have expired
+ * to the page. The connection serves for nothing else. */
+MUST_CHECK bool redis_listen(struct redis *redis, int64_t duration_ms, struct key_page *expired,
+                             struct error *error);
 
 #endif

@@ -13,16 +13,18 @@ static json_t *pack_rule(const struct id_rule *rule)
 
 static json_t *pack_view(const struct view *view)
 {
-    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:b, s:b, s:I, s:I, s:o}", //
-                     "name", view->name,                                   //
-                     "kind", view_kind_name(view->kind),                   //
-                     "prefix", view->prefix,                               //
-                     "infix", view->infix,                                 //
-                     "suffix", view->suffix,                               //
-                     "user_first", view->user_first,                       //
-                     "sorted", view->sorted,                               //
-                     "ttl_ms", (json_int_t)view->ttl_ms,                   //
-                     "no_ttl_ms", (json_int_t)view->no_ttl_ms,             //
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:b, s:b, s:I, s:I, s:o}", //
+                     "name", view->name,                                             //
+                     "kind", view_kind_name(view->kind),                             //
+                     "prefix", view->prefix,                                         //
+                     "infix", view->infix,                                           //
+                     "suffix", view->suffix,                                         //
+                     "pattern", view->pattern,                                       //
+                     "owned", view->owned,                                           //
+                     "user_first", view->user_first,                                 //
+                     "sorted", view->sorted,                                         //
+                     "ttl_ms", (json_int_t)view->ttl_ms,                             //
+                     "no_ttl_ms", (json_int_t)view->no_ttl_ms,                       //
                      "subject", pack_rule(view_subject_rule(view)));
 }
 
@@ -34,11 +36,14 @@ static void add_view(json_t *object, const struct view *view)
 
 static json_t *pack_relation(const struct relation *relation)
 {
-    json_t *object = json_pack("{s:s, s:s, s:s, s:o, s:o}",         //
-                               "name", relation->name,              //
-                               "verb", relation->verb,              //
-                               "type", relation->type->name,        //
-                               "id", pack_rule(&relation->id_rule), //
+    json_t *object = json_pack("{s:s, s:s, s:s, s:b, s:b, s:b, s:o, s:o}",        //
+                               "name", relation->name,                            //
+                               "verb", relation->verb,                            //
+                               "type", relation->type->name,                      //
+                               "owned", relation->owned,                          //
+                               "counted", relation->targets.counter.name != NULL, //
+                               "authored", relation->targets.author.name != NULL, //
+                               "id", pack_rule(&relation->id_rule),               //
                                "user", pack_rule(&relation->user_rule));
     for (size_t kind = 0; kind < RELATION_VIEWS; kind++)
         add_view(object, &relation->views[kind]);
@@ -63,8 +68,9 @@ char *redis_settings(const struct model *model)
         text_join(&names, " ", relation->type->name);
     }
 
-    json_t *settings = json_pack("{s:o, s:o, s:s, s:s}", "types", types, "relations", relations,
-                                 "names", text_string(&names), "user_type", model->user_type);
+    json_t *settings = json_pack("{s:o, s:o, s:s, s:s, s:i}", "types", types, "relations",
+                                 relations, "names", text_string(&names), "user_type",
+                                 model->user_type, "page_max", LIKESYNC_PAGE_MAX);
     add_view(settings, &model->received);
     char *text = memory_checked(json_dumps(settings, JSON_COMPACT | JSON_SORT_KEYS));
     json_decref(settings);

@@ -42,7 +42,7 @@ static bool settle_part(struct redis *redis, int64_t term, const struct batch *b
         for (size_t room = CALL_SIZE; room > 0 && index < part->targets.count;) {
             const struct target *target = part->targets.items[index];
             struct list changes = list_slice(&target->changes, done, room);
-            room -= changes.count;
+            room -= MAX(changes.count, 1);
             done += changes.count;
             bool last = done == target->changes.count;
             add_target(redis, target, &changes, last);
@@ -90,11 +90,22 @@ bool redis_settle_received(struct redis *redis, int64_t term, const struct batch
     for (size_t start = 0; start < authors->count; start += CALL_SIZE) {
         struct list piece = list_slice(authors, start, CALL_SIZE);
         begin(redis, "_settle_received", term, batch);
-        for (size_t i = 0; i < piece.count; i++) {
-            const struct tally *author = piece.items[i];
-            redis_add(redis, author->id);
-            redis_add_number(redis, author->count);
-        }
+        redis_add_tallies(redis, &piece);
+        if (!redis_call(redis, error))
+            return false;
+    }
+    return true;
+}
+
+bool redis_settle_forgotten(struct redis *redis, int64_t term, const struct batch *batch,
+                            struct error *error)
+{
+    for (size_t i = 0; i < batch->orders.count; i++) {
+        const struct order *order = batch->orders.items[i];
+        if (order->kind == ORDER_RECOUNT)
+            continue;
+        begin(redis, "_settle_forgotten", term, batch);
+        redis_add(redis, subject_of(order->type->name, order->id).text);
         if (!redis_call(redis, error))
             return false;
     }
@@ -106,5 +117,6 @@ bool redis_settle_finish(struct redis *redis, int64_t term, const struct batch *
 {
     begin(redis, "_settle_finish", term, batch);
     redis_add_number(redis, (int64_t)batch->entry_count);
+    redis_add_number(redis, (int64_t)batch->order_count);
     return redis_call(redis, error) != NULL;
 }

@@ -18,6 +18,10 @@ MUST_CHECK bool redis_find_cached_authors(struct redis *redis, int64_t term,
 MUST_CHECK bool redis_settle_received(struct redis *redis, int64_t term, const struct batch *batch,
                                       const struct list *authors, struct error *error);
 
+/* Asks for the resync that takes out of the cache what the batch's orders have removed. */
+MUST_CHECK bool redis_settle_forgotten(struct redis *redis, int64_t term, const struct batch *batch,
+                                       struct error *error);
+
 MUST_CHECK bool redis_settle_finish(struct redis *redis, int64_t term, const struct batch *batch,
                                     struct error *error);
 

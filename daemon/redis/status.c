@@ -5,19 +5,21 @@
 #include "redis/install.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* What the figures are worked out from. */
 struct reading {
     int64_t now_ms;
-    int64_t consumed, added, length; /* entries */
+    int64_t consumed, orders, added, length; /* entries */
     struct entry_id first;
 };
 
 static bool read_state(struct redis *redis, struct stream_status *status, struct reading *reading,
                        struct error *error)
 {
-    enum { SETTLED, CONSUMED, RESYNC, RESTORED, LOST_AT };
-    static const char *const fields[] = {"settled", "consumed", "resync", "restored", "lost_at"};
+    enum { SETTLED, CONSUMED, ORDERS, REDO, HALT, LOST_AT };
+    static const char *const fields[] = {"settled", "consumed", "orders",
+                                         "redo",    "halt",     "lost_at"};
     redis_begin(redis, "HMGET");
     redis_add_key(redis, "state");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -27,8 +29,11 @@ static bool read_state(struct redis *redis, struct stream_status *status, struct
         return false;
     status->settled = reply_entry(reply_at(state, SETTLED));
     reading->consumed = reply_number(reply_at(state, CONSUMED));
-    status->sound = reply_is_nil(reply_at(state, RESYNC));
-    status->restored = !reply_is_nil(reply_at(state, RESTORED));
+    reading->orders = reply_number(reply_at(state, ORDERS));
+    status->sound = reply_is_nil(reply_at(state, REDO));
+    status->halted = !reply_is_nil(reply_at(state, HALT));
+    if (status->halted)
+        snprintf(status->state, sizeof status->state, "%s", reply_string(reply_at(state, HALT)));
     status->lost_at_ms = reply_number(reply_at(state, LOST_AT));
     return true;
 }
@@ -70,10 +75,24 @@ static bool read_lease(struct redis *redis, struct stream_status *status, struct
     redis_add_key(redis, "lease");
     redis_add(redis, "state");
     const redisReply *lease = redis_call(redis, error);
-    if (lease)
-        snprintf(status->state, sizeof status->state, "%s",
-                 reply_is_nil(lease) ? "stopped" : reply_string(lease));
-    return lease != NULL;
+    if (!lease)
+        return false;
+    snprintf(status->daemon, sizeof status->daemon, "%s",
+             reply_is_nil(lease) ? STATE_STOPPED : reply_string(lease));
+    if (!status->halted)
+        memcpy(status->state, status->daemon, sizeof status->state);
+    return true;
+}
+
+/* After the positions, since a settle or a redo asks for its resync before it ends. */
+static bool read_resync(struct redis *redis, struct stream_status *status, struct error *error)
+{
+    redis_begin(redis, "EXISTS");
+    redis_add_key(redis, "resync");
+    redis_add_key(redis, "resyncing");
+    const redisReply *count = redis_call(redis, error);
+    status->sound = status->sound && count && reply_number(count) == 0;
+    return count != NULL;
 }
 
 static bool read_clock(struct redis *redis, int64_t *now_ms, struct error *error)
@@ -114,11 +133,18 @@ static void work_out(const struct reading *reading, struct stream_status *status
     if (entry_id_compare(status->settled, reading->first) < 0 ||
         entry_id_compare(status->settled, status->last) > 0) {
         /* Nothing is settled yet, or someone has removed the settled entry. */
-        status->backlog = reading->length;
+        status->unsettled = reading->length;
         status->sound = status->sound && entry_id_is_start(status->settled);
     } else if (entry_id_compare(status->settled, status->last) < 0) {
-        status->backlog = MAX(MIN(reading->added - reading->consumed, reading->length), 1);
+        status->unsettled = MAX(MIN(reading->added - reading->consumed, reading->length), 1);
     }
+    status->backlog = MAX(status->unsettled - reading->orders, 0);
+}
+
+bool status_has_passed(const struct stream_status *status, struct entry_id last)
+{
+    return status->sound &&
+           (status->unsettled == 0 || entry_id_compare(status->settled, last) >= 0);
 }
 
 bool redis_read_status(struct redis *redis, struct stream_status *status, struct error *error)
@@ -126,7 +152,8 @@ bool redis_read_status(struct redis *redis, struct stream_status *status, struct
     struct reading reading = {0};
     *status = (struct stream_status){.state = "unknown"};
     if (!redis_check_format(redis, error) || !read_positions(redis, status, &reading, error) ||
-        !read_clock(redis, &reading.now_ms, error) || !read_lease(redis, status, error))
+        !read_resync(redis, status, error) || !read_clock(redis, &reading.now_ms, error) ||
+        !read_lease(redis, status, error))
         return false;
     work_out(&reading, status);
     return status->backlog == 0 || read_lag(redis, reading.now_ms, status, error);

@@ -14,7 +14,7 @@ static void add_entry(struct batch *batch, const redisReply *reply)
     struct span *spans =
         fields->elements <= USUAL_FIELDS ? usual : memory_new(fields->elements * sizeof *spans);
     for (size_t i = 0; i < fields->elements; i++)
-        spans[i] = (struct span){reply_string(fields->element[i]), fields->element[i]->len};
+        spans[i] = reply_span(fields->element[i]);
     batch_add(batch, &(struct entry){reply_entry(reply_at(reply, 0)), spans, fields->elements});
     if (spans != usual)
         free(spans);
@@ -29,10 +29,10 @@ static bool fail_gap(struct entry_id position, struct error *error)
 /* Before the first entry there is none to look for, so Redis compares its counts. */
 static bool check_start(struct redis *redis, struct error *error)
 {
-    struct entry_id start = {0};
+    struct checkpoint start = {0};
     struct standing standing;
-    return redis_read_standing(redis, start, &standing, error) &&
-           (standing.intact || fail_gap(start, error));
+    return redis_read_standing(redis, &start, &standing, error) &&
+           (standing.unbroken || fail_gap(start.position, error));
 }
 
 bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
@@ -57,5 +57,20 @@ bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id u
     for (size_t i = known; i < page->elements; i++)
         add_entry(batch, page->element[i]);
     *more = page->elements == count || batch->closed;
-    return known || page->elements == 0 || check_start(redis, error);
+    return known || page->elements == 0 || batch->repeated || check_start(redis, error);
+}
+
+bool redis_append_orders(struct redis *redis, enum order_kind kind, const struct type *type,
+                         const char *verb, const struct list *ids, struct entry_id *last,
+                         struct error *error)
+{
+    redis_begin_function(redis, "_order");
+    redis_add(redis, order_kind_name(kind));
+    redis_add(redis, type->name);
+    redis_add(redis, verb);
+    redis_add_all(redis, ids);
+    const redisReply *reply = redis_call(redis, error);
+    if (reply)
+        *last = reply_entry(reply);
+    return reply != NULL;
 }

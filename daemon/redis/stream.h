@@ -1,4 +1,4 @@
-/* Reads the stream in order. */
+/* Reads the stream in order, and appends the tools' orders to it. */
 #ifndef REDIS_STREAM_H
 #define REDIS_STREAM_H
 
@@ -10,5 +10,11 @@
  * Fails with ERROR_DEPOSED if someone has removed entries that we have not read. */
 MUST_CHECK bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until,
                                 size_t most, bool *more, struct error *error);
+
+/* One for each id (a string). The verb is empty for a forget. */
+MUST_CHECK bool redis_append_orders(struct redis *redis, enum order_kind kind,
+                                    const struct type *type, const char *verb,
+                                    const struct list *ids, struct entry_id *last,
+                                    struct error *error);
 
 #endif

@@ -2,32 +2,37 @@
 
 #include "redis/call.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-bool redis_note_expired(struct redis *redis, int64_t term, const struct list *keys,
-                        struct error *error)
+/* Calls the function with a view and some of its subjects, for all the keys. */
+static bool call_for_keys(struct redis *redis, const char *name, int64_t term,
+                          const struct key_page *keys, struct error *error)
 {
-    for (size_t start = 0; start < keys->count; start += SCAN_STEP) {
-        struct list piece = list_slice(keys, start, SCAN_STEP);
-        redis_begin_fenced(redis, "_expired", term);
-        redis_add_all(redis, &piece);
-        if (!redis_call(redis, error))
-            return false;
+    const struct list *views = &redis->config->model.views;
+    for (size_t i = 0; i < views->count; i++) {
+        for (size_t start = 0; start < keys->items[i].count; start += SWEEP_STEP) {
+            struct list piece = list_slice(&keys->items[i], start, SWEEP_STEP);
+            redis_begin_fenced(redis, name, term);
+            redis_add(redis, ((const struct view *)views->items[i])->name);
+            redis_add_subjects(redis, &piece);
+            if (!redis_call(redis, error))
+                return false;
+        }
     }
     return true;
+}
+
+bool redis_note_expired(struct redis *redis, int64_t term, const struct key_page *keys,
+                        struct error *error)
+{
+    return call_for_keys(redis, "_expired", term, keys, error);
 }
 
 /* Ends the command with the cursor, and moves that to the one which the reply starts with. */
 static const redisReply *scan(struct redis *redis, struct cursor *cursor, struct error *error)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, cursor->at);
-    redis_add(redis, digits);
+    redis_add_cursor(redis, cursor->at);
     const redisReply *reply = redis_call(redis, error);
     if (reply)
-        cursor->at = strtoull(reply_string(reply_at(reply, 0)), NULL, 10);
+        cursor->at = reply_cursor(reply);
     return reply;
 }
 
@@ -39,6 +44,23 @@ bool redis_sweep(struct redis *redis, int64_t term, const struct view *view, int
     redis_add_number(redis, margin_ms);
     const redisReply *reply = scan(redis, cursor, error);
     *kept = reply ? reply_number(reply_at(reply, 1)) : 0;
+    return reply != NULL;
+}
+
+bool redis_ask_resync(struct redis *redis, struct error *error)
+{
+    redis_begin_function(redis, "_ask_resync");
+    redis_add(redis, "all");
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_begin_resync(struct redis *redis, int64_t term, bool *due, bool *all,
+                        struct error *error)
+{
+    redis_begin_fenced(redis, "_begin_resync", term);
+    const redisReply *reply = redis_call(redis, error);
+    *due = reply && reply_number(reply_at(reply, 0)) == 1;
+    *all = reply && reply_number(reply_at(reply, 1)) == 1;
     return reply != NULL;
 }
 
@@ -76,11 +98,10 @@ bool redis_clean_overlays(struct redis *redis, int64_t term, struct cursor *curs
     return ok;
 }
 
-bool redis_queue_cached(struct redis *redis, int64_t term, struct cursor *cursor,
-                        struct error *error)
+bool redis_visit(struct redis *redis, int64_t term, const struct key_page *keys,
+                 struct error *error)
 {
-    redis_begin_fenced(redis, "_resync", term);
-    return scan(redis, cursor, error) != NULL;
+    return call_for_keys(redis, "_visit", term, keys, error);
 }
 
 bool redis_finish_resync(struct redis *redis, int64_t term, struct error *error)

@@ -1,20 +1,15 @@
-/* Finds the keys that need a fill although no caller asked for one: lua/upkeep.lua.
- * Each call takes the leader's term, and makes one short step. */
+/* Finds the keys that need a fill although no caller asked for one: lua/upkeep.lua and
+ * lua/resync.lua. Each call with the leader's term makes one short step. */
 #ifndef REDIS_UPKEEP_H
 #define REDIS_UPKEEP_H
 
-#include "redis/connection.h"
+#include "redis/keys.h"
 
-/* About how many keys a step looks at. */
-enum { SCAN_STEP = 250 };
+/* About how many keys a step of a sweep looks at. */
+enum { SWEEP_STEP = 250 };
 
-/* A place in a scan. It is 0 at the start, and again at the end. */
-struct cursor {
-    uint64_t at;
-};
-
-/* Asks for those of these keys (strings) that are kept. */
-MUST_CHECK bool redis_note_expired(struct redis *redis, int64_t term, const struct list *keys,
+/* Asks for those of these keys that are kept. */
+MUST_CHECK bool redis_note_expired(struct redis *redis, int64_t term, const struct key_page *keys,
                                    struct error *error);
 
 /* Queues the view's kept keys that will not outlive the margin. Says how many it keeps in all. */
@@ -22,13 +17,20 @@ MUST_CHECK bool redis_sweep(struct redis *redis, int64_t term, const struct view
                             int64_t margin_ms, struct cursor *cursor, int64_t *kept,
                             struct error *error);
 
+/* For a tool that has changed rows: the leader reads every cached key again. */
+MUST_CHECK bool redis_ask_resync(struct redis *redis, struct error *error);
+
+/* Says whether a resync is due, and whether it is of all keys. If so, it has begun. */
+MUST_CHECK bool redis_begin_resync(struct redis *redis, int64_t term, bool *due, bool *all,
+                                   struct error *error);
+
 /* Drops the pending writes whose entries are gone from the stream. */
 MUST_CHECK bool redis_clean_overlays(struct redis *redis, int64_t term, struct cursor *cursor,
                                      struct error *error);
 
-/* Queues every cached key in bulk. */
-MUST_CHECK bool redis_queue_cached(struct redis *redis, int64_t term, struct cursor *cursor,
-                                   struct error *error);
+/* Drops these keys, or queues them in bulk, as the resync needs. */
+MUST_CHECK bool redis_visit(struct redis *redis, int64_t term, const struct key_page *keys,
+                            struct error *error);
 
 MUST_CHECK bool redis_finish_resync(struct redis *redis, int64_t term, struct error *error);
 

@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import redis
@@ -25,6 +27,24 @@ def function(name, *args):
 
 def author_of(target):
     return 1000 + target % 10
+
+
+@contextlib.contextmanager
+def meanwhile(step):
+    """Repeats the step in another thread, without a break, for as long as the block lasts."""
+    done = threading.Event()
+
+    def repeat():
+        while not done.is_set():
+            step()
+
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            done.set()
+        outcome.result()
 
 
 class Trap:
@@ -92,8 +112,22 @@ class Rig:
         done = subprocess.run(
             command, capture_output=True, text=True, timeout=300, env=self.environment
         )
-        assert done.returncode == code, f"{args} exited with {done.returncode}: {done.stderr}"
+        assert code in (
+            None,
+            done.returncode,
+        ), f"{args} exited with {done.returncode}: {done.stderr}"
         return done
+
+    @contextlib.contextmanager
+    def background(self, *args):
+        """The block ends once the command has."""
+        command = [self.program, *map(str, args), "-c", self.config]
+        process = spawn(command, self.log, env=self.environment)
+        try:
+            yield process
+            process.wait(timeout=120)
+        finally:
+            process.kill()
 
     def cli(self, *args):
         return self.run(*args).stdout
@@ -207,6 +241,17 @@ class Rig:
             yield
         finally:
             self.sql(f"SET GLOBAL {name} = %s", [before])
+
+    def dump(self, *tables, options=()):
+        path = self.folder / "dump.sql"
+        with path.open("w") as file:
+            command = [*self.mysql_server.dump_command(), *options, "forum", *tables]
+            subprocess.run(command, stdout=file, check=True)
+        return path
+
+    def load(self, dump, database="forum"):
+        with dump.open() as file:
+            subprocess.run([*self.mysql_server.client("mysql"), database], stdin=file, check=True)
 
     def store_likes(self, post, users):
         """As if they had been there before likesync."""

@@ -141,6 +141,15 @@ class MysqlServer(Server):
         program = [self.oracle or "mariadbd", *self.base(), f"--socket={self.socket}"]
         return program + ["--skip-networking", "--loose-mysqlx=0", "--innodb-buffer-pool-size=256M"]
 
+    def client(self, name):
+        """The command for one of the server's own client programs, by Oracle's name for it."""
+        mariadb = {"mysql": "mariadb", "mysqldump": "mariadb-dump"}
+        program = Path(self.oracle).with_name(name) if self.oracle else mariadb[name]
+        return [program, "--no-defaults", f"--socket={self.socket}", "--user=root"]
+
+    def dump_command(self):
+        return self.client("mysqldump") + ["--set-gtid-purged=OFF"] * bool(self.oracle)
+
     def connect(self, database=None):
         return pymysql.connect(
             unix_socket=self.socket, user="root", database=database, autocommit=True

@@ -61,9 +61,10 @@ def test_a_config_that_does_not_fit_the_tables_names_its_line(rig):
 
 
 def test_before_init_commands_say_to_run_it(bare):
+    assert "likesync init" in bare.complaint("like", "post", 1, 1, code=3)
     assert "likesync init" in bare.complaint("run", "--drain", code=2)
     assert "likesync init" in bare.complaint("dead", "list", code=2)
-    assert "likesync init" in bare.complaint("like", "post", 1, 1, code=3)
+    assert "likesync init" in bare.complaint("like", "post", 1, 1, "--timeout", "9ms", code=1)
 
 
 def test_init_again_changes_nothing(rig):

@@ -1,6 +1,7 @@
 """More than one daemon, and servers that go back in time."""
 import random
 import signal
+import time
 
 import pytest
 from rig import STREAM, event, function, traffic
@@ -177,6 +178,55 @@ def test_redis_comes_back_from_an_older_snapshot(rig):
     rig.logs("Redis has lost data")
     until(lambda: rig.call("likes", "post", 1, 1), [[0, 2]])
     rig.assert_likes({(1, 2), (1, 3)})
+
+
+def test_events_that_a_snapshot_brings_back_do_not_undo_later_ones(rig):
+    rig.send([event("like", "post", 1, 1)])
+    rig.drain()
+    entry = rig.send([event("like", "song", 1, 1), event("unlike", "post", 1, 1)])[-1]
+    rig.redis.save()
+    rig.send([event("like", "post", 1, 1)])
+    rig.drain()
+    until(lambda: time.time() > int(entry[:10]) + 3)  # Redis knows its uptime in seconds.
+    with rig.redis_server.down(signal.SIGKILL):
+        pass
+    rig.send([event("like", "post", 2, 2)])
+    rig.drain()
+    rig.assert_likes({(1, 1), (2, 2)})
+    assert rig.status("dead") == 1
+
+
+def test_the_daemon_goes_on_after_xdel_of_the_last_stored_entry(rig):
+    rig.start()
+    entry = rig.send([event("like", "post", 1, 1), event("like", "song", 1, 1)])[-1]
+    rig.wait()
+    rig.redis.xdel(STREAM, entry)
+    rig.send([event("like", "post", 1, 2)])
+    rig.wait()
+    rig.assert_likes({(1, 1), (1, 2)})
+
+
+@pytest.mark.parametrize("followed", [False, True])
+def test_a_write_whose_entry_is_deleted_leaves_the_cache(rig, followed):
+    rig.send([event("like", "post", 1, 1)])
+    rig.drain()
+    rig.once("like", "post", 5, 1)
+    rig.redis.xdel(STREAM, rig.redis.xrevrange(STREAM, count=1)[0][0])
+    rig.send([event("like", "post", 1, 2)] * followed)
+    rig.start()
+    rig.wait()
+    assert rig.call("likes", "post", 1, 5) == [[0, 0]]
+    assert rig.log.read_text().count("Redis has lost data") == 1
+
+
+def test_a_daemon_with_the_wrong_redis_gives_up(rig):
+    rig.start()
+    rig.configure(redis="db = 1;")
+    assert "another Redis" in rig.complaint("run", code=2)
+    rig.configure()
+    rig.send([event("like", "post", 1, 1)])
+    rig.wait()
+    rig.assert_likes({(1, 1)})
 
 
 def test_a_snapshot_from_before_many_batches_is_only_settled_again(bare, layout):

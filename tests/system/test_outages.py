@@ -99,6 +99,16 @@ def test_a_read_only_mysql_makes_no_dead_letters(rig):
     assert_recovers(rig, {(1, 1)})
 
 
+def test_a_view_whose_table_is_missing_holds_up_no_other(rig):
+    rig.start()
+    rig.sql("RENAME TABLE comment_like TO elsewhere")
+    rig.once("likes", "comment", 1, 1)
+    rig.logs("like:comment:flag is held up")
+    assert rig.call("followers", "user", "", 9, 0, 5) == [0, []]
+    rig.sql("RENAME TABLE elsewhere TO comment_like")
+    assert rig.call("likes", "comment", 1, 1) == [[0, 0]]
+
+
 def test_a_missing_table_makes_no_dead_letters_and_refills_go_on(rig):
     rig.start()
     rig.sql("RENAME TABLE comment_like TO elsewhere")
@@ -184,6 +194,14 @@ def test_a_full_redis_refuses_writes_but_is_drained_and_freed(rig):
     rig.assert_likes(pairs)
     until(lambda: rig.redis.xlen(STREAM) < 1000)
     rig.logs("nearly full")
+
+
+def test_what_readers_ask_of_a_full_redis_does_not_pile_up(rig):
+    rig.redis.config_set("maxmemory", 100_000)
+    rig.start()
+    until(lambda: rig.redis.hget(f"{STREAM}:state", "full"), "2")
+    assert rig.call("likes", "post", 1, 1) == [[0, 0]]
+    until(lambda: rig.redis.keys("*POST*"), [])
 
 
 def test_functions_stop_at_the_backlog_limit_and_plain_events_pass(bare):

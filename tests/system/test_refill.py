@@ -111,9 +111,9 @@ def test_a_set_that_an_application_began_again_is_not_taken_for_whole(bare):
 
 def test_a_key_of_the_wrong_type_is_replaced(rig):
     rig.store_likes(5, [1])
+    rig.start()
     for key in ("POSTID:5", "follower:3:5"):
         rig.redis.rpush(key, "x")
-    rig.start()
     assert rig.call("likes", "post", 1, 5) == [[1, 1]]
     assert rig.call("follows", "user", 1, 5) == [[0, 0]]
 

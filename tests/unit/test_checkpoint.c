@@ -2,6 +2,8 @@
 
 #include "model/checkpoint.h"
 
+#define WHOLE .unbroken = true, .holds_position = true
+
 static const struct checkpoint mysql = {5, {"a"}, {100, 0}};
 
 static void two_histories_are_told_apart(void **state)
@@ -14,25 +16,52 @@ static void two_histories_are_told_apart(void **state)
         enum history expected;
     } cases[] = {
         {&none, {0}, HISTORY_NEW},
-        {&mysql, {5, {"a"}, {100, 0}, .intact = true}, HISTORY_SHARED},
-        {&mysql, {4, {"a"}, {99, 7}, .intact = true}, HISTORY_SHARED},
+        {&mysql, {5, {"a"}, {100, 0}, WHOLE}, HISTORY_SHARED},
+        {&mysql, {4, {"a"}, {99, 7}, WHOLE}, HISTORY_SHARED},
         {&mysql, {0}, HISTORY_REDIS_LOST},
         {&mysql, {5, {"a"}, {99, 0}}, HISTORY_REDIS_LOST},
-        {&mysql, {4, {"b"}, {200, 0}, .intact = true}, HISTORY_REDIS_LOST},
-        {&none, {5, {"a"}, .intact = true}, HISTORY_MYSQL_BEHIND},
-        {&mysql, {5, {"a"}, {100, 1}, .intact = true}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {4, {"b"}, {200, 0}, WHOLE}, HISTORY_REDIS_LOST},
+        {&none, {5, {"a"}, WHOLE}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {5, {"a"}, {100, 1}, WHOLE}, HISTORY_MYSQL_BEHIND},
         {&mysql, {5, {"a"}, {100, 1}}, HISTORY_MYSQL_BEHIND},
-        {&mysql, {6, {"b"}, {1, 0}, .intact = true}, HISTORY_MYSQL_BEHIND},
-        {&mysql, {5, {"a"}, {100, 0}, .restored = true, .intact = true}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {6, {"b"}, {1, 0}, WHOLE}, HISTORY_MYSQL_BEHIND},
+        {&mysql, {6, {"a"}, {100, 0}, WHOLE}, HISTORY_MYSQL_BEHIND},
+        {&none, {6, {"a"}, {100, 0}, WHOLE, .redo = 1}, HISTORY_SHARED},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(history_compare(cases[i].mysql, &cases[i].redis), cases[i].expected);
 }
 
+static void a_gap_is_what_followed_the_dump_and_is_gone(void **state)
+{
+    (void)state;
+    const struct checkpoint none = {0};
+    const struct checkpoint early = {5, {"a"}};
+    const struct {
+        const struct checkpoint *dump;
+        struct standing redis;
+        bool gap;
+    } cases[] = {
+        {&none, {5, {"a"}, {200, 0}, WHOLE}, false},
+        {&none, {5, {"a"}, {200, 0}, WHOLE, .ever_cut = true}, true},
+        {&mysql, {5, {"a"}, {200, 0}, WHOLE, .ever_cut = true, .cut_in_epoch = true}, false},
+        {&mysql, {5, {"a"}, {200, 0}, .unbroken = true}, true},
+        {&mysql, {5, {"a"}, {100, 0}}, false},
+        {&early, {5, {"a"}, {200, 0}, WHOLE}, false},
+        {&early, {5, {"a"}, {200, 0}, WHOLE, .cut_in_epoch = true}, true},
+        {&mysql, {0}, true},
+        {&mysql, {6, {"b"}, WHOLE, .previous = {0, {"a"}, {100, 0}}}, false},
+        {&mysql, {6, {"b"}, WHOLE, .previous = {0, {"a"}, {100, 0}}, .cut_in_epoch = true}, true},
+        {&mysql, {6, {"b"}, WHOLE, .previous = {0, {"a"}, {100, 1}}}, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(history_has_gap(cases[i].dump, &cases[i].redis), cases[i].gap);
+}
+
 static void a_new_term_is_above_both_servers(void **state)
 {
     (void)state;
-    struct standing redis = {9, {"a"}, {100, 0}, .intact = true};
+    struct standing redis = {9, {"a"}, {100, 0}, WHOLE, .redo = 1};
     struct checkpoint next = checkpoint_next(&mysql, &redis, epoch_of("fresh"));
     assert_int_equal(next.term, 10);
     assert_string_equal(next.epoch.text, "a");
@@ -66,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_histories_are_told_apart),
+        cmocka_unit_test(a_gap_is_what_followed_the_dump_and_is_gone),
         cmocka_unit_test(a_new_term_is_above_both_servers),
         cmocka_unit_test(after_a_loss_a_new_epoch_starts_where_redis_is),
         cmocka_unit_test(any_change_to_the_row_deposes_its_leader),

@@ -18,7 +18,7 @@ local function is_decimal(text)
 end
 
 -- Returns what is wrong with an id, if anything.
-function arguments.id_problem(rule, id)
+local function id_problem(rule, id)
   if id == '' then
     return 'is empty'
   elseif rule.max then
@@ -44,7 +44,7 @@ end
 
 function arguments.id(name, rule, text)
   local id = unquote(text)
-  local problem = arguments.id_problem(rule, id)
+  local problem = id_problem(rule, id)
   if problem then
     invalid(name, problem)
   end
@@ -84,6 +84,6 @@ function arguments.count(args, least, most, usage)
   end
 end
 
-arguments.invalid = invalid
+arguments.invalid, arguments.unquote = invalid, unquote
 
 return arguments

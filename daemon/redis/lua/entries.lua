@@ -39,8 +39,7 @@ function entries.info(stream)
 end
 
 -- How many of the entries ever added are gone.
-function entries.removed(stream)
-  local info = entries.info(stream)
+function entries.removed(info)
   return info['entries-added'] - info.length
 end
 

@@ -5,10 +5,12 @@
 -- would be counted in both or in neither, so the fill is refused with STALE.
 local counts = require('counts')
 local flags = require('flags')
+local keys = require('keys')
 local overlay = require('overlay')
 local queues = require('queues')
 local recent = require('recent')
 local sets = require('sets')
+local tail = require('tail')
 
 local fill = {}
 
@@ -29,16 +31,16 @@ function fill.wanted(site, args)
   }
 end
 
--- item...
+-- queue item...
 function fill.discard(site, args)
-  queues.discard(site, args)
+  queues.discard(site, table.remove(args, 1), args)
 end
 
 local function fill_flag(site, view, subject, state)
   local id, user = subject:match('^(%S+) (%S+)$')
   local write = overlay.get(site, view.relation, id, user)
-  state = write and write.state or state
-  flags.put(site, view, id, user, state, true)
+  state = view.owned and tail.state(site, view.relation, id, user) or write and write.state or state
+  flags.fill(site, view, id, user, state)
   if state == 0 then
     recent.forget(site, view, { subject })
   end
@@ -53,16 +55,36 @@ function fill.values(site, args)
     if view.kind == 'flag' then
       fill_flag(site, view, subject, value)
     elseif view.kind == 'count' then
-      counts.put(view, subject, value + overlay.sum(site, view.relation, subject), true)
+      counts.put(site, view, subject, value + overlay.sum(site, view.relation, subject), true)
     else
-      counts.put(view, subject, value, true)
+      counts.put(site, view, subject, value, true)
     end
     subjects[#subjects + 1] = subject
   end
   queues.remove(site, view, subjects)
 end
 
+-- view, then for each key: subject delta. For the numbers that the application writes: see
+-- jobs/numbers.h. A key that holds no number counts as 0.
+function fill.adjust(site, args)
+  local view, subjects = site.settings.views[args[1]], {}
+  for i = 2, #args, 2 do
+    local key = keys.view(view, args[i])
+    local exists, delta = redis.call('EXISTS', key) == 1, args[i + 1]
+    if (exists and not view.held) or (not exists and delta ~= '0') then
+      if not tonumber(redis.pcall('INCRBY', key, delta)) then
+        redis.call('SET', key, delta)
+      end
+    end
+    subjects[#subjects + 1] = args[i]
+  end
+  queues.remove(site, view, subjects)
+end
+
 local function pending_changes(site, view, subject, cursor)
+  if view.owned then
+    return '0', tail.changes(site, view, subject)
+  end
   local scan = view.kind == 'by_user' and overlay.scan_user or overlay.scan_target
   local next_cursor, writes = scan(site, view.relation, subject, cursor)
   local changes = {}
@@ -82,12 +104,12 @@ end
 function fill.members(site, args)
   check_snapshot(site, args[1], args[2])
   local view, subject, cursor = site.settings.views[args[3]], args[4], args[6]
-  if args[5] == '1' then
-    sets.begin_load(site, view, subject)
-  end
   local changes = {}
   if cursor ~= '' then
     cursor, changes = pending_changes(site, view, subject, cursor)
+  end
+  if args[5] == '1' then
+    sets.begin_load(site, view, subject)
   end
   if not sets.stage(site, view, subject, { unpack(args, 7) }, changes) then
     return 'lost'

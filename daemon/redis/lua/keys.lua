@@ -16,6 +16,14 @@ function keys.bell(site)
   return site.stream .. ':bell'
 end
 
+function keys.resync(stream)
+  return stream .. ':resync'
+end
+
+function keys.resyncing(stream)
+  return stream .. ':resyncing'
+end
+
 function keys.queue(site, name)
   return site.stream .. ':queue:' .. name
 end
@@ -56,36 +64,9 @@ function keys.view(view, subject)
   return view.prefix .. subject .. view.suffix
 end
 
--- The reverse of keys.view: returns the one or two ids in the key, which may not be valid ones.
-function keys.parse_view(view, key)
-  local last = #key - #view.suffix
-  if key:sub(1, #view.prefix) ~= view.prefix or key:sub(last + 1) ~= view.suffix then
-    return nil
-  end
-  local middle = key:sub(#view.prefix + 1, last)
-  if view.kind ~= 'flag' then
-    return middle
-  end
-  local from, to = middle:find(view.infix, 1, true)
-  if not from then
-    return nil
-  end
-  local first, second = middle:sub(1, from - 1), middle:sub(to + 1)
-  if view.user_first then
-    return second, first
-  end
-  return first, second
-end
-
 -- What a view's key cannot say of itself: that a pair does not hold, or that a set is whole.
 function keys.marker(site, key)
   return site.stream .. ':marker:' .. key
-end
-
--- Returns the key that a marker speaks for. Any other key speaks for itself.
-function keys.unmarked(site, key)
-  local prefix = keys.marker(site, '')
-  return key:sub(1, #prefix) == prefix and key:sub(#prefix + 1) or key
 end
 
 -- Where a set grows while it is loaded.

@@ -3,7 +3,9 @@
 -- The lease only keeps daemons out of each other's way. Safety rests on the term, which every
 -- settle and fill must show.
 local entries = require('entries')
+local history = require('history')
 local keys = require('keys')
+local resync = require('resync')
 local sites = require('sites')
 
 local leader = {}
@@ -42,92 +44,48 @@ function leader.configure(stream, args)
     return old[1] == digest and old[2] == args[4] and old[3] == args[5] and 1 or 0
   end
   if old[1] and old[1] ~= digest then
-    redis.call('HSET', state, 'resync', 1) -- nothing kept the new views' keys up to date
+    resync.ask({ stream = stream }, { resync.ALL }) -- nothing kept the new views' keys up to date
   end
   redis.call('HSET', state, 'format', args[2], 'settings', args[3], 'digest', digest)
   redis.call('HSET', state, 'keep_ms', args[4], 'backlog_limit', args[5])
   return 1
 end
 
--- Where a new epoch starts. If the settled entry is gone, the stream was trimmed past it or made
--- anew, and all that it holds is unsettled, whatever the ids. Only XDEL leaves older entries.
-local function restart_position(stream, epoch, settled)
-  if not epoch or settled == entries.START then
-    return entries.START
-  end
-  local deleted = entries.info(stream)['max-deleted-entry-id']
-  if entries.exists(stream, settled) or not entries.before(deleted, settled) then
-    return settled
-  end
-  return entries.START
+-- settings -> 1 if these are in force
+function leader.has_settings(stream, args)
+  return redis.call('HGET', keys.state(stream), 'digest') == redis.sha1hex(args[1]) and 1 or 0
 end
 
--- checkpoint -> [term, epoch, settling, restart position, restored, intact]
--- `intact` says that the stream still holds the checkpoint's entry and the settled one.
-function leader.standing(stream, args)
-  local state = keys.state(stream)
-  local term, epoch, settling, settled, restored, consumed = unpack(
-    redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled', 'restored', 'consumed')
-  )
-  local function holds(id)
-    return not id or id == entries.START or entries.exists(stream, id)
-  end
-  local intact = holds(args[1]) and holds(settled)
-  if settled == entries.START then
-    intact = intact and entries.removed(stream) == tonumber(consumed)
-  end
-  return {
-    tonumber(term) or 0,
-    epoch or '',
-    settling or entries.START,
-    restart_position(stream, epoch, settled),
-    epoch and restored and 1 or 0,
-    intact and 1 or 0,
-  }
-end
-
-local function begin_epoch(stream, epoch, position)
-  local state = keys.state(stream)
-  redis.call('HSET', state, 'epoch', epoch, 'settling', position, 'settled', position)
-  redis.call('HDEL', state, 'restored')
-  if position == entries.START then
-    redis.call('HSET', state, 'consumed', entries.removed(stream), 'retained', 0)
-  end
-end
-
--- owner term epoch checkpoint lost -> [settled, settling]
+-- owner database term epoch position, and after a loss the epoch and position that MySQL had
+-- -> [settled, settling]
 function leader.claim(stream, args)
-  local term, epoch, site = args[2], args[3], sites.open(stream)
+  local term, epoch, site = args[3], args[4], sites.open(stream)
   require_lease(stream, args[1])
   local old = redis.call('HMGET', site.state, 'term', 'epoch')
   if tonumber(term) <= (tonumber(old[1]) or 0) then
     error('DEPOSED term ' .. term .. ' is not the latest', 0)
   end
-  redis.call('HSET', site.state, 'term', term)
-  if epoch ~= old[2] then
-    begin_epoch(stream, epoch, args[4])
+  redis.call('HSET', site.state, 'term', term, 'database', args[2])
+  if args[6] then
+    history.note_loss(site, args[6], args[7])
+    resync.ask(site, { resync.ALL })
   end
-  if args[5] == '1' then
-    redis.call('HSET', site.state, 'resync', 1, 'lost_at', sites.now_ms(site))
+  if epoch ~= old[2] then
+    history.begin_epoch(stream, epoch, args[5])
   end
   return redis.call('HMGET', site.state, 'settled', 'settling')
 end
 
--- owner: MySQL went back in time. The mark stays, as a dump that is still loading may look whole.
-function leader.mark_restored(stream, args)
-  require_lease(stream, args[1])
-  redis.call('HSET', keys.state(stream), 'restored', 1)
-end
-
 -- -> 1 if a resync is due. Like every call of a leader, it fails once the term has ended.
 function leader.check(site)
-  return redis.call('HEXISTS', site.state, 'resync')
+  history.refuse_hole(site, entries.info(site.stream))
+  return resync.is_due(site) and 1 or 0
 end
 
--- retain_ms retain_events full -> how many entries went
+-- retain_ms retain_events fullness -> how many entries went
 -- MINID is never above the settled entry, so that one and all later ones stay.
 function leader.trim(site, args)
-  local full = args[3] == '1'
+  local full = args[3] ~= '0'
   local oldest = string.format('%d-0', math.max(sites.now_ms(site) - args[1], 0))
   local excess = site.retained - args[2]
   local function trim(bound, limit)
@@ -139,7 +97,7 @@ function leader.trim(site, args)
   if gone == 0 and excess > 0 then
     gone = trim(site.settled, math.min(excess, TRIM_LIMIT))
   end
-  if gone > 0 or full ~= site.full then
+  if gone > 0 or full ~= site.full or (args[3] == '2') ~= site.overfull then
     redis.call('HSET', site.state, 'retained', math.max(site.retained - gone, 0), 'full', args[3])
   end
   return gone

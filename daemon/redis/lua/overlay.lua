@@ -39,6 +39,10 @@ function overlay.get(site, relation, id, user)
   return decode(redis.call('HGET', keys.overlay(site, relation, id), user))
 end
 
+function overlay.has_target(site, relation, id)
+  return redis.call('EXISTS', keys.overlay(site, relation, id)) == 1
+end
+
 function overlay.sum(site, relation, id)
   return tonumber(redis.call('HGET', keys.overlay(site, relation, id), SUM)) or 0
 end

@@ -40,7 +40,7 @@ function queues.ask(site, view, subject)
 end
 
 function queues.remove(site, view, subjects)
-  for _, name in ipairs(NAMES) do
+  for _, name in ipairs(#subjects > 0 and NAMES or {}) do
     redis.call('SREM', keys.queue(site, name), items(view, subjects))
   end
 end
@@ -53,11 +53,9 @@ function queues.size(site, name)
   return redis.call('SCARD', keys.queue(site, name))
 end
 
--- Removes items as they stand, for those that no view of today's settings explains.
-function queues.discard(site, raw_items)
-  for _, name in ipairs(NAMES) do
-    redis.call('SREM', keys.queue(site, name), unpack(raw_items))
-  end
+-- Removes items as they stand, without a fill.
+function queues.discard(site, name, raw_items)
+  redis.call('SREM', keys.queue(site, name), unpack(raw_items))
 end
 
 return queues

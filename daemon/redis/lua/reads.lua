@@ -9,7 +9,6 @@ local sets = require('sets')
 
 local reads = {}
 
-local PAGE_LIMIT = 500 -- LIKESYNC_PAGE_MAX
 local OFFSET_LIMIT = 4294967295
 
 -- Names one key and, if its value is missing, asks for it. Returns the value.
@@ -42,7 +41,8 @@ end
 
 -- type viewer id... -> one [state, count] for each id
 function reads.states(site, verb, args)
-  arguments.count(args, 2, 2 + PAGE_LIMIT, 'type viewer id... (at most ' .. PAGE_LIMIT .. ' ids)')
+  local most = site.settings.page_max
+  arguments.count(args, 2, 2 + most, 'type viewer id... (at most ' .. most .. ' ids)')
   local relation = arguments.relation(site, verb, args[1])
   local viewer, ids = arguments.viewer(relation, args[2]), {}
   for i = 3, #args do
@@ -95,7 +95,7 @@ local function list(site, relation, kind, listed, args)
   local viewer = arguments.viewer(listed or relation, args[2])
   local subject = arguments.id(kind == 'by_user' and 'user' or 'id', view.subject, args[3])
   local offset = arguments.number('offset', args[4], OFFSET_LIMIT)
-  local limit = arguments.number('limit', args[5], PAGE_LIMIT)
+  local limit = arguments.number('limit', args[5], site.settings.page_max)
 
   local total = named(site, view, subject, sets.size(site, view, subject)) or cold('the list is')
   local members, rows = {}, {}

@@ -21,14 +21,14 @@ local function stamp(site, view, subjects, time_ms)
 end
 
 function recent.named_by_event(site, view, subjects)
-  if recent.keeping(site) then
+  if recent.keeping(site) and not view.owned then
     stamp(site, view, subjects, sites.now_ms(site))
   end
 end
 
 -- Dates the stamps a little ahead, so that most reads find nothing to write.
 function recent.named_by_call(site, view, subjects)
-  if #subjects == 0 or not recent.keeping(site) then
+  if #subjects == 0 or view.owned or not recent.keeping(site) then
     return
   end
   local now_ms, due = sites.now_ms(site), {}

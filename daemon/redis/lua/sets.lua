@@ -6,6 +6,9 @@
 -- A load builds a staged copy, with a marker of its own, and then swaps it in. Meanwhile every
 -- change goes to both copies.
 --
+-- An application's own set has no marker: one that is `owned`, or one from before likesync while
+-- its view is `held`. It counts as whole as it stands.
+--
 -- A change is { member, state, since, renewed }. A member keeps its time unless `renewed`.
 local keys = require('keys')
 local sites = require('sites')
@@ -24,10 +27,22 @@ local function staged_copy(site, view, subject)
   return { key = key, marker = keys.marker(site, key), expires = true }
 end
 
+-- Returns nil for a key of another type.
+function sets.count(view, key)
+  return tonumber(redis.pcall(view.sorted and 'ZCARD' or 'SCARD', key))
+end
+
+-- Returns the member's score, or "0" if it has none; nil if it is not there.
+function sets.lookup(view, subject, member)
+  local key = keys.view(view, subject)
+  local found = redis.pcall(view.sorted and 'ZSCORE' or 'SISMEMBER', key, member)
+  return found == 1 and '0' or type(found) == 'string' and found or nil
+end
+
 -- Returns the copy's size if it is whole.
 local function whole_size(view, copy)
   local size = tonumber(redis.call('GET', copy.marker))
-  if not size or redis.pcall(view.sorted and 'ZCARD' or 'SCARD', copy.key) ~= size then
+  if not size or sets.count(view, copy.key) ~= size then
     return nil
   end
   -- Someone else's set can have the right size by chance, but not our lifetime.
@@ -77,31 +92,52 @@ local function expire(copy, ttl_ms)
   end
 end
 
+local function held_size(view, live)
+  local size = view.held and sets.count(view, live.key)
+  return size and size > 0 and size or nil
+end
+
 -- Returns nil unless the set is cached.
 function sets.size(site, view, subject)
-  return whole_size(view, live_copy(site, view, subject))
+  local live = live_copy(site, view, subject)
+  if view.owned then
+    return sets.count(view, live.key) or 0
+  end
+  return whole_size(view, live) or held_size(view, live)
 end
 
 -- Returns 1 or 0. The set must be cached.
 function sets.has(view, subject, member)
-  local key = keys.view(view, subject)
-  if view.sorted then
-    return redis.call('ZSCORE', key, member) and 1 or 0
-  end
-  return redis.call('SISMEMBER', key, member)
+  return sets.lookup(view, subject, member) and 1 or 0
 end
 
--- Returns the new size, or nil if the set is not cached.
+-- Its members keep their times, which MySQL may not know yet.
+local function change_held(view, live, changes)
+  local size = held_size(view, live)
+  for _, change in ipairs(size and changes or {}) do
+    local kept = { member = change.member, state = change.state, since = change.since }
+    size = size + apply_one(view, live.key, kept)
+  end
+  redis.call('DEL', live.marker)
+  return size, size ~= nil
+end
+
+-- Returns the new size, or nil if the set is not cached; and whether it is from before likesync.
 function sets.change(site, view, subject, changes)
   local staged = staged_copy(site, view, subject)
   local size = whole_size(view, staged)
   if size then
     apply(view, staged, size, changes)
   end
+  if view.owned then
+    return nil
+  end
   local live = live_copy(site, view, subject)
   size = whole_size(view, live)
   if size then
     return apply(view, live, size, changes)
+  elseif view.held then
+    return change_held(view, live, changes)
   end
   redis.call('UNLINK', live.key, live.marker) -- what is left of it would now be out of date
 end
@@ -112,6 +148,17 @@ function sets.begin_load(site, view, subject)
   redis.call('SET', staged.marker, 0, 'PX', STAGED_TTL_MS)
 end
 
+-- The application reads its clock once for each zset, so its scores can differ from the row's time.
+local function keep_scores(view, subject, members, changes)
+  for i = 2, #members, 2 do
+    members[i - 1] = sets.lookup(view, subject, members[i]) or members[i - 1]
+  end
+  for _, change in ipairs(changes) do
+    change.since = sets.lookup(view, subject, change.member) or change.since
+    change.renewed = true
+  end
+end
+
 -- Adds stored members (ZADD's or SADD's arguments) and then changes to the staged copy.
 -- Returns false if that copy was lost, so that the load must begin again.
 function sets.stage(site, view, subject, members, changes)
@@ -119,6 +166,9 @@ function sets.stage(site, view, subject, members, changes)
   local size = whole_size(view, staged)
   if not size then
     return false
+  end
+  if view.owned and view.sorted then
+    keep_scores(view, subject, members, changes)
   end
   if #members > 0 then
     if view.sorted then -- Of duplicate rows, the first counts.
@@ -135,12 +185,21 @@ end
 
 function sets.finish_load(site, view, subject)
   local live, staged = live_copy(site, view, subject), staged_copy(site, view, subject)
+  if view.held and redis.call('EXISTS', live.key) == 1 and not whole_size(view, live) then
+    redis.call('UNLINK', staged.key, staged.marker)
+    return
+  end
   redis.call('UNLINK', live.key) -- RENAME would free a large set while all clients wait
   if redis.call('EXISTS', staged.key) == 1 then
     redis.call('RENAME', staged.key, live.key)
   end
-  redis.call('RENAME', staged.marker, live.marker)
-  expire(live, sites.jitter(view.ttl_ms))
+  if view.owned then
+    redis.call('DEL', staged.marker, live.marker)
+    redis.call('PERSIST', live.key)
+  else
+    redis.call('RENAME', staged.marker, live.marker)
+    expire(live, sites.lifetime(site, view.ttl_ms))
+  end
 end
 
 return sets

@@ -6,9 +6,11 @@
 local counts = require('counts')
 local entries = require('entries')
 local flags = require('flags')
+local history = require('history')
 local overlay = require('overlay')
 local queues = require('queues')
 local recent = require('recent')
+local resync = require('resync')
 local sets = require('sets')
 
 local settle = {}
@@ -47,8 +49,12 @@ local function note(lists, view, subject)
 end
 
 local function settle_set(site, view, subject, changes, notes)
+  local size, foreign = sets.change(site, view, subject, changes)
+  if foreign or view.owned then
+    return
+  end
   note(notes.named, view, subject)
-  if not sets.change(site, view, subject, changes) then
+  if not size then
     note(notes.missing, view, subject)
   end
 end
@@ -58,7 +64,7 @@ local function settle_target(site, relation, target, last, notes)
   local sum = settle_overlay(site, relation, id, target.users, changes, last)
   for _, change in ipairs(changes) do
     local user = change.member
-    if relation.flag then
+    if relation.flag and not relation.owned then
       flags.put(site, relation.flag, id, user, change.state, keep)
       note(change.state == 1 and notes.named or notes.gone, relation.flag, id .. ' ' .. user)
     end
@@ -67,12 +73,15 @@ local function settle_target(site, relation, target, last, notes)
       settle_set(site, relation.by_user, user, { mirrored }, notes)
     end
   end
-  if relation.by_target then
+  local named = #changes > 0 -- A recount alone brings no key into the cache.
+  if relation.by_target and named then
     settle_set(site, relation.by_target, id, changes, notes)
   end
   if relation.count and target.count then
-    counts.put(relation.count, id, target.count + sum, keep)
-    note(notes.named, relation.count, id)
+    counts.put(site, relation.count, id, target.count + sum, keep and named)
+    if named then
+      note(notes.named, relation.count, id)
+    end
   end
 end
 
@@ -130,24 +139,33 @@ end
 function settle.received(site, args)
   begin(site, args[1])
   for i = 2, #args, 2 do
-    counts.put(site.settings.received, args[i], tonumber(args[i + 1]), true)
+    counts.put(site, site.settings.received, args[i], tonumber(args[i + 1]), true)
   end
 end
 
--- last entries
+-- last, then "type id" for each target or user whose rows were removed
+function settle.forgotten(site, args)
+  begin(site, table.remove(args, 1))
+  resync.ask(site, args)
+end
+
+-- last entries orders
 --
--- Also keeps two figures from which the backlog follows without a walk through the stream:
--- how many of the entries ever added are `consumed`, and how many of those are `retained`.
+-- Also keeps the figures from which the backlog follows without a walk through the stream: how many
+-- of the entries ever added are `consumed`, how many of those are `retained`, and how many of the
+-- others are `orders`.
 function settle.finish(site, args)
-  local last = args[1]
+  local last, info = args[1], entries.info(site.stream)
   begin(site, last)
-  local info = entries.info(site.stream)
-  local consumed = redis.call('HGET', site.state, 'consumed') + args[2]
+  history.refuse_hole(site, info)
+  local before = redis.call('HMGET', site.state, 'consumed', 'orders')
+  local consumed, orders = before[1] + args[2], math.max(before[2] - args[3], 0)
   if info['last-entry'] and info['last-entry'][1] == last then
-    consumed = info['entries-added'] -- also makes up for entries that someone deleted
+    consumed, orders = info['entries-added'], 0 -- also makes up for entries that someone deleted
   end
   local retained = math.max(info.length - (info['entries-added'] - consumed), 0)
   redis.call('HSET', site.state, 'settled', last, 'consumed', consumed, 'retained', retained)
+  redis.call('HSET', site.state, 'orders', orders)
 end
 
 return settle

@@ -1,25 +1,39 @@
 -- Opens a deployment. The library serves the whole server, so all settings come from the state
 -- hash beside the stream that a call declares.
+local entries = require('entries')
 local keys = require('keys')
 
 local sites = {}
 
+-- Past maxmemory, what readers ask for must not pile up.
+local OVERFULL_TTL_MS = 2000
+
 -- Decoded settings by their digest: decoding would cost more than the call itself.
 local decoded = {}
 
-local function decode(text)
-  local settings = cjson.decode(text)
-  settings.views = {}
-  if settings.received then
-    settings.views.received = settings.received
+local function views_of(relation)
+  local views = {}
+  for _, kind in ipairs({ 'count', 'flag', 'by_target', 'by_user' }) do
+    views[#views + 1] = relation[kind]
   end
+  return views
+end
+
+-- `adopted` has a line for each view that holds no key from before likesync: see adoption.lua.
+local function decode(text, adopted)
+  local settings = cjson.decode(text)
+  settings.views = { received = settings.received }
   for _, relation in pairs(settings.relations) do
-    for _, kind in ipairs({ 'count', 'flag', 'by_target', 'by_user' }) do
-      local view = relation[kind]
-      if view then
-        view.relation = relation
-        settings.views[view.name] = view
-      end
+    local held = false
+    for _, view in ipairs(views_of(relation)) do
+      held = held or not adopted:find('\n' .. view.pattern .. '\n', 1, true)
+    end
+    for _, view in ipairs(views_of(relation)) do
+      view.relation, view.held = relation, held
+      settings.views[view.name] = view
+    end
+    if held and relation.authored then
+      settings.received.held = true
     end
   end
   return settings
@@ -27,33 +41,38 @@ end
 
 function sites.open(stream)
   local state = keys.state(stream)
-  local fields =
-    redis.call('HMGET', state, 'digest', 'keep_ms', 'backlog_limit', 'retained', 'full')
-  local digest = fields[1]
+  local digest, adopted, keep_ms, backlog_limit, retained, full = unpack(
+    redis.call('HMGET', state, 'digest', 'adopted', 'keep_ms', 'backlog_limit', 'retained', 'full')
+  )
   if not digest then
-    error('COLD likesync has no settings for this stream yet: is its daemon running?', 0)
+    error('COLD this stream has no settings until `likesync init` or the daemon reaches MySQL', 0)
   end
-  decoded[digest] = decoded[digest] or decode(redis.call('HGET', state, 'settings'))
+  local version = digest .. (adopted or '')
+  decoded[version] = decoded[version]
+    or decode(redis.call('HGET', state, 'settings'), adopted or '')
   return {
     stream = stream,
     state = state,
-    settings = decoded[digest],
-    keep_ms = tonumber(fields[2]),
-    backlog_limit = tonumber(fields[3]),
-    retained = tonumber(fields[4]) or 0,
-    full = fields[5] == '1',
+    settings = decoded[version],
+    keep_ms = tonumber(keep_ms),
+    backlog_limit = tonumber(backlog_limit),
+    retained = tonumber(retained) or 0,
+    full = full == '1' or full == '2',
+    overfull = full == '2',
   }
 end
 
--- Opens a site for the daemon, unless a later leader, a flush or a restore has ended its term.
-function sites.open_as_leader(stream, term)
-  local fields =
-    redis.call('HMGET', keys.state(stream), 'term', 'epoch', 'settling', 'settled', 'restored')
-  if fields[1] ~= term or not fields[2] or fields[5] then
+-- Also with the cache's positions. Given a term, it fails if a later leader, a flush, a halt or a
+-- resume has ended that.
+function sites.open_positioned(stream, term)
+  local current, epoch, settling, settled, halt, redo = unpack(
+    redis.call('HMGET', keys.state(stream), 'term', 'epoch', 'settling', 'settled', 'halt', 'redo')
+  )
+  if term and (term ~= current or not epoch or halt or redo) then
     error('DEPOSED term ' .. term .. ' has ended in Redis', 0)
   end
   local site = sites.open(stream)
-  site.epoch, site.settling, site.settled = fields[2], fields[3], fields[4]
+  site.epoch, site.settling, site.settled = epoch, settling, settled or entries.START
   return site
 end
 
@@ -66,7 +85,10 @@ function sites.now_ms(site)
 end
 
 -- A lifetime less up to a tenth, so that keys written together do not expire together.
-function sites.jitter(ttl_ms)
+function sites.lifetime(site, ttl_ms)
+  if site.overfull and (ttl_ms == 0 or ttl_ms > OVERFULL_TTL_MS) then
+    return OVERFULL_TTL_MS
+  end
   return ttl_ms - math.floor(ttl_ms * math.random() / 10)
 end
 
@@ -75,7 +97,7 @@ function sites.store(key, value, ttl_ms)
   if ttl_ms == 0 then
     redis.call('SET', key, value)
   else
-    redis.call('SET', key, value, 'PX', sites.jitter(ttl_ms))
+    redis.call('SET', key, value, 'PX', ttl_ms)
   end
 end
 

@@ -12,6 +12,9 @@ local writes = {}
 local function parse(site, verb, args)
   arguments.count(args, 3, 3, 'type id user')
   local relation = arguments.relation(site, verb, args[1])
+  if relation.owned then
+    arguments.invalid('type', 'has keys that the application writes: it appends plain events')
+  end
   local id = arguments.id('id', relation.id, args[2])
   return relation, id, arguments.id('user', relation.user, args[3])
 end

@@ -1,0 +1,53 @@
+#include "commands/command.h"
+
+#include "base/stop.h"
+#include "commands/output.h"
+#include "jobs/reconcile.h"
+
+#include <inttypes.h>
+
+static void print_text(const struct reconcile_report *report)
+{
+    fputs(text_string(&report->examples), stdout);
+    if (report->differences > 0)
+        printf("%" PRId64 " of %" PRId64 " counters and keys differed, and %" PRId64
+               " were fixed\n",
+               report->differences, report->compared, report->fixed);
+    if (report->orphans + report->duplicates > 0)
+        printf("%" PRId64 " orphaned and %" PRId64 " duplicate rows%s\n", report->orphans,
+               report->duplicates, report->pruned > 0 ? " were removed" : ": --prune removes them");
+}
+
+static json_t *to_json(const struct reconcile_report *report)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}",               //
+                     "compared", (json_int_t)report->compared,       //
+                     "differences", (json_int_t)report->differences, //
+                     "fixed", (json_int_t)report->fixed,             //
+                     "orphans", (json_int_t)report->orphans,         //
+                     "duplicates", (json_int_t)report->duplicates,   //
+                     "pruned", (json_int_t)report->pruned);
+}
+
+bool command_reconcile(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    struct reconcile_options options = {
+        .fix = invocation->flags & FLAG_FIX,
+        .prune = invocation->flags & FLAG_PRUNE,
+        .force = invocation->flags & FLAG_FORCE,
+        .type = invocation->type,
+        .from = invocation->from,
+        .to = invocation->to,
+        .throttle_ms = invocation->throttle_ms,
+    };
+    struct reconcile_report report = {0};
+    bool ok = reconcile_run(invocation->config, &options, &report, error);
+    if (report.complete && (invocation->flags & FLAG_JSON))
+        print_json_line(to_json(&report));
+    else if (report.complete)
+        print_text(&report);
+    text_free(&report.examples);
+    return ok && (report.differences == report.fixed ||
+                  FAIL(error, ERROR_NO, "differences remain: --fix mends them"));
+}

@@ -1,0 +1,26 @@
+/* What a daemon does while its stream is paused, or waits for `resume` after a restore: it leaves
+ * MySQL alone, keeps the functions working, and remembers the halt in case Redis forgets it. */
+#ifndef JOBS_HALTED_H
+#define JOBS_HALTED_H
+
+#include "base/outage.h"
+#include "jobs/leader.h"
+#include "redis/halt.h"
+
+/* Starts zeroed. */
+struct halted {
+    struct halt halt;
+    int64_t announced_at_ms;
+    int64_t next_try_ms;
+    struct outage outage; /* of resuming unasked */
+};
+
+/* Looks for a halt. If there is one, this does a round of the above and fails with ERROR_HALTED. */
+MUST_CHECK bool halted_check(struct halted *halted, struct leader *leader, struct error *error);
+
+/* Shows the state in the lease. If that is ours, it also puts back the settings, so that the
+ * functions take writes even if Redis is flushed while MySQL is out of use. Returns whether it is.
+ */
+bool show_away_from_mysql(struct leader *leader, const char *state);
+
+#endif

@@ -1,0 +1,37 @@
+/* Adopts the pairs that exist only in Redis. It walks the keys, and appends an ordinary event for
+ * each pair that MySQL lacks. It removes nothing, so it can be interrupted and run again. */
+#ifndef JOBS_IMPORT_H
+#define JOBS_IMPORT_H
+
+#include "config/config.h"
+
+enum skip {
+    SKIP_NO_TARGET,
+    SKIP_BAD_KEY,
+    SKIP_SERIALIZED_KEY,
+    SKIP_WRONG_TYPE,
+    SKIP_BAD_MEMBER,
+    SKIP_SERIALIZED_MEMBER,
+    SKIP_BAD_TIME,
+    SKIP_BAD_COUNT,
+    SKIP_NO_COUNTER,
+    SKIP_REFUSED,
+    SKIPS,
+};
+
+/* Starts zeroed, but for `dry_run`. */
+struct import_report {
+    bool dry_run;
+    int64_t keys, pairs; /* that it looked at */
+    int64_t imported, counters_raised;
+    int64_t skipped[SKIPS];
+    struct text examples[SKIPS]; /* each a printable key or pair, or empty */
+    struct text still_held;      /* the relations that it could not adopt */
+};
+void import_report_free(struct import_report *report);
+
+/* Call stop_on_signals first. */
+MUST_CHECK bool import_run(struct config *config, struct import_report *report,
+                           struct error *error);
+
+#endif

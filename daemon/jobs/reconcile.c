@@ -1,0 +1,207 @@
+#include "jobs/reconcile.h"
+
+#include "base/log.h"
+#include "jobs/audit.h"
+#include "mysql/audit.h"
+#include "redis/adoption.h"
+#include "redis/stream.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* So many differences are always fixed, whatever their share. */
+enum { FIX_FLOOR = 20 };
+enum { MENDS_AT_ONCE = 250 };
+
+static bool check_bound(const struct relation *relation, const char *flag, const char *id,
+                        struct error *error)
+{
+    struct error problem;
+    return !id || id_check(&relation->id_rule, span_of(id), &problem) ||
+           FAIL(error, ERROR_INPUT, "%s %s", flag, problem.text);
+}
+
+static bool choose_relations(struct audit *audit, struct error *error)
+{
+    const struct model *model = audit->tool.model;
+    const struct reconcile_options *options = audit->options;
+    const struct type *type = options->type ? model_find_type(model, span_of(options->type)) : NULL;
+    bool any = false;
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        audit->chosen[i] = !options->type || relation->type == type;
+        any = any || audit->chosen[i];
+        if (audit->chosen[i] && (!check_bound(relation, "--from", options->from, error) ||
+                                 !check_bound(relation, "--to", options->to, error)))
+            return false;
+    }
+    return any || FAIL(error, ERROR_INPUT, "--type must be the type of a relation in the config");
+}
+
+/* Until its import, a relation's keys and counters may know more than its rows. */
+static bool leave_out_held(struct audit *audit, struct error *error)
+{
+    const struct list *relations = &audit->tool.model->relations;
+    for (size_t i = 0; i < relations->count; i++) {
+        const struct relation *relation = relations->items[i];
+        bool held = false;
+        if (audit->chosen[i] && !redis_is_held(audit->tool.redis, relation, &held, error))
+            return false;
+        if (held)
+            log_warning("%s is left out, as it has keys that MySQL may lack: run `likesync import`",
+                        relation->name);
+        audit->chosen[i] = audit->chosen[i] && !held;
+    }
+    return true;
+}
+
+static struct scope *scope_of(const struct audit *audit, struct span record)
+{
+    return &audit->scopes[(unsigned char)record.bytes[0] * 256 + (unsigned char)record.bytes[1]];
+}
+
+static bool count_differences(struct audit *audit, struct error *error)
+{
+    struct span record;
+    bool ok = sorter_rewind(audit->found, error);
+    while (ok && (ok = sorter_next(audit->found, &record, error)) && record.bytes) {
+        struct scope *scope = scope_of(audit, record);
+        scope->differing++;
+        audit->report->differences += scope->fault != FAULT_ROWS;
+    }
+    audit->report->complete = ok;
+    return ok;
+}
+
+static bool is_to_be_mended(const struct audit *audit, const struct scope *scope)
+{
+    return scope->fault == FAULT_ROWS ? audit->options->prune : audit->options->fix;
+}
+
+/* An emptied table must not zero every count. */
+static bool check_shares(const struct audit *audit, struct error *error)
+{
+    static const char *const things[] = {"targets with rows", "counters", "keys"};
+    int64_t limit = audit->tool.config->fix_limit_percent;
+    for (size_t i = 0; !audit->options->force && i < audit->scope_count; i++) {
+        const struct scope *scope = &audit->scopes[i];
+        if (is_to_be_mended(audit, scope) && scope->differing > FIX_FLOOR &&
+            scope->differing * 100 > scope->compared * limit)
+            return FAIL(error, ERROR_NO,
+                        "nothing was changed: %" PRId64 " of the %" PRId64 " %s of %s would be, "
+                        "which is over %d%%. If rows were lost, `likesync replay` a dump first. If "
+                        "the rows are right, add --force",
+                        scope->differing, scope->compared, things[scope->fault],
+                        scope->view ? scope->view->name : scope->relation->name, (int)limit);
+    }
+    return true;
+}
+
+/* Takes ids, or for keys items. */
+static bool mend(struct audit *audit, const struct scope *scope, const struct list *things,
+                 struct error *error)
+{
+    struct tool *tool = &audit->tool;
+    const struct relation *relation = scope->relation;
+    struct entry_id unused;
+    if (scope->fault == FAULT_KEY)
+        return tool_request(tool, scope->view, things, error);
+    return tool_wait_for_room(tool, error) &&
+           redis_append_orders(tool->redis,
+                               scope->fault == FAULT_ROWS ? ORDER_PRUNE : ORDER_RECOUNT,
+                               relation->type, relation->verb, things, &unused, error);
+}
+
+static void *read_thing(const struct audit *audit, struct span record, struct arena *arena)
+{
+    const struct scope *scope = scope_of(audit, record);
+    char *subject = arena_copy(arena, record.bytes + 2, record.length - 2);
+    if (!scope->view)
+        return subject;
+    struct item *item = arena_new(arena, sizeof *item);
+    IGNORE_FAILURE(item_parse_subject(scope->view, subject, item));
+    return item;
+}
+
+/* Mends a chunk that begins with `*record`, and moves that on to the next. */
+static bool mend_chunk(struct audit *audit, struct span *record, struct error *error)
+{
+    struct scope *scope = scope_of(audit, *record);
+    struct arena arena = {0};
+    struct list things = {0};
+    bool ok = true;
+    while (ok && record->bytes && scope_of(audit, *record) == scope &&
+           things.count < MENDS_AT_ONCE) {
+        list_append_in(&arena, &things, read_thing(audit, *record, &arena));
+        ok = sorter_next(audit->found, record, error);
+    }
+    if (ok && is_to_be_mended(audit, scope))
+        ok = mend(audit, scope, &things, error) && audit_step(audit, scope, 0, error);
+    arena_free(&arena);
+    /* A key is read again from the counter, so that comes first. */
+    bool last_order = scope->fault != FAULT_KEY &&
+                      (!record->bytes || scope_of(audit, *record)->fault == FAULT_KEY);
+    return ok && (!last_order || tool_wait(&audit->tool, error));
+}
+
+static bool mend_all(struct audit *audit, struct error *error)
+{
+    struct reconcile_report *report = audit->report;
+    struct span record;
+    if (!check_shares(audit, error) || !sorter_rewind(audit->found, error) ||
+        !sorter_next(audit->found, &record, error))
+        return false;
+    while (record.bytes)
+        if (!mend_chunk(audit, &record, error))
+            return false;
+    if (!tool_wait_for_fills(&audit->tool, error))
+        return false;
+    report->fixed = audit->options->fix ? report->differences : 0;
+    report->pruned = audit->options->prune ? report->orphans + report->duplicates : 0;
+    return true;
+}
+
+static bool reconcile(void *context, struct error *error)
+{
+    struct audit *audit = context;
+    const struct list *relations = &audit->tool.model->relations;
+    if (!tool_wait_until_sound(&audit->tool, error) || !leave_out_held(audit, error))
+        return false;
+    for (size_t i = 0; i < relations->count; i++)
+        if (audit->chosen[i] && !audit_rows(audit, relations->items[i], error))
+            return false;
+    bool mends = audit->options->fix || audit->options->prune;
+    return audit_keys(audit, error) && count_differences(audit, error) &&
+           (!mends || mend_all(audit, error));
+}
+
+static void make_scopes(struct audit *audit, struct arena *arena)
+{
+    const struct model *model = audit->tool.model;
+    audit->scope_count = FAULT_KEY * model->relations.count + model->views.count;
+    audit->scopes = arena_new(arena, audit->scope_count * sizeof *audit->scopes);
+    for (enum fault fault = 0; fault < FAULT_KEY; fault++)
+        for (size_t i = 0; i < model->relations.count; i++)
+            *audit_scope(audit, fault, i) = (struct scope){fault, model->relations.items[i]};
+    for (size_t i = 0; i < model->views.count; i++)
+        *audit_scope(audit, FAULT_KEY, i) =
+            (struct scope){FAULT_KEY, .view = model->views.items[i]};
+}
+
+bool reconcile_run(struct config *config, const struct reconcile_options *options,
+                   struct reconcile_report *report, struct error *error)
+{
+    struct arena arena = {0};
+    struct audit audit = {tool_new(config), options, report, .found = sorter_new()};
+    audit.chosen = arena_new(&arena, config->model.relations.count * sizeof(bool));
+    make_scopes(&audit, &arena);
+    bool alone = false;
+    bool ok = db_try_reconcile_lock(audit.tool.db, &alone, error) &&
+              (alone || FAIL(error, ERROR_NO, "another reconcile is already running")) &&
+              tool_open(&audit.tool, error) && choose_relations(&audit, error) &&
+              tool_lead(&audit.tool, reconcile, &audit, error);
+    sorter_free(audit.found);
+    tool_free(&audit.tool);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,225 @@
+#include "jobs/replay.h"
+
+#include "base/clock.h"
+#include "base/fault.h"
+#include "jobs/replay_dump.h"
+#include "jobs/retained.h"
+#include "jobs/spool.h"
+#include "model/withdrawals.h"
+#include "mysql/checkpoint.h"
+#include "mysql/missing.h"
+#include "redis/upkeep.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { CHUNK_ROWS = 20000, CHUNK_TRIES = 6 };
+
+struct replay {
+    struct tool tool;
+    const struct replay_options *options;
+    struct replay_report *report;
+    struct sorter *spool;
+    struct checkpoint dumped, began; /* the dump's, and the live one at the start */
+    struct entry_id read_to;
+    struct withdrawals withdrawals; /* all forgets, and the undos that are not in the spool */
+};
+
+void replay_report_free(struct replay_report *report)
+{
+    text_free(&report->gap);
+    text_free(&report->forgets);
+}
+
+static bool is_from_dump(const struct event *event)
+{
+    return entry_id_is_start(event->entry);
+}
+
+/* Adds that are not stored yet are the leader's job. */
+static bool spool_batch(void *context, struct batch *batch, struct error *error)
+{
+    struct replay *replay = context;
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        for (size_t j = 0; j < batch->parts[i].events.count; j++) {
+            const struct event *event = batch->parts[i].events.items[j];
+            if ((!event->adds || entry_id_compare(event->entry, replay->began.position) <= 0) &&
+                !spool_add(replay->spool, event, error))
+                return false;
+        }
+    }
+    retained_list_forgets(batch, &replay->report->forgets, &replay->report->forget_count);
+    if (!replay->options->undo_forget)
+        withdrawals_add_forgets(&replay->withdrawals, batch);
+    return true;
+}
+
+static bool note_withdrawals(void *withdrawals, struct batch *batch, struct error *error)
+{
+    (void)error;
+    withdrawals_add_undos(withdrawals, batch);
+    withdrawals_add_forgets(withdrawals, batch);
+    return true;
+}
+
+static bool catch_up(struct replay *replay, struct error *error)
+{
+    return retained_read(replay->tool.redis, &replay->read_to, note_withdrawals,
+                         &replay->withdrawals, error);
+}
+
+static void set_aside_withdrawn(struct replay *replay, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        for (size_t j = 0; j < batch->parts[i].changes.count; j++) {
+            struct change *change = batch->parts[i].changes.items[j];
+            if (!change->add || !withdrawals_cover(&replay->withdrawals, batch->model, change->add))
+                continue;
+            replay->report->withdrawn += is_from_dump(change->add);
+            change->events.count = 0;
+            change->add = NULL;
+        }
+    }
+}
+
+static bool try_chunk(struct replay *replay, struct batch *batch, struct error *error)
+{
+    struct tool *tool = &replay->tool;
+    /* Within a gap, a row that is switched off may be the only trace of an undo. */
+    bool revives = replay->report->gap.length == 0;
+    if (replay->options->dry_run) {
+        set_aside_withdrawn(replay, batch);
+        return db_find_missing_rows(tool->db, batch, revives, error);
+    }
+    struct checkpoint held;
+    fault_point("before-chunk");
+    if (!catch_up(replay, error) || !db_lock_checkpoint(tool->writer, &held, error) ||
+        !catch_up(replay, error))
+        return false;
+    if (!epoch_is(held.epoch, replay->began.epoch))
+        return FAIL(error, ERROR_NO, "a server has lost data since this began: run again");
+    set_aside_withdrawn(replay, batch);
+    return db_find_missing_rows(tool->writer, batch, revives, error) &&
+           db_add_missing_rows(tool->writer, batch, error);
+}
+
+static void count_outcomes(struct replay_report *report, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        for (size_t j = 0; j < batch->parts[i].changes.count; j++) {
+            const struct change *change = batch->parts[i].changes.items[j];
+            bool from_dump = change->events.count > 0 && is_from_dump(change->events.items[0]);
+            bool added = change_inserts(change);
+            report->added += added;
+            report->added_from_events += added && !from_dump;
+            report->present += from_dump && change->pair.holds;
+            report->unusable += from_dump && !change->pair.holds && !added;
+        }
+    }
+}
+
+/* Frees the batch. */
+static bool write_chunk(struct replay *replay, struct batch *batch, struct error *error)
+{
+    batch_merge(batch);
+    bool ok = tool_go_on(&replay->tool, error);
+    for (int tries = 1; ok && !try_chunk(replay, batch, error); tries++) {
+        db_rollback(replay->tool.writer);
+        ok = error->kind == ERROR_CONFLICT && tries < CHUNK_TRIES;
+        clock_sleep(tries);
+    }
+    if (ok)
+        count_outcomes(replay->report, batch);
+    progress_show(&replay->tool.progress, "%" PRId64 " rows read, %" PRId64 " added",
+                  replay->report->rows, replay->report->added);
+    batch_free(batch);
+    return ok;
+}
+
+static bool same_pair(const struct event *a, const struct event *b)
+{
+    return a->relation == b->relation && strcmp(a->user, b->user) == 0 && strcmp(a->id, b->id) == 0;
+}
+
+/* Reads the events of the pair in `next`, which then has the first of the next pair. If the pair
+ * should hold, this adds the event since which it does to the batch. */
+static bool fold_pair(struct replay *replay, struct spooled *next, struct batch *batch,
+                      struct error *error)
+{
+    struct spooled first = *next;
+    first.event.id = first.id.text;
+    first.event.user = first.user.text;
+    struct event since = {0};
+    do {
+        if (!next->event.adds ||
+            withdrawals_cover(&replay->withdrawals, batch->model, &next->event))
+            since.adds = false;
+        else if (!since.adds)
+            since = next->event;
+        if (!spool_next(replay->spool, batch->model, next, error))
+            return false;
+    } while (same_pair(&next->event, &first.event));
+
+    replay->report->withdrawn +=
+        is_from_dump(&first.event) && !(since.adds && is_from_dump(&since));
+    since.id = first.id.text;
+    since.user = first.user.text;
+    if (since.adds)
+        batch_add_event(batch, &since);
+    return true;
+}
+
+static bool write_all(struct replay *replay, struct error *error)
+{
+    struct spooled next;
+    bool ok = sorter_rewind(replay->spool, error) &&
+              spool_next(replay->spool, replay->tool.model, &next, error);
+    while (ok && next.event.relation) {
+        struct batch *batch = batch_new(replay->tool.model, (struct entry_id){0});
+        while (ok && next.event.relation && batch->entry_count < CHUNK_ROWS)
+            ok = fold_pair(replay, &next, batch, error);
+        if (ok)
+            ok = write_chunk(replay, batch, error);
+        else
+            batch_free(batch);
+    }
+    return ok;
+}
+
+/* The gap is judged last: if the dump's entry is there then, all that followed it was read. */
+static bool read_events(struct replay *replay, struct error *error)
+{
+    struct tool *tool = &replay->tool;
+    return db_read_checkpoint(tool->db, &replay->began, error) &&
+           retained_read(tool->redis, &replay->read_to, spool_batch, replay, error) &&
+           retained_check_gap(tool->redis, &replay->dumped, replay->options->accept_gap,
+                              &replay->report->gap, error);
+}
+
+/* An earlier run may have been killed after its last chunk, so the resync is asked for even if this
+ * one has added nothing, or has failed. */
+static bool replay_live(void *context, struct error *error)
+{
+    struct replay *replay = context;
+    struct tool *tool = &replay->tool;
+    if (!tool_wait(tool, error) || !read_events(replay, error))
+        return false;
+    struct error later;
+    bool ok = write_all(replay, error);
+    return redis_ask_resync(tool->redis, ok ? error : &later) && ok && tool_wait(tool, error);
+}
+
+bool replay_run(struct config *config, const struct replay_options *options,
+                struct replay_report *report, struct error *error)
+{
+    struct replay replay = {tool_new(config), options, report, sorter_new()};
+    bool ok =
+        tool_open(&replay.tool, error) &&
+        replay_read_dump(&replay.tool, options, replay.spool, &replay.dumped, report, error) &&
+        (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
+                          : tool_lead(&replay.tool, replay_live, &replay, error));
+    withdrawals_free(&replay.withdrawals);
+    sorter_free(replay.spool);
+    tool_free(&replay.tool);
+    return ok;
+}

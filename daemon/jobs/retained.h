@@ -1,0 +1,23 @@
+/* The events that the stream still holds, as `resume` and `replay` need them. */
+#ifndef JOBS_RETAINED_H
+#define JOBS_RETAINED_H
+
+#include "model/batch.h"
+#include "model/checkpoint.h"
+#include "redis/connection.h"
+
+/* Shows all entries after `*position` to `take`, in short batches that are not merged, and moves
+ * the position to the last. */
+MUST_CHECK bool retained_read(struct redis *redis, struct entry_id *position,
+                              bool (*take)(void *context, struct batch *batch, struct error *error),
+                              void *context, struct error *error);
+
+/* Counts the batch's forgets, and adds the first few to a list. */
+void retained_list_forgets(const struct batch *batch, struct text *list, int64_t *count);
+
+/* Sets `gap` to a sentence if events that followed the dump are gone, and then fails with ERROR_NO
+ * unless that is accepted. */
+MUST_CHECK bool retained_check_gap(struct redis *redis, const struct checkpoint *dump, bool accept,
+                                   struct text *gap, struct error *error);
+
+#endif

@@ -1,0 +1,22 @@
+/* Makes events of the rows in a dump. No I/O. */
+#ifndef MODEL_DUMPED_H
+#define MODEL_DUMPED_H
+
+#include "dump/reader.h"
+#include "model/event.h"
+
+/* What to ask the reader for. Its lists are stored in `arena`. */
+struct dump_table dumped_table(const struct relation *relation, struct arena *arena);
+
+enum dumped {
+    DUMPED_PAIR,     /* The event is set. Its ids are in the two given. */
+    DUMPED_NOT_OURS, /* another relation's row */
+    DUMPED_INACTIVE,
+    DUMPED_UNUSABLE, /* no event could name it */
+};
+
+/* A row with no time, or a zero date, gets the earliest that its column takes. */
+enum dumped dumped_event(const struct relation *relation, const struct dump_row *row, struct id *id,
+                         struct id *user, struct event *event);
+
+#endif

@@ -1,0 +1,10 @@
+/* The indexes that a relation lacks, each with the SQL that would add it. No I/O. */
+#ifndef MYSQL_ADVICE_H
+#define MYSQL_ADVICE_H
+
+#include "base/findings.h"
+#include "model/relation.h"
+
+void advise_on_indexes(const struct relation *relation, struct findings *findings);
+
+#endif

@@ -1,0 +1,92 @@
+#include "redis/adoption.h"
+
+#include "redis/call.h"
+
+#include <stdlib.h>
+
+/* Of all the views, or of those that are chosen. */
+static void add_patterns(struct redis *redis, const bool *chosen)
+{
+    const struct list *views = &redis->config->model.views;
+    for (size_t i = 0; i < views->count; i++)
+        if (!chosen || chosen[i])
+            redis_add(redis, ((const struct view *)views->items[i])->pattern);
+}
+
+bool redis_read_adoption(struct redis *redis, bool *adopted, bool *rehold, struct error *error)
+{
+    redis_begin_function(redis, "_read_adoption");
+    add_patterns(redis, NULL);
+    const redisReply *reply = redis_call(redis, error);
+    if (!reply)
+        return false;
+    *rehold = reply_number(reply_at(reply, 0)) == 1;
+    for (size_t i = 0; i < redis->config->model.views.count; i++)
+        adopted[i] = reply_number(reply_at(reply, i + 1)) == 1;
+    return true;
+}
+
+bool redis_is_held(struct redis *redis, const struct relation *relation, bool *held,
+                   struct error *error)
+{
+    bool *adopted = memory_new(redis->config->model.views.count * sizeof *adopted);
+    bool rehold = false;
+    bool ok = redis_read_adoption(redis, adopted, &rehold, error);
+    *held = relation_is_held(relation, adopted);
+    free(adopted);
+    return ok;
+}
+
+bool redis_publish_adoption(struct redis *redis, const bool *adopted, struct error *error)
+{
+    redis_begin_function(redis, "_publish_adoption");
+    add_patterns(redis, adopted);
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_find_foreign(struct redis *redis, const struct view *view, const struct list *items,
+                        bool *foreign, struct error *error)
+{
+    redis_begin_function(redis, "_find_foreign");
+    redis_add(redis, view->name);
+    redis_add_subjects(redis, items);
+    return redis_call_for_truth(redis, foreign, error);
+}
+
+static void begin_import(struct redis *redis, const char *name, const struct view *view, bool dry)
+{
+    redis_begin_function(redis, name);
+    redis_add_number(redis, dry);
+    redis_add(redis, view->name);
+}
+
+bool redis_import_pairs(struct redis *redis, const struct view *view, const struct list *pairs,
+                        bool dry, int64_t *taken, struct error *error)
+{
+    begin_import(redis, "_import_pairs", view, dry);
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = pairs->items[i];
+        redis_add(redis, pair->id);
+        redis_add(redis, pair->user);
+        if (view->sorted)
+            redis_add_number(redis, pair->since_ms);
+        else
+            redis_add(redis, "");
+    }
+    const redisReply *reply = redis_call(redis, error);
+    *taken += reply ? reply_number(reply) : 0;
+    return reply != NULL;
+}
+
+bool redis_import_counts(struct redis *redis, const struct view *view, const struct list *tallies,
+                         bool dry, int64_t *higher, int64_t *unreadable, struct error *error)
+{
+    begin_import(redis, "_import_counts", view, dry);
+    redis_add_tallies(redis, tallies);
+    const redisReply *reply = redis_call(redis, error);
+    if (!reply)
+        return false;
+    *higher += reply_number(reply_at(reply, 0));
+    *unreadable += reply_number(reply_at(reply, 1));
+    return true;
+}

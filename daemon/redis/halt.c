@@ -1,0 +1,56 @@
+#include "redis/halt.h"
+
+#include "redis/call.h"
+
+#include <stdio.h>
+#include <string.h>
+
+bool redis_halt(struct redis *redis, const char *reason, struct error *error)
+{
+    redis_begin_function(redis, "_halt");
+    redis_add(redis, reason);
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *error)
+{
+    redis_begin_function(redis, "_recall_halt");
+    redis_add(redis, halt->reason);
+    redis_add_number(redis, halt->at_ms);
+    redis_add(redis, halt->reached.epoch.text);
+    redis_add_entry(redis, halt->reached.position);
+    const redisReply *reply = redis_call(redis, error);
+    if (!reply)
+        return false;
+    snprintf(halt->reason, sizeof halt->reason, "%s", reply_string(reply_at(reply, 0)));
+    halt->at_ms = reply_number(reply_at(reply, 1));
+    halt->reached.epoch = epoch_of(reply_string(reply_at(reply, 2)));
+    halt->reached.position = reply_entry(reply_at(reply, 3));
+    return true;
+}
+
+bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct error *error)
+{
+    redis_begin_function(redis, "_resume");
+    redis_add(redis, redis->config->mysql.database);
+    redis_add_number(redis, undo_forget);
+    redis_add_number(redis, gap);
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_finish_redo(struct redis *redis, int64_t term, int64_t mark, struct error *error)
+{
+    redis_begin_fenced(redis, "_finish_redo", term);
+    redis_add_number(redis, mark);
+    return redis_call(redis, error) != NULL;
+}
+
+bool fail_halted(const char *reason, struct error *error)
+{
+    if (strcmp(reason, HALT_RESTORED) == 0)
+        return FAIL(error, ERROR_HALTED,
+                    "MySQL was restored: it has less than likesync has stored in it. Events wait "
+                    "in Redis. Once the dump has loaded, run `likesync resume`");
+    return FAIL(error, ERROR_HALTED,
+                "likesync is paused. Events wait in Redis. To go on, run `likesync resume`");
+}

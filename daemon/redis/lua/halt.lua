@@ -1,0 +1,67 @@
+-- Stops the leader's use of MySQL, for a pause or because MySQL was restored, and starts it again.
+--
+-- A resume leaves a `redo` mark. The next leader stores the retained events again, and only then
+-- takes the mark away. While either is there, no settle and no fill gets through.
+local keys = require('keys')
+local resync = require('resync')
+local sites = require('sites')
+
+local halt = {}
+
+-- Later than each of the times that are given.
+local function now_after(...)
+  local time = sites.now_ms({})
+  for _, earlier in ipairs({ ... }) do
+    time = math.max(time, (tonumber(earlier) or 0) + 1)
+  end
+  return string.format('%d', time)
+end
+
+-- reason: "paused" or "restored"
+function halt.begin(stream, args)
+  local state = keys.state(stream)
+  local at = now_after(redis.call('HGET', state, 'resumed_at'))
+  redis.call('HSET', state, 'halt', args[1], 'halted_at', at)
+end
+
+-- reason at epoch position -> the same four, or nothing unless the stream is halted.
+-- A daemon passes the last answer that it got, and so puts back a halt that Redis has lost.
+function halt.recall(stream, args)
+  local state = keys.state(stream)
+  local reason, resumed_at = unpack(redis.call('HMGET', state, 'halt', 'resumed_at'))
+  if not reason and tonumber(args[2]) > (tonumber(resumed_at) or 0) then
+    redis.call('HSET', state, 'halt', args[1], 'halted_at', args[2])
+    redis.call('HSET', state, 'previous_epoch', args[3], 'previous_position', args[4])
+    return args
+  elseif not reason then
+    return {}
+  elseif redis.call('HEXISTS', state, 'epoch') == 1 then
+    return redis.call('HMGET', state, 'halt', 'halted_at', 'epoch', 'settling')
+  end
+  return redis.call('HMGET', state, 'halt', 'halted_at', 'previous_epoch', 'previous_position')
+end
+
+-- database undo_forget gap
+function halt.resume(stream, args)
+  local state = keys.state(stream)
+  local at = now_after(unpack(redis.call('HMGET', state, 'halted_at', 'resumed_at')))
+  redis.call('HSET', state, 'resumed_at', at, 'redo', at, 'undo_forget', args[2])
+  redis.call('HSET', state, 'database', args[1])
+  redis.call('HDEL', state, 'halt')
+  if args[3] == '1' then -- The application's own keys may have what MySQL has lost.
+    redis.call('HSET', state, 'rehold', 1)
+  end
+end
+
+-- term mark
+function halt.finish_redo(stream, args)
+  local site = sites.open(stream)
+  local term, mark = unpack(redis.call('HMGET', site.state, 'term', 'redo'))
+  if term ~= args[1] or mark ~= args[2] then
+    error('DEPOSED term ' .. args[1] .. ' has ended in Redis', 0)
+  end
+  resync.ask(site, { resync.ALL })
+  redis.call('HDEL', site.state, 'redo', 'undo_forget')
+end
+
+return halt
