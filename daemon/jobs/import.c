@@ -77,7 +77,7 @@ static bool keep_missing(struct import *import, const struct relation *relation,
         !db_read_targets(import->tool.db, relation, &targets, &import->arena, error))
         return false;
     size_t kept = 0;
-    for (size_t i = 0; i < pairs->count; i++) {
+    for (size_t i = 0; i < stored.count; i++) {
         const struct pair *pair = stored.items[i];
         const struct tally *target =
             list_find(&targets, &(struct tally){.id = pair->id}, tally_compare);
