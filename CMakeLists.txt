@@ -63,6 +63,9 @@ install(DIRECTORY etc sql DESTINATION ${CMAKE_INSTALL_DATADIR}/likesync)
 install(CODE "set(CONFIG_FROM_PREFIX \"${CONFIG_FROM_PREFIX}\")")
 install(SCRIPT cmake/install_config.cmake)
 
+add_executable(bench-client EXCLUDE_FROM_ALL tests/bench/client.c)
+target_link_libraries(bench-client PRIVATE PkgConfig::LIBRARIES)
+
 if(LIKESYNC_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,118 @@
+"""What an application waits for."""
+import bisect
+import statistics
+import threading
+import time
+from pathlib import Path
+
+from layouts import SETS
+from rig import STREAM, function
+from stand import as_function, percentile
+from workloads import POSTS, ZIPF, pairs_after
+
+CLIENTS, PAGE_POSTS, VIEWER = 50, 1000, 7  # the last two as in client.c
+FLUSH_INTERVAL_MS = 50
+PACED_SECONDS = 8
+
+
+def warm_pages(stand):
+    stand.reset()
+    stand.start()
+    stand.send(function("like", "post", post, VIEWER) for post in range(1, PAGE_POSTS, 10))
+    stand.wait()
+    for first in range(1, PAGE_POSTS, 500):
+        stand.call("likes", "post", VIEWER, *range(first, first + 500))
+    stand.stop()
+
+
+def functions(stand, record, repeats):
+    """With no daemon, which would share the cores with the clients and Redis."""
+    for _ in range(repeats):
+        warm_pages(stand)
+        for ours, theirs, count in (("page", "gets", 10_000), ("like", "recipe", 200_000)):
+            rates = [stand.client(mode, CLIENTS, count)[0] for mode in (ours, theirs)]
+            record(f"call/{ours}", rates[0] / rates[1])
+            record(f"calls per second/{ours}", rates[0])
+        assert stand.status("backlog") == 200_000
+
+
+def send_paced(stand, commands, rate):
+    start, sent = time.perf_counter(), 0
+    with stand.pipe() as pipe:
+        while sent < len(commands):
+            due = int((time.perf_counter() - start) * rate)
+            pipe.sendall(b"".join(commands[sent:due]))
+            sent = due
+            time.sleep(0.001)
+
+
+def entry_of(text):
+    return tuple(map(int, text.split("-")))
+
+
+def latency(stand, record, repeats):
+    """From an entry's time until another connection sees the checkpoint pass it."""
+    stand.reset()
+    stand.write_backlog("like", ZIPF.events)
+    rate = ZIPF.size / stand.measure("run", "--drain")[0] / 5
+    events = ZIPF.events[: int(rate * PACED_SECONDS)]
+    commands = [as_function("like", event) for event in events]
+    for _ in range(repeats):
+        stand.reset(f'flush_interval = "{FLUSH_INTERVAL_MS}ms";')
+        stand.start()
+        writer = threading.Thread(target=send_paced, args=(stand, commands, rate))
+        writer.start()
+        positions, seen_ms, cursor, last = [], [], stand.mysql.cursor(), None
+        while not last or positions[-1] < last:
+            cursor.execute("SELECT position FROM likesync_checkpoint")
+            positions.append(entry_of(cursor.fetchone()[0].decode()))
+            seen_ms.append(time.time() * 1000)
+            if not last and not writer.is_alive():
+                last = entry_of(stand.redis.xrevrange(STREAM, count=1)[0][0])
+            time.sleep(0.002)
+        stand.stop()
+        stand.verify(ZIPF, pairs_after(events))
+        entries = [entry_of(id) for id, _ in stand.redis.xrange(STREAM)]
+        waits = [seen_ms[bisect.bisect_left(positions, entry)] - entry[0] for entry in entries]
+        record("latency", percentile(waits, 0.99) / FLUSH_INTERVAL_MS)
+
+
+def cold(stand, record, repeats):
+    stand.reset()
+    stand.start()
+    for repeat in range(repeats):
+        posts = (POSTS + 1 + 1000 * repeat, 1000, 2000)
+        ours, theirs = (statistics.median(stand.client(mode, *posts)) for mode in ("cold", "point"))
+        record("cold/idle", ours / theirs)
+        record("cold/microseconds", ours)
+
+
+def large_set(stand, record, repeats):
+    stand.reset(SETS)
+    stand.load_file(
+        stand.write_file((1, n) for n in range(10**6)), "post_like (post_id, user_id)"
+    )
+    stand.start()
+    for _ in range(repeats):
+        stand.redis.unlink("like:entity:1:1")
+        with stand.slowest_call() as slowest:
+            while stand.once("likes", "post", "", 1) != [[0, 10**6]]:
+                time.sleep(0.05)
+        record("slowest/set", slowest[0])
+
+
+def idle(stand, record, repeats):
+    stand.reset()
+    daemon = stand.start()
+
+    def used():
+        tasks = Path(f"/proc/{daemon.pid}/task").glob("*/schedstat")
+        seconds = sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+        return seconds, int(stand.sql("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1])
+
+    for _ in range(repeats):
+        before = used()
+        time.sleep(5)
+        after = used()
+        record("idle/cpu", 100 * (after[0] - before[0]) / 5)
+        record("idle/statements", (after[1] - before[1] - 1) / 5)
