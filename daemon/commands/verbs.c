@@ -38,7 +38,8 @@ static json_t *call_until_known(const struct caller *caller, const char *name,
         clock_sleep(RETRY_MS);
     }
     struct stream_status status;
-    if (redis_read_status(caller->redis, &status, error))
+    struct error unused;
+    if (redis_read_status(caller->redis, &status, &unused))
         error_wrap(error, "timed out, and the daemon is %s", status.state);
     return NULL;
 }

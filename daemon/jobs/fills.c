@@ -202,7 +202,7 @@ static bool fill_from_snapshot(struct filler *filler, const struct wanted *wante
                                struct error *error)
 {
     /* Redis would refuse the fills, so spare MySQL the queries. */
-    if (entry_id_compare(filler->fill.snapshot.position, wanted->settled) != 0)
+    if (entry_id_compare(filler->fill.snapshot.position, wanted->position) != 0)
         return FAIL(error, ERROR_STALE, "the cache is not at MySQL's checkpoint");
     size_t under_way = filler->loads.count;
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
@@ -216,7 +216,7 @@ static bool fill_from_snapshot(struct filler *filler, const struct wanted *wante
 
 static bool fill_wanted(struct filler *filler, const struct wanted *wanted, struct error *error)
 {
-    if (!wanted->steady)
+    if (!wanted->fillable)
         return FAIL(error, ERROR_STALE, "a settle is under way");
     filler->noted = false;
     bool ok = db_begin_snapshot(filler->db, &filler->fill.snapshot, error) &&
@@ -226,12 +226,13 @@ static bool fill_wanted(struct filler *filler, const struct wanted *wanted, stru
     return ok || filler->noted;
 }
 
-bool fills_round(struct filler *filler, bool *busy, struct error *error)
+bool fills_round(struct filler *filler, bool background, bool *busy, struct error *error)
 {
     for (size_t i = 0; i < filler->model->views.count; i++)
         filler->resting[i] = filler->troubles[i].rests_until_ms > clock_steady_ms();
     struct wanted wanted = {0};
-    bool ok = redis_read_wanted(filler->redis, filler->fill.term, filler->resting, &wanted, error);
+    bool ok = redis_read_wanted(filler->redis, filler->fill.term, background, filler->resting,
+                                &wanted, error);
     *busy = filler->loads.count > 0;
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
         *busy = *busy || wanted.items[queue].count > 0;

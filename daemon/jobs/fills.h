@@ -24,9 +24,10 @@ struct filler filler_new(const struct config *config);
 void filler_free(struct filler *filler);
 
 /* Fills some of the wanted keys, most urgent first, and takes each load a step further. Sets `busy`
- * if there was any. Fails with ERROR_STALE if the cache does not stand at the snapshot's
- * checkpoint. */
-MUST_CHECK bool fills_round(struct filler *filler, bool *busy, struct error *error);
+ * if there was any. Without `background`, it takes only those that a caller waits for. Fails with
+ * ERROR_STALE if the cache does not stand at the snapshot's checkpoint. */
+MUST_CHECK bool fills_round(struct filler *filler, bool background, bool *busy,
+                            struct error *error);
 
 /* A load does not outlive its term: another leader may have begun it again. */
 void fills_abandon(struct filler *filler);

@@ -4,38 +4,13 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "jobs/relay.h"
+#include "jobs/steps.h"
 #include "mysql/commit.h"
-#include "mysql/read.h"
 #include "redis/halt.h"
 #include "redis/leader.h"
-#include "redis/settle.h"
-#include "redis/stream.h"
 
-enum { DEAD_LETTER_BYTES = 2 * 1024 * 1024, COMMIT_TRIES = 6, REPORT_EVERY_MS = 10000 };
-
-/* How many more entries the batch takes. */
-static size_t room_in(const struct leader *leader, const struct batch *batch)
-{
-    size_t size = (size_t)leader->team->config->batch_size;
-    if (batch->closed)
-        return 0;
-    /* The cache never goes back, so a settle that was cut short is repeated whole. */
-    if (!batch->repeated && entry_id_compare(batch->last, leader->cache.settling) < 0)
-        return size;
-    if (batch->entry_count >= size || batch->dead_letter_bytes > DEAD_LETTER_BYTES)
-        return 0;
-    return size - batch->entry_count;
-}
-
-static bool read_batch(struct leader *leader, struct batch *batch, struct entry_id until,
-                       bool *more, struct error *error)
-{
-    for (*more = true; *more && room_in(leader, batch) > 0;)
-        if (!redis_read_page(leader->redis, batch, until, room_in(leader, batch), more, error))
-            return false;
-    batch_merge(batch);
-    return true;
-}
+enum { COMMIT_TRIES = 6, REPORT_EVERY_MS = 10000 };
 
 static void report_dead_letters(struct leader *leader, const struct batch *batch)
 {
@@ -48,9 +23,22 @@ static void report_dead_letters(struct leader *leader, const struct batch *batch
                 first->event, first->reason);
 }
 
-static bool commit(struct leader *leader, struct batch *batch, struct error *error)
+/* A fill needs MySQL and the cache at the same batch, so a commit waits for the last settle. It
+ * does that before the counters, while none of the application's rows is locked. */
+static bool try_commit(struct leader *leader, struct batch *batch, struct relay *relay,
+                       struct error *error)
 {
-    for (int tries = 1; !db_commit(leader->db, &leader->checkpoint, batch, error); tries++) {
+    if (!db_begin_commit(leader->db, &leader->checkpoint, batch, error))
+        return false;
+    if (relay)
+        relay_await_settle(relay);
+    return db_finish_commit(leader->db, &leader->checkpoint, batch, error);
+}
+
+static bool commit(struct leader *leader, struct batch *batch, struct relay *relay,
+                   struct error *error)
+{
+    for (int tries = 1; !try_commit(leader, batch, relay, error); tries++) {
         if (error->kind != ERROR_CONFLICT || tries == COMMIT_TRIES)
             return false;
         clock_sleep(tries);
@@ -60,77 +48,69 @@ static bool commit(struct leader *leader, struct batch *batch, struct error *err
     return true;
 }
 
-static void list_authors(struct batch *batch, struct list *authors)
+static bool commit_with_relay(struct leader *leader, struct batch *batch, struct error *error)
 {
-    for (size_t i = 0; i < batch->model->relations.count; i++) {
-        const struct list *targets = &batch->parts[i].targets;
-        for (size_t j = 0; j < targets->count; j++) {
-            const struct tally *target = targets->items[j];
-            if (!target->author)
-                continue;
-            struct tally *author = arena_new(&batch->arena, sizeof *author);
-            author->id = target->author;
-            list_append(authors, author);
-        }
-    }
-    list_sort_unique(authors, tally_compare);
-}
-
-/* Likes received are read again, but only for the authors whose figure is cached. */
-static bool settle_received(struct leader *leader, struct batch *batch, struct error *error)
-{
-    int64_t term = leader->checkpoint.term;
-    struct list authors = {0};
-    struct list cached = {0};
-    if (!batch->model->received.owned)
-        list_authors(batch, &authors);
-    bool ok = redis_find_cached_authors(leader->redis, term, batch, &authors, error);
-    for (size_t i = 0; ok && i < authors.count; i++)
-        if (((const struct tally *)authors.items[i])->exists)
-            list_append(&cached, authors.items[i]);
-    ok = ok && db_read_received(leader->db, &cached, error) &&
-         redis_settle_received(leader->redis, term, batch, &cached, error);
-    list_release(&authors);
-    list_release(&cached);
-    return ok;
-}
-
-static bool settle(struct leader *leader, struct batch *batch, struct error *error)
-{
-    int64_t term = leader->checkpoint.term;
-    if (!redis_settle_pairs(leader->redis, term, batch, error) ||
-        !settle_received(leader, batch, error) ||
-        !redis_settle_forgotten(leader->redis, term, batch, error) ||
-        !redis_settle_finish(leader->redis, term, batch, error))
-        return false;
-    leader->cache = (struct cache){batch->last, batch->last};
-    return true;
+    struct relay relay;
+    struct error later;
+    relay_start(&relay, leader, batch);
+    bool committed = commit(leader, batch, &relay, error);
+    return relay_finish(&relay, committed ? error : &later) && committed;
 }
 
 static bool catch_up(struct leader *leader, struct batch *batch, struct error *error)
 {
-    bool more = false;
-    if (!read_batch(leader, batch, leader->checkpoint.position, &more, error))
+    if (!step_read(leader, batch, leader->checkpoint.position, error))
         return false;
     if (batch->entry_count == 0)
         return FAIL(error, ERROR_DEPOSED, "the checkpoint's entry is gone from the stream");
-    return db_recall(leader->db, &leader->checkpoint, batch, error) && settle(leader, batch, error);
+    batch->more = true;
+    return db_recall(leader->db, &leader->checkpoint, batch, error);
 }
 
-static bool go_on(struct leader *leader, struct batch *batch, bool *more, struct error *error)
+static bool store(struct leader *leader, struct batch *batch, struct error *error)
 {
-    return read_batch(leader, batch, ENTRY_ID_END, more, error) &&
-           (batch->entry_count == 0 ||
-            (commit(leader, batch, error) && settle(leader, batch, error)));
+    if (batch->entry_count == 0)
+        return flush_settle(leader, error);
+    return batch->more || leader->stored ? commit_with_relay(leader, batch, error)
+                                         : commit(leader, batch, NULL, error);
 }
 
 bool flush_batch(struct leader *leader, bool *more, struct error *error)
 {
-    struct batch *batch = batch_new(&leader->team->config->model, leader->cache.settled);
-    *more = entry_id_compare(leader->cache.settled, leader->checkpoint.position) < 0;
-    bool ok = *more ? catch_up(leader, batch, error) : go_on(leader, batch, more, error);
-    batch_free(batch);
+    struct batch *batch = leader->ahead;
+    bool ok = true;
+    leader->ahead = NULL;
+    if (batch) {
+        ok = store(leader, batch, error);
+    } else {
+        batch = batch_new(&leader->team->config->model, leader->cache.settled);
+        ok = entry_id_compare(leader->cache.settled, leader->checkpoint.position) < 0
+                 ? catch_up(leader, batch, error)
+                 : step_read(leader, batch, ENTRY_ID_END, error) && store(leader, batch, error);
+    }
+    *more = batch->more;
+    if (!ok || batch->entry_count == 0) {
+        batch_free(batch);
+        return ok;
+    }
+    leader->stored = batch;
+    /* A relay has no connection to MySQL. */
+    return (leader->ahead && batch->knows_gains) || flush_settle(leader, error);
+}
+
+bool flush_settle(struct leader *leader, struct error *error)
+{
+    bool ok = !leader->stored || step_settle(leader, leader->stored, error);
+    batch_free(leader->stored);
+    leader->stored = NULL;
     return ok;
+}
+
+void flush_abandon(struct leader *leader)
+{
+    batch_free(leader->stored);
+    batch_free(leader->ahead);
+    leader->stored = leader->ahead = NULL;
 }
 
 static bool repeat_batch(struct leader *leader, struct entry_id *position, bool *more,
@@ -144,8 +124,9 @@ static bool repeat_batch(struct leader *leader, struct entry_id *position, bool 
     struct batch *batch = batch_new(&leader->team->config->model, *position);
     batch->repeated = true;
     batch->skips_forgets = standing.undo_forget;
-    bool ok = read_batch(leader, batch, leader->checkpoint.position, more, error) &&
-              commit(leader, batch, error);
+    bool ok = step_read(leader, batch, leader->checkpoint.position, error) &&
+              commit(leader, batch, NULL, error);
+    *more = batch->more;
     *position = batch->last;
     batch_free(batch);
     return ok;

@@ -3,6 +3,7 @@
 #define JOBS_LEADER_H
 
 #include "jobs/team.h"
+#include "model/batch.h"
 #include "model/checkpoint.h"
 #include "mysql/connection.h"
 #include "redis/connection.h"
@@ -13,6 +14,7 @@ struct leader {
     struct db *db;
     struct checkpoint checkpoint; /* as we left it in MySQL */
     struct cache cache;           /* as we left it in Redis */
+    struct batch *stored, *ahead; /* in a backlog: the one to settle, and the one to store next */
     int64_t redo;                 /* the mark of a resume that this term must carry out, or 0 */
     bool is_newcomer;             /* This is its first term, and began with a loss. */
     int64_t next_report_ms;       /* of dead letters, in the log */

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POLL_MS = 50, NEW_TERM_POLL_MS = 5 };
+enum { POLL_MS = 50, NEW_TERM_POLL_MS = 5, BEHIND_PAUSE_MS = 100, PATIENCE_MS = 100 };
 
 struct refill {
     struct team *team;
@@ -22,6 +22,8 @@ struct refill {
     struct sweep *sweeps; /* one for each view */
     struct redis *listener;
     int64_t listen_from_ms;
+    int64_t background_ms; /* when the background queues last had a round */
+    int64_t filled_ms;     /* when a round was last not refused */
     struct outage outage, listener_outage;
 };
 
@@ -69,19 +71,32 @@ static bool walk(struct refill *refill, int64_t *next_ms, struct error *error)
     return true;
 }
 
+/* Each commit refuses fills for a moment. That is no reason to hold up the flushes. */
+static void ask_for_turn(struct refill *refill, bool refused, bool had_turn)
+{
+    _Atomic enum turn *turn = &refill->team->refill_turn;
+    if (!refused || had_turn) {
+        *turn = TURN_NONE;
+        refill->filled_ms = clock_steady_ms();
+    } else if (clock_steady_ms() - refill->filled_ms > PATIENCE_MS) {
+        atomic_compare_exchange_strong(turn, &(enum turn){TURN_NONE}, TURN_WANTED);
+    }
+}
+
 static bool work(struct refill *refill, struct error *error)
 {
     int64_t next_ms = 0;
     bool busy = false;
-    _Atomic enum turn *turn = &refill->team->refill_turn;
-    bool our_turn = *turn == TURN_GIVEN;
-    bool ok = walk(refill, &next_ms, error) && fills_round(&refill->filler, &busy, error);
-    if (ok || our_turn || error->kind != ERROR_STALE)
-        *turn = TURN_NONE;
-    else
-        atomic_compare_exchange_strong(turn, &(enum turn){TURN_NONE}, TURN_WANTED);
+    bool our_turn = refill->team->refill_turn == TURN_GIVEN;
+    bool background = !refill->team->behind || our_turn ||
+                      clock_steady_ms() - refill->background_ms >= BEHIND_PAUSE_MS;
+    bool ok =
+        walk(refill, &next_ms, error) && fills_round(&refill->filler, background, &busy, error);
+    ask_for_turn(refill, !ok && error->kind == ERROR_STALE, our_turn);
     if (!ok)
         return false;
+    if (background)
+        refill->background_ms = clock_steady_ms();
     outage_over(&refill->outage);
     return listen_until(refill, busy ? 0 : next_ms, error);
 }

@@ -54,19 +54,24 @@ static bool do_chores(struct sync *sync, struct error *error)
            checkpoint_check(&found, &sync->leader.checkpoint, error) && trim(sync, error);
 }
 
-static void give_refill_its_turn(struct team *team)
+static bool give_refill_its_turn(struct leader *leader, struct error *error)
 {
-    if (!atomic_compare_exchange_strong(&team->refill_turn, &(enum turn){TURN_WANTED}, TURN_GIVEN))
-        return;
+    struct team *team = leader->team;
+    if (team->refill_turn != TURN_WANTED)
+        return true;
+    if (!flush_settle(leader, error))
+        return false;
+    atomic_compare_exchange_strong(&team->refill_turn, &(enum turn){TURN_WANTED}, TURN_GIVEN);
     int64_t deadline_ms = clock_steady_ms() + REFILL_TURN_MAX_MS;
     while (team->refill_turn == TURN_GIVEN && !stop_requested() && clock_steady_ms() < deadline_ms)
         clock_sleep(1);
+    return true;
 }
 
 static bool lead(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
-    const struct team *team = leader->team;
+    struct team *team = leader->team;
     int64_t next_flush_ms = 0;
     int64_t next_chores_ms = 0;
     while (!stop_requested() && !sync->drained) {
@@ -79,6 +84,7 @@ static bool lead(struct sync *sync, struct error *error)
             if (!flush_batch(leader, &more, error))
                 return false;
             outage_over(&sync->outage);
+            team->behind = more;
             next_flush_ms =
                 more ? 0 : now_ms + (team->drains ? 1 : team->config->flush_interval_ms);
             sync->drained = team->drains && !more && !resync_due;
@@ -88,11 +94,12 @@ static bool lead(struct sync *sync, struct error *error)
                 return false;
             next_chores_ms = now_ms + CHORES_EVERY_MS;
         }
-        give_refill_its_turn(leader->team);
+        if (!give_refill_its_turn(leader, error))
+            return false;
         int64_t idle_ms = next_flush_ms - clock_steady_ms();
         stop_wait(MIN(idle_ms, TICK_MS), -1);
     }
-    return true;
+    return flush_settle(leader, error);
 }
 
 static bool stand_by(struct sync *sync, struct error *error)
@@ -149,7 +156,9 @@ static bool serve(struct sync *sync, struct error *error)
     bool held = false;
     if (!db_connect(leader->db, error) || !lease_take(team->lease, STATE_STARTING, &held, error))
         return false;
-    return held ? begin_term(sync, error) && lead(sync, error) : stand_by(sync, error);
+    bool ok = held ? begin_term(sync, error) && lead(sync, error) : stand_by(sync, error);
+    flush_abandon(leader);
+    return ok;
 }
 
 static bool is_final(const struct sync *sync, enum error_kind kind)

@@ -18,6 +18,9 @@ struct team {
     /* The last term that this daemon won, or 0. It may have ended: Redis is the judge. */
     _Atomic int64_t term;
 
+    /* Its last batch did not reach the end of the stream. Fills that nobody waits for make way. */
+    atomic_bool behind;
+
     /* When a commit overtakes the refill thread's snapshot, it asks for a turn between two batches.
      * A turn is one try, so a fill that can never succeed does not stop the flushes. */
     _Atomic enum turn refill_turn;

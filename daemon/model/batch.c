@@ -18,6 +18,8 @@ struct batch *batch_new(const struct model *model, struct entry_id after)
 
 void batch_free(struct batch *batch)
 {
+    if (!batch)
+        return;
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         list_release(&batch->parts[i].events);
         list_release(&batch->parts[i].changes);
@@ -240,6 +242,11 @@ bool change_inserts(const struct change *change)
     return change->add && (!change->pair.holds || change->clears);
 }
 
+bool change_looks_new(const struct change *change)
+{
+    return change->add && !change->clears && !change->add->repeats && !change->add->imported;
+}
+
 int change_delta(const struct change *change)
 {
     return (change_inserts(change) && !change->add->imported) - change_deletes(change);
@@ -258,4 +265,30 @@ void batch_apply(struct batch *batch)
             }
         }
     }
+}
+
+static void add_authors(struct batch *batch, const struct part *part, struct list *authors)
+{
+    for (size_t i = 0; i < part->targets.count; i++) {
+        const struct target *target = part->targets.items[i];
+        if (!target->tally.author)
+            continue;
+        struct tally *author = arena_new(&batch->arena, sizeof *author);
+        *author = (struct tally){.id = target->tally.author, .count = target->gain};
+        list_append(authors, author);
+    }
+}
+
+struct list batch_list_authors(struct batch *batch)
+{
+    struct list authors = {0};
+    for (size_t i = 0; !batch->model->received.owned && i < batch->model->relations.count; i++)
+        add_authors(batch, &batch->parts[i], &authors);
+    list_sort(&authors, tally_compare);
+    for (size_t i = authors.count; i > 1; i--)
+        if (tally_compare(&authors.items[i - 2], &authors.items[i - 1]) == 0)
+            ((struct tally *)authors.items[i - 2])->count +=
+                ((const struct tally *)authors.items[i - 1])->count;
+    list_keep_first_of_equals(&authors, tally_compare);
+    return authors;
 }

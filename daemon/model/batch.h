@@ -24,6 +24,7 @@ struct target {
     bool recount;
     int64_t least;       /* as in an order */
     int64_t delta, goal; /* what the commit adds to its counter, and what that should come to */
+    int64_t gain;        /* by how much its count rose, whoever moved the counter */
 };
 
 /* One relation's share of a batch. */
@@ -41,10 +42,13 @@ struct batch {
     const struct model *model;
     struct entry_id first, last; /* While it is empty, `last` is the entry that it follows. */
     size_t entry_count, order_count;
-    bool closed;   /* It has refused an entry. */
-    bool careful;  /* See mysql/counters.h. */
-    bool repeated; /* Its entries were stored once before. */
+    bool more;          /* The stream had entries after it. */
+    bool closed;        /* It has refused an entry. */
+    bool careful;       /* See mysql/counters.h. */
+    bool guessed_wrong; /* See mysql/rows.h. */
+    bool repeated;      /* Its entries were stored once before. */
     bool skips_forgets;
+    bool knows_gains; /* It has just been committed, and its targets' gains are all that it did. */
     struct part *parts; /* one for each of the model's relations */
     struct list orders, dead_letters;
     size_t dead_letter_bytes;
@@ -52,7 +56,7 @@ struct batch {
 };
 
 struct batch *batch_new(const struct model *model, struct entry_id after);
-void batch_free(struct batch *batch);
+void batch_free(struct batch *batch); /* takes NULL */
 
 /* An entry that is no valid event or order becomes a dead letter. One that belongs in the next
  * batch closes this one. */
@@ -73,10 +77,17 @@ void batch_set_aside_order(struct batch *batch, const struct order *order, const
 bool change_deletes(const struct change *change);
 bool change_inserts(const struct change *change);
 
+/* Whether nothing suggests that the pair has a row, and the change only adds one. */
+bool change_looks_new(const struct change *change);
+
 /* What that adds to its target's count. */
 int change_delta(const struct change *change);
 
 /* Moves each change's pair from before the batch to after it. */
 void batch_apply(struct batch *batch);
+
+/* A sorted tally for each author of its targets, with the sum of their gains. The caller releases
+ * the list. It is empty if the application keeps the likes received. */
+struct list batch_list_authors(struct batch *batch);
 
 #endif

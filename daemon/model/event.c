@@ -37,7 +37,9 @@ static bool read_time(struct span value, struct event *event, struct error *erro
 bool event_decode(const struct model *model, struct entry_id entry, const struct fields *fields,
                   struct arena *arena, struct event *event, struct error *error)
 {
-    *event = (struct event){.entry = entry, .imported = fields->imported.bytes != NULL};
+    *event = (struct event){.entry = entry,
+                            .imported = fields->imported.bytes != NULL,
+                            .repeats = fields->repeat.bytes != NULL};
     return find_relation(model, fields, event, error) &&
            field_read_id("id", &event->relation->id_rule, fields->id, arena, &event->id, error) &&
            field_read_id("user", &event->relation->user_rule, fields->user, arena, &event->user,

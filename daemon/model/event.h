@@ -12,6 +12,7 @@ struct event {
     bool adds;        /* like or follow, rather than unlike or unfollow */
     bool at_is_local; /* It is what a dump's clock showed, in whatever zone, read as if in UTC. */
     bool imported;    /* The counter may include it already, so a recount follows instead. */
+    bool repeats;     /* The cache said that its pair held already. */
     bool set_aside;   /* as a dead letter */
 };
 

@@ -36,6 +36,7 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
         {"likesync_verb", &fields->verb},
         {"likesync_least", &fields->least},
         {"likesync_imported", &fields->imported},
+        {"likesync_repeat", &fields->repeat},
     };
     *fields = (struct fields){0};
     if (!check_size(entry, error))

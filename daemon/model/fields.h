@@ -14,7 +14,7 @@ struct entry {
 /* Without JSON's quotes. `bytes` is NULL for one that is missing. */
 struct fields {
     struct span op, id, user, at;
-    struct span verb, least, imported; /* only likesync's tools write these */
+    struct span verb, least, imported, repeat; /* only likesync writes these */
     const struct type *type;
 };
 

@@ -9,16 +9,18 @@
 #include "mysql/removal.h"
 #include "mysql/rows.h"
 
-static bool write_events(struct db *db, struct batch *batch, struct error *error)
+static bool write_rows(struct db *db, struct batch *batch, struct error *error)
 {
-    size_t parts = batch->model->relations.count;
     batch->careful = batch->careful || db->met_trigger;
-    for (size_t i = 0; i < parts; i++)
-        if (!db_look_at_rows(db, batch, &batch->parts[i], error) ||
-            !db_write_rows(db, batch, &batch->parts[i], error))
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        if (!db_store_rows(db, batch, &batch->parts[i], error))
             return false;
-    /* Counters come late, since the application waits while its posts are locked. */
-    for (size_t i = 0; i < parts; i++)
+    return true;
+}
+
+static bool move_counters(struct db *db, struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
         if (!db_move_counters(db, batch, &batch->parts[i], error))
             return false;
     return true;
@@ -40,14 +42,22 @@ static bool carry_out_orders(struct db *db, struct batch *batch, struct error *e
     return true;
 }
 
-bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
-               struct error *error)
+bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
+                     struct error *error)
+{
+    fault_point("before-transaction");
+    if (db_hold_checkpoint(db, checkpoint, error) && write_rows(db, batch, error))
+        return true;
+    db_rollback(db);
+    return false;
+}
+
+bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
+                      struct error *error)
 {
     struct checkpoint next = *checkpoint;
     next.position = batch->repeated ? checkpoint->position : batch->last;
-    fault_point("before-transaction");
-    bool ok = db_hold_checkpoint(db, checkpoint, error) && write_events(db, batch, error) &&
-              carry_out_orders(db, batch, error) &&
+    bool ok = move_counters(db, batch, error) && carry_out_orders(db, batch, error) &&
               db_write_dead_letters(db, checkpoint, batch, error);
     if (ok) {
         fault_point("before-commit");
@@ -57,7 +67,8 @@ bool db_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch
         db_rollback(db);
         return false;
     }
-    *checkpoint = next;
+    checkpoint->position = next.position; /* A relay may be reading the rest. */
+    batch->knows_gains = batch->orders.count == 0;
     batch_apply(batch);
     return true;
 }

@@ -33,6 +33,7 @@ struct db *db_new(const struct config *config, enum db_role role)
     struct db *db = memory_new(sizeof *db);
     db->config = config;
     db->role = role;
+    db->new_pairs = SIZE_MAX / 2;
     return db;
 }
 

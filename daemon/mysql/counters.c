@@ -61,6 +61,7 @@ static void aim(struct target *target, int64_t max)
     target->delta = MAX(MIN(delta, max), -max);
     int64_t room = max - MAX(target->delta, 0);
     target->goal = MAX(MIN(target->tally.count, room) + target->delta, 0);
+    target->gain = target->goal - target->tally.count;
 }
 
 static bool aim_again(struct db *db, struct batch *batch, struct part *part, struct error *error)
@@ -103,12 +104,27 @@ static bool move(struct db *db, struct batch *batch, struct part *part, struct e
     return ok;
 }
 
+static void count_gains(struct part *part)
+{
+    for (size_t i = 0; i < part->targets.count; i++) {
+        struct target *target = part->targets.items[i];
+        target->gain = 0;
+        for (size_t j = 0; j < target->changes.count; j++)
+            target->gain +=
+                change_inserts(target->changes.items[j]) - change_deletes(target->changes.items[j]);
+    }
+}
+
 bool db_move_counters(struct db *db, struct batch *batch, struct part *part, struct error *error)
 {
-    bool counted = part->relation->targets.counter.name;
-    return (!counted || move(db, batch, part, error)) &&
-           db_read_counts(db, part->relation, &part->targets, &batch->arena, error) &&
-           (!counted || check_goals(batch, part, error));
+    const struct relation *relation = part->relation;
+    if (relation->targets.counter.name)
+        return move(db, batch, part, error) &&
+               db_read_targets(db, relation, &part->targets, &batch->arena, error) &&
+               check_goals(batch, part, error);
+    count_gains(part);
+    return !relation->views[VIEW_COUNT].name ||
+           db_count_members(db, relation, VIEW_BY_TARGET, &part->targets, error);
 }
 
 static bool recount(struct db *db, struct batch *batch, const struct relation *relation,

@@ -10,8 +10,9 @@
 #include "model/batch.h"
 #include "mysql/connection.h"
 
-/* Follows db_write_rows, and leaves the new counts in the tallies. Fails with ERROR_CONFLICT if the
- * batch needs another try: a careful one, or one without the events of a counter that refused. */
+/* Follows db_store_rows, and leaves the new counts and gains in the targets. Fails with
+ * ERROR_CONFLICT if the batch needs another try: a careful one, or one without the events of a
+ * counter that refused. */
 MUST_CHECK bool db_move_counters(struct db *db, struct batch *batch, struct part *part,
                                  struct error *error);
 

@@ -13,6 +13,7 @@ struct db {
     size_t statement_max;
     int64_t used_ms;
     bool in_transaction;
+    size_t new_pairs; /* in a row that looked new and were: see mysql/rows.h */
     bool met_trigger; /* that keeps a counter: every commit is careful from then on */
 
     struct text sql;

@@ -5,7 +5,10 @@
 #include "mysql/read.h"
 #include "mysql/updates.h"
 
-enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 5000, ROWS_PER_REVIVAL = 100 };
+enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REVIVAL = 100 };
+
+/* A wrong guess costs a batch's inserts, so it takes several batches' worth of evidence. */
+enum { EVIDENCE_FACTOR = 4 };
 
 static void set_aside_orphans(struct batch *batch, const struct part *part)
 {
@@ -21,14 +24,21 @@ static void set_aside_orphans(struct batch *batch, const struct part *part)
     text_free(&reason);
 }
 
-bool db_look_at_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
+static bool look_at_targets(struct db *db, struct batch *batch, struct part *part,
+                            struct error *error)
 {
     bool locks = batch->careful && part->relation->targets.counter.name;
     if (!(locks ? db_lock_targets : db_read_targets)(db, part->relation, &part->targets,
                                                      &batch->arena, error))
         return false;
     set_aside_orphans(batch, part);
-    return db_read_pairs(db, part->relation, &part->changes, error);
+    return true;
+}
+
+bool db_look_at_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    return look_at_targets(db, batch, part, error) &&
+           db_read_pairs(db, part->relation, &part->changes, error);
 }
 
 static bool fail_overtaken(const struct relation *relation, struct error *error)
@@ -95,7 +105,8 @@ static bool takes_step(const struct pair_table *table, const struct change *chan
                                                           : STEP_REVIVE_ONE_OF_MANY);
 }
 
-bool db_write_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
+static bool write_rows(struct db *db, struct batch *batch, struct part *part, bool guessed,
+                       struct error *error)
 {
     static const struct pieces steps[] = {
         [STEP_CLEAR] = {.most = PAIRS_PER_CLEAR, .build = sql_clear_pairs},
@@ -114,9 +125,53 @@ bool db_write_rows(struct db *db, struct batch *batch, struct part *part, struct
         statement.items = &changes;
         statement.context = batch;
         statement.done = check_changed;
-        statement.refused = step == STEP_CLEAR ? clear_refused : add_refused;
+        statement.refused = guessed ? NULL : step == STEP_CLEAR ? clear_refused : add_refused;
         ok = db_run_pieces(db, &statement, error);
         list_release(&changes);
     }
     return ok;
+}
+
+bool db_write_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    return write_rows(db, batch, part, false, error);
+}
+
+static bool guess_and_write(struct db *db, struct batch *batch, struct part *part,
+                            struct error *error)
+{
+    struct list doubtful = {0};
+    bool ok = look_at_targets(db, batch, part, error);
+    for (size_t i = 0; i < part->changes.count; i++) {
+        struct change *change = part->changes.items[i];
+        change->pair = (struct pair){change->pair.id, change->pair.user};
+        if (!change_looks_new(change))
+            list_append(&doubtful, change);
+    }
+    ok = ok && db_read_pairs(db, part->relation, &doubtful, error) &&
+         write_rows(db, batch, part, true, error);
+    list_release(&doubtful);
+    if (!ok && error->kind == ERROR_REFUSED) {
+        db->new_pairs = 0;
+        batch->guessed_wrong = true;
+        error->kind = ERROR_CONFLICT;
+    }
+    return ok;
+}
+
+bool db_store_rows(struct db *db, struct batch *batch, struct part *part, struct error *error)
+{
+    const struct pair_table *table = &part->relation->pairs;
+    bool can_guess = table->unique && !table->status.column.name && !batch->repeated;
+    if (can_guess && !batch->guessed_wrong &&
+        db->new_pairs >= EVIDENCE_FACTOR * part->changes.count)
+        return guess_and_write(db, batch, part, error);
+    if (!db_look_at_rows(db, batch, part, error))
+        return false;
+    for (size_t i = 0; can_guess && i < part->changes.count; i++) {
+        const struct change *change = part->changes.items[i];
+        if (change_looks_new(change))
+            db->new_pairs = change->pair.holds ? 0 : db->new_pairs + 1;
+    }
+    return db_write_rows(db, batch, part, error);
 }

@@ -14,4 +14,10 @@ MUST_CHECK bool db_look_at_rows(struct db *db, struct batch *batch, struct part 
 MUST_CHECK bool db_write_rows(struct db *db, struct batch *batch, struct part *part,
                               struct error *error);
 
+/* Both of those, but it takes a short cut where a unique key would tell: the pairs that look new
+ * are inserted without a look. If MySQL then refuses anything, this fails with ERROR_CONFLICT, and
+ * looks at all pairs until many in a row have been new. */
+MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch, struct part *part,
+                              struct error *error);
+
 #endif

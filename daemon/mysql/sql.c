@@ -1,10 +1,13 @@
 #include "mysql/sql.h"
 
 #include "base/clock.h"
+#include "model/indexes.h"
 
 #include <assert.h>
 #include <stdarg.h>
 #include <string.h>
+
+enum { JOIN_FROM = 10 }; /* pairs */
 
 static void add_quoted(struct text *sql, const char *quote, const char *text)
 {
@@ -123,6 +126,36 @@ void sql_add_pairs(struct text *sql, const struct pair_table *table, const struc
         id = pair->id;
     }
     sql_add(sql, "))");
+}
+
+/* Strings would need their column's collation. */
+bool sql_should_join(const struct pair_table *table, const struct list *pairs)
+{
+    const char *target = table->target.name;
+    const char *user = table->user.name;
+    return pairs->count >= JOIN_FROM && !table->target.is_text && !table->user.is_text &&
+           (index_finds_rows(table, target, user) || index_finds_rows(table, user, target));
+}
+
+void sql_add_from_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
+{
+    if (!sql_should_join(table, pairs)) {
+        sql_add(sql, " FROM %n WHERE ", table->name);
+        sql_add_pairs(sql, table, pairs);
+        sql_add(sql, " AND ");
+        return;
+    }
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = pairs->items[i];
+        sql_add(sql, i == 0 ? " FROM JSON_TABLE('[[%v,%v]" : ",[%v,%v]", &table->target, pair->id,
+                &table->user, pair->user);
+    }
+    sql_add(
+        sql,
+        "]', '$[*]' COLUMNS (likesync_target BIGINT UNSIGNED PATH '$[0]', likesync_user BIGINT "
+        "UNSIGNED PATH '$[1]')) AS likesync_pairs STRAIGHT_JOIN %n WHERE %n = likesync_target AND "
+        "%n = likesync_user AND ",
+        table->name, table->target.name, table->user.name);
 }
 
 void sql_add_time_column(struct text *sql, const struct time_column *time)

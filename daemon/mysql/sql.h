@@ -38,6 +38,13 @@ void sql_add_rows_of_target(struct text *sql, const struct relation *relation);
 /* The condition for a sorted list of pairs. */
 void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
 
+/* Whether to join such a list with the table instead. The optimizers take up to ten times as long
+ * over a long condition as over the rows, but a join needs an index to find each pair. */
+bool sql_should_join(const struct pair_table *table, const struct list *pairs);
+
+/* " FROM ... WHERE ... AND ": the table's rows for those pairs, found in either way. */
+void sql_add_from_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
+
 /* A row's time as epoch ms, and epoch ms as a value for that column. */
 void sql_add_time_column(struct text *sql, const struct time_column *time);
 void sql_add_time_value(struct text *sql, const struct time_column *time, int64_t at_ms);

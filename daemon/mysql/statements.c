@@ -10,9 +10,9 @@ void sql_select_pairs(struct text *sql, const struct relation *relation, const s
     sql_add_time_column(sql, &table->time);
     sql_add(sql, ", ");
     sql_add_holds(sql, &table->status);
-    sql_add(sql, " FROM %n WHERE ", table->name);
+    sql_add_from_pairs(sql, table, pairs);
     sql_add_own_rows(sql, table);
-    sql_add_pairs(sql, table, pairs);
+    sql_add(sql, "TRUE");
 }
 
 void sql_select_targets(struct text *sql, const struct relation *relation,

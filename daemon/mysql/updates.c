@@ -10,12 +10,15 @@ void sql_clear_pairs(struct text *sql, const struct relation *relation, const st
     if (table->status.column.name) {
         sql_add(sql, "UPDATE %n SET ", table->name);
         sql_add_status(sql, &table->status, false);
+        sql_add(sql, " WHERE ");
+        sql_add_pairs(sql, table, pairs);
+        sql_add(sql, " AND ");
     } else {
-        sql_add(sql, "DELETE FROM %n", table->name);
+        sql_add(sql, sql_should_join(table, pairs) ? "DELETE %n" : "DELETE", table->name);
+        sql_add_from_pairs(sql, table, pairs);
     }
-    sql_add(sql, " WHERE ");
     sql_add_held_rows(sql, table);
-    sql_add_pairs(sql, table, pairs);
+    sql_add(sql, "TRUE");
 }
 
 /* A dump with no zone of its own shows a TIMESTAMP in the server's. */

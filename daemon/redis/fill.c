@@ -25,16 +25,17 @@ static void parse_items(const struct model *model, const redisReply *texts, enum
     }
 }
 
-bool redis_read_wanted(struct redis *redis, int64_t term, const bool *resting,
+bool redis_read_wanted(struct redis *redis, int64_t term, bool background, const bool *resting,
                        struct wanted *wanted, struct error *error)
 {
     redis_begin_fenced(redis, "_wanted", term);
     redis_add_number(redis, SAMPLE_SIZE);
+    redis_add_number(redis, background ? SAMPLE_SIZE : 0);
     const redisReply *reply = redis_call(redis, error);
     if (!reply)
         return false;
-    wanted->steady = !reply_is_nil(reply_at(reply, 0));
-    wanted->settled = reply_entry(reply_at(reply, 0));
+    wanted->fillable = !reply_is_nil(reply_at(reply, 0));
+    wanted->position = reply_entry(reply_at(reply, 0));
 
     struct list strays[QUEUE_COUNT] = {0};
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)

@@ -13,14 +13,14 @@ enum queue { QUEUE_NOW, QUEUE_SOON, QUEUE_BULK, QUEUE_COUNT };
 /* A sample of each queue. Starts zeroed. */
 struct wanted {
     struct list items[QUEUE_COUNT]; /* struct item */
-    bool steady;                    /* no settle is under way, and the cache stands at: */
-    struct entry_id settled;
+    bool fillable;                  /* The cache takes fills from a snapshot at: */
+    struct entry_id position;
     struct arena arena;
 };
 
 /* Leaves out the views that are `resting`, which has an element for each. */
-MUST_CHECK bool redis_read_wanted(struct redis *redis, int64_t term, const bool *resting,
-                                  struct wanted *wanted, struct error *error);
+MUST_CHECK bool redis_read_wanted(struct redis *redis, int64_t term, bool background,
+                                  const bool *resting, struct wanted *wanted, struct error *error);
 void wanted_free(struct wanted *wanted);
 
 /* Queues these items in bulk, and says how many keys are waiting there.

@@ -11,8 +11,13 @@ static void begin(struct redis *redis, const char *name, int64_t term, const str
     redis_add_entry(redis, batch->last);
 }
 
+static bool has_times(const struct relation *relation)
+{
+    return relation->views[VIEW_BY_TARGET].sorted || relation->views[VIEW_BY_USER].sorted;
+}
+
 static void add_target(struct redis *redis, const struct target *target, const struct list *changes,
-                       bool last)
+                       bool timed, bool last)
 {
     redis_add(redis, target->tally.id);
     /* Until its last pair is settled, the overlay has writes that the count already includes. */
@@ -21,13 +26,14 @@ static void add_target(struct redis *redis, const struct target *target, const s
     else
         redis_add(redis, "");
     redis_add_number(redis, (int64_t)changes->count);
+    for (size_t i = 0; i < changes->count; i++)
+        redis_add(redis, ((const struct pair *)changes->items[i])->user);
     for (size_t i = 0; i < changes->count; i++) {
         const struct pair *pair = changes->items[i];
-        redis_add(redis, pair->user);
-        if (pair->holds)
+        if (pair->holds && timed)
             redis_add_number(redis, pair->since_ms);
         else
-            redis_add(redis, "");
+            redis_add(redis, pair->holds ? "0" : "");
     }
 }
 
@@ -45,7 +51,7 @@ static bool settle_part(struct redis *redis, int64_t term, const struct batch *b
             room -= MAX(changes.count, 1);
             done += changes.count;
             bool last = done == target->changes.count;
-            add_target(redis, target, &changes, last);
+            add_target(redis, target, &changes, has_times(part->relation), last);
             if (last) {
                 index++;
                 done = 0;
@@ -67,19 +73,27 @@ bool redis_settle_pairs(struct redis *redis, int64_t term, const struct batch *b
     return true;
 }
 
-bool redis_find_cached_authors(struct redis *redis, int64_t term, const struct batch *batch,
-                               const struct list *authors, struct error *error)
+bool redis_settle_authors(struct redis *redis, int64_t term, const struct batch *batch,
+                          const struct list *authors, struct list *unknown, struct error *error)
 {
     for (size_t start = 0; start < authors->count; start += CALL_SIZE) {
         struct list piece = list_slice(authors, start, CALL_SIZE);
         begin(redis, "_settle_authors", term, batch);
-        for (size_t i = 0; i < piece.count; i++)
-            redis_add(redis, ((const struct tally *)piece.items[i])->id);
-        const redisReply *cached = redis_call(redis, error);
-        if (!cached)
+        for (size_t i = 0; i < piece.count; i++) {
+            const struct tally *author = piece.items[i];
+            redis_add(redis, author->id);
+            if (batch->knows_gains)
+                redis_add_number(redis, author->count);
+            else
+                redis_add(redis, "");
+        }
+        const redisReply *reply = redis_call(redis, error);
+        if (!reply)
             return false;
         for (size_t i = 0; i < piece.count; i++)
-            ((struct tally *)piece.items[i])->exists = reply_number(reply_at(cached, i)) == 1;
+            if (reply_number(reply_at(reply, i)) == 1)
+                list_append(unknown, piece.items[i]);
+        fault_point("after-authors");
     }
     return true;
 }

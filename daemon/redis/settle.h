@@ -10,10 +10,11 @@
 MUST_CHECK bool redis_settle_pairs(struct redis *redis, int64_t term, const struct batch *batch,
                                    struct error *error);
 
-/* Of these tallies, sets `exists` on the authors whose likes received are cached. */
-MUST_CHECK bool redis_find_cached_authors(struct redis *redis, int64_t term,
-                                          const struct batch *batch, const struct list *authors,
-                                          struct error *error);
+/* Adds each author's gain to the likes received that are cached. If the batch does not know its
+ * gains, it lists those authors in `unknown` instead. */
+MUST_CHECK bool redis_settle_authors(struct redis *redis, int64_t term, const struct batch *batch,
+                                     const struct list *authors, struct list *unknown,
+                                     struct error *error);
 
 MUST_CHECK bool redis_settle_received(struct redis *redis, int64_t term, const struct batch *batch,
                                       const struct list *authors, struct error *error);

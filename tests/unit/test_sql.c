@@ -28,8 +28,8 @@ static void pairs_are_grouped_by_target_under_the_constants(void **state)
     struct text sql = {0};
     sql_clear_pairs(&sql, batch->parts[2].relation, &batch->parts[2].changes);
     assert_string_equal(text_string(&sql),
-                        "DELETE FROM `follow` WHERE `entity_type` = 3 AND (`entity_id`=1 AND "
-                        "`user_id` IN (5,6) OR `entity_id`=2 AND `user_id` IN (5))");
+                        "DELETE FROM `follow` WHERE (`entity_id`=1 AND `user_id` IN (5,6) OR "
+                        "`entity_id`=2 AND `user_id` IN (5)) AND `entity_type` = 3 AND TRUE");
     text_free(&sql);
     batch_free(batch);
     config_close(config);

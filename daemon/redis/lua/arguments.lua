@@ -43,6 +43,9 @@ local function id_problem(rule, id)
 end
 
 function arguments.id(name, rule, text)
+  if rule.max and #text < #rule.max and text:find('^[1-9]%d*$') then
+    return text -- nearly every call
+  end
   local id = unquote(text)
   local problem = id_problem(rule, id)
   if problem then
@@ -69,18 +72,22 @@ end
 
 function arguments.relation(site, verb, type_text)
   local settings = site.settings
-  local type_name = settings.types[unquote(type_text):lower()]
-  local relation = type_name and settings.relations[unquote(verb):lower() .. ':' .. type_name]
+  local type_name = settings.types[type_text] or settings.types[unquote(type_text):lower()]
+  local relation = type_name
+    and (
+      settings.relations[verb .. ':' .. type_name]
+      or settings.relations[unquote(verb):lower() .. ':' .. type_name]
+    )
   if not relation then
     invalid('type', 'has no relation with this verb (there are: ' .. settings.names .. ')')
   end
   return relation
 end
 
--- `usage` names the arguments, for the error.
-function arguments.count(args, least, most, usage)
+-- `usage` is a format that names the arguments, for the error.
+function arguments.count(args, least, most, usage, value)
   if #args < least or #args > most then
-    invalid('arguments:', 'expected ' .. usage)
+    invalid('arguments:', 'expected ' .. usage:format(value))
   end
 end
 

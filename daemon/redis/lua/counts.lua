@@ -4,12 +4,28 @@ local sites = require('sites')
 
 local counts = {}
 
--- Returns nil unless the key holds a number. MGET reads a key of another type as missing.
--- An application's own count can drift below 0.
+-- Takes what MGET found, which reads a key of another type as missing. Returns nil unless that is
+-- a number. An application's own count can drift below 0.
+function counts.parse(view, value)
+  if not value or #value >= 16 then
+    return nil
+  elseif value:find('^%d+$') then
+    return value + 0
+  end
+  return (view.held or view.owned) and value:find('^-%d+$') and 0 or nil
+end
+
 function counts.read(view, subject)
-  local value = redis.call('MGET', keys.view(view, subject))[1]
-  local pattern = (view.held or view.owned) and '^-?%d+$' or '^%d+$'
-  return value and #value < 16 and value:find(pattern) and math.max(tonumber(value), 0) or nil
+  return counts.parse(view, redis.call('MGET', keys.view(view, subject))[1])
+end
+
+-- Returns each count, or false where none is cached.
+function counts.get_all(view, subjects)
+  local found = #subjects > 0 and redis.call('MGET', unpack(keys.views(view, subjects))) or {}
+  for i = 1, #found do
+    found[i] = counts.parse(view, found[i]) or view.owned and 0
+  end
+  return found
 end
 
 -- Returns nil unless a count is cached.
@@ -17,32 +33,35 @@ function counts.get(view, subject)
   return counts.read(view, subject) or view.owned and 0 or nil
 end
 
--- Replaces a cached count. With `create`, also one that is not cached.
 -- While the view is held, a marker tells our counts from those that must stay.
+function counts.is_foreign(site, view, subject)
+  local key = view.held and keys.view(view, subject)
+  return key and redis.call('EXISTS', key) > redis.call('EXISTS', keys.marker(site, key))
+end
+
+-- Replaces a cached count. With `create`, also one that is not cached.
 function counts.put(site, view, subject, count, create)
   local key = keys.view(view, subject)
   if view.owned or not (create or redis.call('EXISTS', key) == 1) then
     return
+  elseif counts.is_foreign(site, view, subject) then
+    return
   end
   local ttl_ms = sites.lifetime(site, view.ttl_ms)
   if view.held then
-    local marker = keys.marker(site, key)
-    if redis.call('EXISTS', key) > redis.call('EXISTS', marker) then
-      return
-    end
-    sites.store(marker, 1, ttl_ms > 0 and ttl_ms + 1 or 0)
+    sites.store(keys.marker(site, key), '1', ttl_ms and ttl_ms + 1)
   end
-  sites.store(key, math.max(count, 0), ttl_ms)
+  sites.store(key, count, ttl_ms)
 end
 
--- Moves a cached count, and returns it.
-function counts.add(view, subject, delta)
-  local count = counts.read(view, subject)
-  if count and delta ~= 0 then
-    count = math.max(count + delta, 0)
-    redis.call('SET', keys.view(view, subject), count, 'KEEPTTL')
+-- Moves a cached count, of which the caller has just read the value. Returns the new one.
+function counts.add(view, subject, count, delta)
+  local key, sum = keys.view(view, subject), math.max(count + delta, 0)
+  -- INCR is the cheapest, but cannot be trusted with what someone else wrote: "-1", or "07".
+  if sum ~= count and not (delta == 1 and redis.pcall('INCR', key) == sum) then
+    redis.call('SET', key, sum, 'KEEPTTL')
   end
-  return count
+  return sum
 end
 
 return counts

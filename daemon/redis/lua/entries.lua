@@ -3,6 +3,8 @@ local entries = {}
 
 entries.START = '0-0'
 
+local DASH = 45
+
 function entries.before(a, b)
   local a_ms, a_seq = a:match('^(%d+)-(%d+)$')
   local b_ms, b_seq = b:match('^(%d+)-(%d+)$')
@@ -16,14 +18,25 @@ function entries.time_ms(id)
   return id:match('^%d+')
 end
 
+-- Returns a test of whether an id is `last` or before it, which is quick for most that are.
+function entries.up_to(last)
+  local ms = entries.time_ms(last)
+  return function(id)
+    return id < ms and id:byte(#ms + 1) == DASH or not entries.before(last, id)
+  end
+end
+
 function entries.exists(stream, id)
   return redis.call('XRANGE', stream, id, id)[1] ~= nil
 end
 
--- The event that a function appends.
+function entries.op(relation, state)
+  return state == 1 and relation.verb or 'un' .. relation.verb
+end
+
+-- What the event that a function appends begins with.
 function entries.fields(relation, id, user, state)
-  local op = state == 1 and relation.verb or 'un' .. relation.verb
-  return { 'op', op, 'type', relation.type, 'id', id, 'user', user }
+  return { 'op', entries.op(relation, state), 'type', relation.type, 'id', id, 'user', user }
 end
 
 -- XINFO STREAM as a table. A missing stream reads as an empty one.

@@ -3,6 +3,10 @@
 -- A fill starts with the epoch and position of the checkpoint in its own snapshot. Snapshot plus
 -- overlay is the whole truth only if the cache stands at exactly that position. Otherwise a write
 -- would be counted in both or in neither, so the fill is refused with STALE.
+--
+-- Readers need not wait for the end of a long settle, though. Once it has added the authors' gains,
+-- the cache is `fillable` at its position: to lay a state over itself does no harm. Only the count
+-- of a target with pending writes must wait, as the snapshot may include their deltas.
 local counts = require('counts')
 local flags = require('flags')
 local keys = require('keys')
@@ -15,19 +19,37 @@ local tail = require('tail')
 local fill = {}
 
 local function check_snapshot(site, epoch, position)
-  if epoch ~= site.epoch or position ~= site.settled or position ~= site.settling then
+  if epoch ~= site.epoch or position ~= site.settling or not site.fillable then
     error('STALE the snapshot is at ' .. position .. ' and the cache at ' .. site.settling, 0)
   end
 end
 
--- count -> [settled, now, soon, bulk], with up to `count` items of each queue.
--- `settled` is nil in the middle of a settle, when any fill would be refused.
+local function must_wait(site, view, subject)
+  return site.settling ~= site.settled
+    and view
+    and view.kind == 'count'
+    and overlay.has_target(site, view.relation, subject)
+end
+
+local function sample(site, queue, count)
+  local items = {}
+  for _, item in ipairs(queues.peek(site, queue, count)) do
+    local name, subject = item:match('^(%S*) ?(.*)$')
+    if not must_wait(site, site.settings.views[name], subject) then
+      items[#items + 1] = item
+    end
+  end
+  return items
+end
+
+-- urgent background -> [position, now, soon, bulk], with up to so many items of each queue.
+-- `position` is nil while any fill would be refused.
 function fill.wanted(site, args)
   return {
-    site.settled == site.settling and site.settled,
-    queues.peek(site, 'now', args[1]),
-    site.full and {} or queues.peek(site, 'soon', args[1]),
-    queues.peek(site, 'bulk', args[1]),
+    site.fillable and site.settling,
+    sample(site, 'now', args[1]),
+    site.full and {} or sample(site, 'soon', args[2]),
+    sample(site, 'bulk', args[2]),
   }
 end
 
@@ -46,20 +68,24 @@ local function fill_flag(site, view, subject, state)
   end
 end
 
+local function fill_value(site, view, subject, value)
+  if view.kind == 'flag' then
+    fill_flag(site, view, subject, value)
+  else
+    local pending = view.kind == 'count' and overlay.sum(site, view.relation, subject) or 0
+    counts.put(site, view, subject, math.max(value + pending, 0), true)
+  end
+end
+
 -- epoch position view, then for each key: subject value. For counts, flags and likes received.
 function fill.values(site, args)
   check_snapshot(site, args[1], args[2])
   local view, subjects = site.settings.views[args[3]], {}
   for i = 4, #args, 2 do
-    local subject, value = args[i], tonumber(args[i + 1])
-    if view.kind == 'flag' then
-      fill_flag(site, view, subject, value)
-    elseif view.kind == 'count' then
-      counts.put(site, view, subject, value + overlay.sum(site, view.relation, subject), true)
-    else
-      counts.put(site, view, subject, value, true)
+    if not must_wait(site, view, args[i]) then
+      fill_value(site, view, args[i], tonumber(args[i + 1]))
+      subjects[#subjects + 1] = args[i]
     end
-    subjects[#subjects + 1] = subject
   end
   queues.remove(site, view, subjects)
 end

@@ -10,27 +10,64 @@ function flags.is_set(view, id, user)
   return value and value ~= '0'
 end
 
--- Returns 1, 0, or nil if the cache does not know.
-function flags.get(site, view, id, user)
-  local key = keys.flag(view, id, user)
-  local found = redis.call('MGET', key, keys.marker(site, key))
-  if found[1] and found[1] ~= '0' then
+-- Takes what MGET found for a flag and its marker. Returns 1, 0, or nil if the cache does not know.
+function flags.parse(view, value, marker)
+  if value and value ~= '0' then
     return 1
   end
-  return (found[1] or found[2] or view.owned) and 0 or nil
+  return (value or marker or view.owned) and 0 or nil
+end
+
+function flags.get(site, view, id, user)
+  local key = keys.flag(view, id, user)
+  return flags.parse(view, unpack(redis.call('MGET', key, keys.marker(site, key))))
+end
+
+-- Returns the user's state on each id, or false where it is unknown.
+function flags.get_all(site, view, ids, user)
+  local names, states, n = { unpack(ids) }, { unpack(ids) }, #ids
+  for i = 1, n do
+    names[i] = keys.flag(view, ids[i], user)
+    names[n + i] = keys.marker(site, names[i])
+  end
+  local found = n > 0 and redis.call('MGET', unpack(names))
+  for i = 1, n do
+    states[i] = flags.parse(view, found[i], found[n + i]) or false
+  end
+  return states
+end
+
+-- Caches a state, of which nothing says the opposite. It takes the flag's key and its marker.
+function flags.store(site, view, key, marker, state)
+  key = state == 1 and key or marker
+  if not (view.held and redis.call('SET', key, '1', 'XX', 'KEEPTTL')) then
+    sites.store(key, '1', sites.lifetime(site, state == 1 and view.ttl_ms or view.no_ttl_ms))
+  end
 end
 
 -- Removes whatever says the opposite of `state`. With `create`, also caches the state.
 function flags.put(site, view, id, user, state, create)
   local key = keys.flag(view, id, user)
-  local right, wrong, ttl_ms = key, keys.marker(site, key), view.ttl_ms
-  if state == 0 then
-    right, wrong, ttl_ms = wrong, right, view.no_ttl_ms
+  local marker = keys.marker(site, key)
+  redis.call('DEL', state == 1 and marker or key)
+  if create then
+    flags.store(site, view, key, marker, state)
+  elseif state == 1 then
+    redis.call('SET', key, '1', 'XX', 'KEEPTTL')
   end
-  redis.call('DEL', wrong)
-  local in_place = (view.held or not create) and redis.call('SET', right, '1', 'XX', 'KEEPTTL')
-  if create and not in_place then
-    sites.store(right, '1', sites.lifetime(site, ttl_ms))
+end
+
+-- For pairs that hold, and whose flags are most likely there: sets those that are not.
+function flags.restore(site, view, ids, users)
+  local names = { unpack(ids) }
+  for i = 1, #ids do
+    names[i] = keys.flag(view, ids[i], users[i])
+  end
+  local found = #ids > 0 and redis.call('MGET', unpack(names))
+  for i = 1, #ids do
+    if found[i] ~= '1' then
+      flags.put(site, view, ids[i], users[i], 1, true)
+    end
   end
 end
 

@@ -64,6 +64,15 @@ function keys.view(view, subject)
   return view.prefix .. subject .. view.suffix
 end
 
+-- For any view but a flag.
+function keys.views(view, subjects)
+  local prefix, suffix, names = view.prefix, view.suffix, { unpack(subjects) }
+  for i = 1, #names do
+    names[i] = prefix .. names[i] .. suffix
+  end
+  return names
+end
+
 -- What a view's key cannot say of itself: that a pair does not hold, or that a set is whole.
 function keys.marker(site, key)
   return site.stream .. ':marker:' .. key

@@ -11,21 +11,24 @@ local function member_state(site, view, subject, member)
   return view and sets.size(site, view, subject) and sets.has(view, subject, member) or nil
 end
 
--- The state as the views have it: 1, 0 or nil.
-function lookup.cached_state(site, relation, id, user)
-  return relation.flag and flags.get(site, relation.flag, id, user)
-    or member_state(site, relation.by_target, id, user)
+-- The state as the sets have it: 1, 0 or nil.
+function lookup.state_in_sets(site, relation, id, user)
+  return member_state(site, relation.by_target, id, user)
     or member_state(site, relation.by_user, user, id)
 end
 
--- Every write and fill lays the overlay over the views, so it is needed only where they are silent.
-function lookup.state(site, relation, id, user)
-  local state = lookup.cached_state(site, relation, id, user)
-  if state then
-    return state
+-- Returns the user's state on each id, or false where it is unknown. Every write and fill lays the
+-- overlay over the views, so that is needed only where they are silent.
+function lookup.states(site, relation, ids, user)
+  local states = relation.flag and flags.get_all(site, relation.flag, ids, user) or {}
+  for i = 1, #ids do
+    if not states[i] then
+      local known = lookup.state_in_sets(site, relation, ids[i], user)
+      local write = not known and overlay.get(site, relation, ids[i], user)
+      states[i] = known or write and write.state or false
+    end
   end
-  local write = overlay.get(site, relation, id, user)
-  return write and write.state
+  return states
 end
 
 function lookup.ask_state(site, relation, id, user)
@@ -39,11 +42,16 @@ function lookup.count_view(relation)
   return relation.count or relation.by_target
 end
 
-function lookup.count(site, relation, id)
+-- Returns each target's count, or false where it is unknown.
+function lookup.counts(site, relation, ids)
   if relation.count then
-    return counts.get(relation.count, id)
+    return counts.get_all(relation.count, ids)
   end
-  return sets.size(site, relation.by_target, id)
+  local sizes = {}
+  for i, id in ipairs(ids) do
+    sizes[i] = sets.size(site, relation.by_target, id) or false
+  end
+  return sizes
 end
 
 function lookup.ask_count(site, relation, id)

@@ -25,13 +25,19 @@ end
 
 -- Returns the viewer's state on each id, or false where it is unknown.
 local function viewer_states(site, relation, viewer, ids)
-  local states, flag_subjects = {}, {}
-  for i, id in ipairs(ids) do
-    local state = not viewer and 0 or lookup.state(site, relation, id, viewer)
-    if state == 1 or (not state and lookup.ask_state(site, relation, id, viewer)) then
-      flag_subjects[#flag_subjects + 1] = id .. ' ' .. viewer
+  if not viewer then
+    local zeros = {}
+    for i = 1, #ids do
+      zeros[i] = 0
     end
-    states[i] = state or false
+    return zeros
+  end
+  local states, flag_subjects = lookup.states(site, relation, ids, viewer), {}
+  for i = 1, #ids do
+    local state = states[i]
+    if state == 1 or (not state and lookup.ask_state(site, relation, ids[i], viewer)) then
+      flag_subjects[#flag_subjects + 1] = ids[i] .. ' ' .. viewer
+    end
   end
   if relation.flag then
     recent.named_by_call(site, relation.flag, flag_subjects)
@@ -42,22 +48,22 @@ end
 -- type viewer id... -> one [state, count] for each id
 function reads.states(site, verb, args)
   local most = site.settings.page_max
-  arguments.count(args, 2, 2 + most, 'type viewer id... (at most ' .. most .. ' ids)')
+  arguments.count(args, 2, 2 + most, 'type viewer id... (at most %d ids)', most)
   local relation = arguments.relation(site, verb, args[1])
-  local viewer, ids = arguments.viewer(relation, args[2]), {}
-  for i = 3, #args do
-    ids[i - 2] = arguments.id('id', relation.id, args[i])
+  local viewer, ids = arguments.viewer(relation, args[2]), { unpack(args, 3) }
+  for i = 1, #ids do
+    ids[i] = arguments.id('id', relation.id, ids[i])
   end
 
-  local states, rows, counted = viewer_states(site, relation, viewer, ids), {}, {}
-  for i, id in ipairs(ids) do
-    local count = lookup.count(site, relation, id)
-    if count or lookup.ask_count(site, relation, id) then
-      counted[#counted + 1] = id
-    end
-    rows[i] = { states[i], count or false }
+  local states = viewer_states(site, relation, viewer, ids)
+  local rows, all_asked = lookup.counts(site, relation, ids), true
+  for i = 1, #ids do
+    all_asked = (rows[i] or lookup.ask_count(site, relation, ids[i])) and all_asked
+    rows[i] = { states[i], rows[i] }
   end
-  recent.named_by_call(site, lookup.count_view(relation), counted)
+  if all_asked then -- Else no daemon runs, and readers must not fill Redis.
+    recent.named_by_call(site, lookup.count_view(relation), ids)
+  end
   return rows
 end
 

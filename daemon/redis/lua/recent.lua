@@ -11,13 +11,15 @@ function recent.keeping(site)
 end
 
 local function stamp(site, view, subjects, time_ms)
+  if #subjects == 0 then
+    return
+  end
   local fields, time = {}, string.format('%d', time_ms)
-  for i, subject in ipairs(subjects) do
-    fields[2 * i - 1], fields[2 * i] = subject, time
+  for i = 1, #subjects do
+    fields[2 * i - 1] = subjects[i]
+    fields[2 * i] = time
   end
-  if #fields > 0 then
-    redis.call('HSET', keys.recent(site, view), unpack(fields))
-  end
+  redis.call('HSET', keys.recent(site, view), unpack(fields))
 end
 
 function recent.named_by_event(site, view, subjects)
@@ -32,8 +34,9 @@ function recent.named_by_call(site, view, subjects)
     return
   end
   local now_ms, due = sites.now_ms(site), {}
-  for i, time in ipairs(redis.call('HMGET', keys.recent(site, view), unpack(subjects))) do
-    if not time or tonumber(time) < now_ms then
+  local times = redis.call('HMGET', keys.recent(site, view), unpack(subjects))
+  for i = 1, #times do
+    if (times[i] or 0) - now_ms < 0 then
       due[#due + 1] = subjects[i]
     end
   end

@@ -110,10 +110,10 @@ end
 -- A stream that was made anew can use an id again, so this looks at what the entry says.
 local function is_waiting(site, relation, id, user, write)
   local found = redis.call('XRANGE', site.stream, write.entry, write.entry)[1]
-  local written = entries.fields(relation, id, user, write.state)
+  local written = table.concat(entries.fields(relation, id, user, write.state), ' ') .. ' '
   return entries.before(site.settled, write.entry)
     and found
-    and table.concat(found[2], ' ') == table.concat(written, ' ')
+    and (table.concat(found[2], ' ') .. ' '):sub(1, #written) == written
 end
 
 -- key cursor -> [next cursor]
@@ -132,7 +132,7 @@ function resync.clean_overlay(site, args)
       users[#users + 1] = user
     end
   end
-  overlay.revise(site, relation, id, users, function() end)
+  overlay.drop(site, relation, id, users)
   return { cursor }
 end
 

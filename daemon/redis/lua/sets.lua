@@ -84,7 +84,7 @@ end
 
 local function expire(copy, ttl_ms)
   for _, key in ipairs({ copy.key, copy.marker }) do
-    if ttl_ms == 0 then
+    if not ttl_ms then
       redis.call('PERSIST', key)
     else
       redis.call('PEXPIRE', key, ttl_ms)

@@ -1,8 +1,9 @@
 -- Brings the cache in line with a batch that MySQL has committed.
 --
 -- A batch takes several short calls, each with the batch's last entry as its first argument. The
--- first call records that entry as `settling`, and finish records it as `settled`. Every value is
--- absolute, so a new leader can repeat a settle that was cut short.
+-- first call records that entry as `settling`, and finish records it as `settled`. Authors come
+-- first, and then pairs. A new leader can repeat a settle that was cut short, since it sends only
+-- absolute values.
 local counts = require('counts')
 local entries = require('entries')
 local flags = require('flags')
@@ -12,6 +13,7 @@ local queues = require('queues')
 local recent = require('recent')
 local resync = require('resync')
 local sets = require('sets')
+local sites = require('sites')
 
 local settle = {}
 
@@ -22,124 +24,139 @@ local function begin(site, last)
   if not entries.before(site.settling, last) then
     error('DEPOSED settling ' .. last .. ' would take the cache back from ' .. site.settling, 0)
   end
-  redis.call('HSET', site.state, 'settling', last)
+  redis.call('HSET', site.state, 'settling', last, 'fillable', '')
 end
 
--- Drops the pending writes that the batch covers. A newer one stays, is measured against the
--- committed state from now on, and replaces that in `changes`. Returns the target's remaining sum.
-local function settle_overlay(site, relation, id, users, changes, last)
-  return overlay.revise(site, relation, id, users, function(i, write)
-    if not entries.before(last, write.entry) then
-      return nil
-    end
-    local change = changes[i]
-    write.delta = write.state - change.state
-    if write.renewed or change.state == 0 then
-      change.since = write.since
-    end
-    change.state = write.state
-    return write
-  end)
+-- What one call has to note for one view, so that each list costs one Redis command.
+local function new_notes(view)
+  return view and not view.owned and { named = {}, gone = {}, missing = {} }
 end
 
--- Collects the subjects of one call by view, so that each list costs one Redis command.
-local function note(lists, view, subject)
-  local list = lists[view] or {}
-  lists[view], list[#list + 1] = list, subject
+local function note(list, subject)
+  list[#list + 1] = subject
 end
 
-local function settle_set(site, view, subject, changes, notes)
-  local size, foreign = sets.change(site, view, subject, changes)
-  if foreign or view.owned then
-    return
-  end
-  note(notes.named, view, subject)
-  if not size then
-    note(notes.missing, view, subject)
+local function apply_notes(site, view, notes)
+  if notes then
+    recent.named_by_event(site, view, notes.named)
+    recent.forget(site, view, notes.gone)
+    queues.add(site, 'soon', view, recent.keeping(site) and notes.missing or {})
   end
 end
 
-local function settle_target(site, relation, target, last, notes)
-  local id, changes, keep = target.id, target.changes, recent.keeping(site)
-  local sum = settle_overlay(site, relation, id, target.users, changes, last)
-  for _, change in ipairs(changes) do
-    local user = change.member
-    if relation.flag and not relation.owned then
-      flags.put(site, relation.flag, id, user, change.state, keep)
-      note(change.state == 1 and notes.named or notes.gone, relation.flag, id .. ' ' .. user)
-    end
-    if relation.by_user then
-      local mirrored = { member = id, state = change.state, since = change.since, renewed = true }
-      settle_set(site, relation.by_user, user, { mirrored }, notes)
-    end
-  end
-  local named = #changes > 0 -- A recount alone brings no key into the cache.
-  if relation.by_target and named then
-    settle_set(site, relation.by_target, id, changes, notes)
-  end
-  if relation.count and target.count then
-    counts.put(site, relation.count, id, target.count + sum, keep and named)
-    if named then
-      note(notes.named, relation.count, id)
-    end
-  end
-end
-
-local function apply_notes(site, notes)
-  for view, subjects in pairs(notes.named) do
-    recent.named_by_event(site, view, subjects)
-  end
-  for view, subjects in pairs(notes.gone) do
-    recent.forget(site, view, subjects)
-  end
-  for view, subjects in pairs(recent.keeping(site) and notes.missing or {}) do
-    queues.add(site, 'soon', view, subjects)
-  end
-end
-
--- last relation, then for each target: id count n, and n times: user since.
--- `count` is empty unless these are the target's last pairs. `since` is empty if there is no row.
-function settle.pairs(site, args)
-  local last, relation = args[1], site.settings.relations[args[2]]
-  begin(site, last)
-  local notes, at = { named = {}, gone = {}, missing = {} }, 3
-  while at <= #args do
-    local target = { id = args[at], count = tonumber(args[at + 1]), users = {}, changes = {} }
-    local n = tonumber(args[at + 2])
-    for i = 1, n do
-      local user, since = args[at + 1 + 2 * i], args[at + 2 + 2 * i]
-      local state = since == '' and 0 or 1
-      target.users[i] = user
-      target.changes[i] = { member = user, state = state, since = since, renewed = true }
-    end
-    settle_target(site, relation, target, last, notes)
-    at = at + 3 + 2 * n
-  end
-  apply_notes(site, notes)
-end
-
--- last author... -> for each, 1 if their likes received are cached, and so must be read again.
--- No fill can cache another before finish.
+-- last, then for each author: user gain -> for each, 1 if their likes received must be read again
+--
+-- A gain is what the batch added to them. It is empty unless this leader has just committed the
+-- batch: then no earlier call can have added it, and no fill has included it.
 function settle.authors(site, args)
   begin(site, args[1])
-  local view, cached = site.settings.received, {}
-  local notes = { named = {}, gone = {}, missing = {} }
-  for i = 2, #args do
-    note(notes.named, view, args[i])
-    cached[i - 1] = counts.get(view, args[i]) and 1 or 0
-    if cached[i - 1] == 0 then
-      note(notes.missing, view, args[i])
+  local view, authors, unknown = site.settings.received, {}, {}
+  for i = 2, #args, 2 do
+    authors[i / 2] = args[i]
+  end
+  local notes = { named = authors, gone = {}, missing = {} }
+  for i, count in ipairs(counts.get_all(view, authors)) do
+    local gain = args[2 * i + 1]
+    unknown[i] = count and gain == '' and 1 or 0
+    if not count then
+      note(notes.missing, authors[i])
+    elseif gain ~= '' and not counts.is_foreign(site, view, authors[i]) then
+      counts.add(view, authors[i], count, tonumber(gain))
     end
   end
-  apply_notes(site, notes)
-  return cached
+  apply_notes(site, view, notes)
+  return unknown
 end
 
 -- last, then for each author: user count
 function settle.received(site, args)
   begin(site, args[1])
   for i = 2, #args, 2 do
-    counts.put(site, site.settings.received, args[i], tonumber(args[i + 1]), true)
+    counts.put(site, site.settings.received, args[i], args[i + 1], true)
+  end
+end
+
+local function settle_set(site, view, subject, changes, notes)
+  local size, foreign = sets.change(site, view, subject, changes)
+  if notes and not foreign then
+    note(notes.named, subject)
+    if not size then
+      note(notes.missing, subject)
+    end
+  end
+end
+
+local function change_of(member, since)
+  return { member = member, state = since == '' and 0 or 1, since = since, renewed = true }
+end
+
+local function settle_sets(site, relation, id, users, times, notes)
+  for i = 1, relation.by_user and #users or 0 do
+    settle_set(site, relation.by_user, users[i], { change_of(id, times[i]) }, notes.by_user)
+  end
+  if relation.by_target and #users > 0 then
+    local changes = {}
+    for i, user in ipairs(users) do
+      changes[i] = change_of(user, times[i])
+    end
+    settle_set(site, relation.by_target, id, changes, notes.by_target)
+  end
+end
+
+-- A usual write has set its flag already, so that only needs a look later, with all the others.
+local function settle_flags(site, view, id, users, times, usual, notes)
+  local keep, named, written = recent.keeping(site), notes.flag.named, notes.written
+  for i = 1, #users do
+    local user = users[i]
+    if times[i] == '' then
+      flags.put(site, view, id, user, 0, keep)
+      note(notes.flag.gone, id .. ' ' .. user)
+    else
+      named[#named + 1] = id .. ' ' .. user
+      if not usual[i] then
+        flags.put(site, view, id, user, 1, keep)
+      elseif keep then
+        written.ids[#written.ids + 1], written.users[#written.users + 1] = id, user
+      end
+    end
+  end
+end
+
+-- last relation, then for each target: id count n, n users, and the time of each.
+-- `count` is empty unless these are the target's last pairs. A time is empty if there is no row.
+function settle.pairs(site, args)
+  local last, relation = args[1], site.settings.relations[args[2]]
+  begin(site, last)
+  redis.call('HSET', site.state, 'fillable', last) -- The authors are done: see fill.lua.
+  local covers, keep = entries.up_to(last), recent.keeping(site)
+  local notes = { written = { ids = {}, users = {} } }
+  for _, kind in ipairs(sites.VIEW_KINDS) do
+    notes[kind] = new_notes(relation[kind])
+  end
+
+  local at = 3
+  while at <= #args do
+    local id, count, n = args[at], args[at + 1], tonumber(args[at + 2])
+    local users = { unpack(args, at + 3, at + 2 + n) }
+    local times = { unpack(args, at + 3 + n, at + 2 + 2 * n) }
+    local sum, usual = overlay.settle(site, relation, id, users, times, covers)
+    if notes.flag then
+      settle_flags(site, relation.flag, id, users, times, usual, notes)
+    end
+    settle_sets(site, relation, id, users, times, notes)
+    if notes.count and count ~= '' then -- A recount alone brings no key into the cache.
+      count = sum == 0 and count or math.max(count + sum, 0)
+      counts.put(site, relation.count, id, count, keep and n > 0)
+      if n > 0 then
+        note(notes.count.named, id)
+      end
+    end
+    at = at + 3 + 2 * n
+  end
+
+  flags.restore(site, relation.flag, notes.written.ids, notes.written.users)
+  for _, kind in ipairs(sites.VIEW_KINDS) do
+    apply_notes(site, relation[kind], notes[kind])
   end
 end
 
@@ -166,6 +183,9 @@ function settle.finish(site, args)
   local retained = math.max(info.length - (info['entries-added'] - consumed), 0)
   redis.call('HSET', site.state, 'settled', last, 'consumed', consumed, 'retained', retained)
   redis.call('HSET', site.state, 'orders', orders)
+  if queues.size(site, 'now') > 0 then -- Some may have waited for this.
+    queues.ring(site)
+  end
 end
 
 return settle

@@ -3,17 +3,23 @@
 local entries = require('entries')
 local keys = require('keys')
 
-local sites = {}
+local sites = { VIEW_KINDS = { 'count', 'flag', 'by_target', 'by_user' } }
 
 -- Past maxmemory, what readers ask for must not pile up.
 local OVERFULL_TTL_MS = 2000
 
--- Decoded settings by their digest: decoding would cost more than the call itself.
-local decoded = {}
+local JITTER_STEPS = 251
+
+-- The last site of each stream, and the settings by their digest and then by what is adopted.
+-- To make these anew would cost more than the call itself.
+local opened, decoded = {}, {}
+
+-- For each configured lifetime, its shortened ones as text. They are used in turn.
+local lifetimes, turn = {}, 0
 
 local function views_of(relation)
   local views = {}
-  for _, kind in ipairs({ 'count', 'flag', 'by_target', 'by_user' }) do
+  for _, kind in ipairs(sites.VIEW_KINDS) do
     views[#views + 1] = relation[kind]
   end
   return views
@@ -40,39 +46,38 @@ local function decode(text, adopted)
 end
 
 function sites.open(stream)
-  local state = keys.state(stream)
-  local digest, adopted, keep_ms, backlog_limit, retained, full = unpack(
-    redis.call('HMGET', state, 'digest', 'adopted', 'keep_ms', 'backlog_limit', 'retained', 'full')
-  )
+  local site = opened[stream] or { stream = stream, state = keys.state(stream) }
+  local digest, adopted, keep_ms, backlog_limit, retained, full = unpack(redis.call(
+    'HMGET', site.state, 'digest', 'adopted', 'keep_ms', 'backlog_limit', 'retained', 'full'
+  ))
   if not digest then
     error('COLD this stream has no settings until `likesync init` or the daemon reaches MySQL', 0)
   end
-  local version = digest .. (adopted or '')
-  decoded[version] = decoded[version]
-    or decode(redis.call('HGET', state, 'settings'), adopted or '')
-  return {
-    stream = stream,
-    state = state,
-    settings = decoded[version],
-    keep_ms = tonumber(keep_ms),
-    backlog_limit = tonumber(backlog_limit),
-    retained = tonumber(retained) or 0,
-    full = full == '1' or full == '2',
-    overfull = full == '2',
-  }
+  local versions = decoded[digest] or {}
+  if not versions[adopted] then
+    versions[adopted] = decode(redis.call('HGET', site.state, 'settings'), adopted or '')
+  end
+  decoded[digest], opened[stream], site.settings = versions, site, versions[adopted]
+  site.keep_ms, site.backlog_limit = keep_ms + 0, backlog_limit + 0
+  site.retained = (retained or 0) + 0
+  site.full, site.overfull = full == '1' or full == '2', full == '2'
+  site.now_ms, site.tail = false, false -- what the last call has noted
+  return site
 end
 
 -- Also with the cache's positions. Given a term, it fails if a later leader, a flush, a halt or a
 -- resume has ended that.
 function sites.open_positioned(stream, term)
-  local current, epoch, settling, settled, halt, redo = unpack(
-    redis.call('HMGET', keys.state(stream), 'term', 'epoch', 'settling', 'settled', 'halt', 'redo')
+  local state = keys.state(stream)
+  local current, epoch, settling, settled, fillable, halt, redo = unpack(
+    redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled', 'fillable', 'halt', 'redo')
   )
   if term and (term ~= current or not epoch or halt or redo) then
     error('DEPOSED term ' .. term .. ' has ended in Redis', 0)
   end
   local site = sites.open(stream)
   site.epoch, site.settling, site.settled = epoch, settling, settled or entries.START
+  site.fillable = settling == site.settled or settling == fillable
   return site
 end
 
@@ -85,19 +90,24 @@ function sites.now_ms(site)
 end
 
 -- A lifetime less up to a tenth, so that keys written together do not expire together.
+-- It takes 0 for ever, and returns nil for that.
 function sites.lifetime(site, ttl_ms)
   if site.overfull and (ttl_ms == 0 or ttl_ms > OVERFULL_TTL_MS) then
     return OVERFULL_TTL_MS
+  elseif ttl_ms == 0 then
+    return nil
   end
-  return ttl_ms - math.floor(ttl_ms * math.random() / 10)
+  local texts = lifetimes[ttl_ms] or {}
+  lifetimes[ttl_ms], turn = texts, turn % JITTER_STEPS + 1
+  texts[turn] = texts[turn] or string.format('%d', ttl_ms - math.floor(ttl_ms * math.random() / 10))
+  return texts[turn]
 end
 
--- Sets a string with a lifetime, of which 0 means for ever.
 function sites.store(key, value, ttl_ms)
-  if ttl_ms == 0 then
-    redis.call('SET', key, value)
-  else
+  if ttl_ms then
     redis.call('SET', key, value, 'PX', ttl_ms)
+  else
+    redis.call('SET', key, value)
   end
 end
 

@@ -3,8 +3,11 @@ local arguments = require('arguments')
 local counts = require('counts')
 local entries = require('entries')
 local flags = require('flags')
+local keys = require('keys')
 local lookup = require('lookup')
 local overlay = require('overlay')
+local queues = require('queues')
+local recent = require('recent')
 local sets = require('sets')
 
 local writes = {}
@@ -19,43 +22,68 @@ local function parse(site, verb, args)
   return relation, id, arguments.id('user', relation.user, args[3])
 end
 
-local function append(site, relation, id, user, state)
-  if redis.call('XLEN', site.stream) - site.retained >= site.backlog_limit then
+-- An add that changes nothing says so, which spares the daemon a failed insert: see mysql/rows.h.
+local function append(site, relation, id, user, state, cached)
+  local stream, op, type_name = site.stream, entries.op(relation, state), relation.type
+  if redis.call('XLEN', stream) - site.retained >= site.backlog_limit then
     error('BACKLOG ' .. site.backlog_limit .. ' events are waiting for MySQL', 0)
+  elseif state == 1 and cached == 1 then
+    return redis.call('XADD', stream, '*', 'op', op, 'type', type_name, 'id', id, 'user', user,
+      'likesync_repeat', '1')
   end
-  return redis.call('XADD', site.stream, '*', unpack(entries.fields(relation, id, user, state)))
+  return redis.call('XADD', stream, '*', 'op', op, 'type', type_name, 'id', id, 'user', user)
 end
 
--- Returns the target's count, if that is cached.
-local function update_views(site, relation, id, user, write, delta)
-  local count
-  if relation.flag then
-    flags.put(site, relation.flag, id, user, write.state, true)
-  end
+-- Returns the size of the target's set, if that is cached.
+local function change_sets(site, relation, id, user, pending)
   if relation.by_user then
-    write.member = id
-    sets.change(site, relation.by_user, user, { write })
+    pending.member = id
+    sets.change(site, relation.by_user, user, { pending })
   end
-  if relation.by_target then
-    write.member = user
-    count = sets.change(site, relation.by_target, id, { write })
-  end
-  if relation.count then
-    count = counts.add(relation.count, id, delta)
-  end
-  return count
+  pending.member = user
+  return relation.by_target and sets.change(site, relation.by_target, id, { pending })
 end
 
-local function write(site, relation, id, user, state)
-  local entry = append(site, relation, id, user, state)
-  local earlier = overlay.get(site, relation, id, user)
-  local before = earlier and earlier.state or lookup.cached_state(site, relation, id, user)
-  -- Most writes change something, so that is the guess. The flush corrects a wrong one.
-  local delta = state - (before or 1 - state)
-  local pending = overlay.add(site, relation, id, user, earlier, state, entry, delta)
-  local count = update_views(site, relation, id, user, pending, delta)
-  if not count then
+-- While keys are kept, the flush brings the count anyway, so callers who wait may go first.
+local function ask_count(site, relation, id)
+  if recent.keeping(site) then
+    queues.add(site, 'soon', lookup.count_view(relation), { id })
+  else
     lookup.ask_count(site, relation, id)
+  end
+end
+
+-- This is the hot path, and each Redis command in it counts. So one MGET reads all the strings.
+local function write(site, relation, id, user, state)
+  local flag, has_sets = relation.flag, relation.by_target or relation.by_user
+  local key, marker, found, cached, count
+  if flag then
+    key = keys.flag(flag, id, user)
+    marker = keys.marker(site, key)
+    found = redis.call('MGET', key, marker, relation.count and keys.view(relation.count, id) or key)
+    cached = flags.parse(flag, found[1], found[2])
+    count = relation.count and counts.parse(relation.count, found[3])
+  elseif relation.count then
+    count = counts.read(relation.count, id)
+  end
+  cached = cached or has_sets and lookup.state_in_sets(site, relation, id, user) or nil
+
+  local entry = append(site, relation, id, user, state, cached)
+  local before, delta, pending = overlay.add(site, relation, id, user, state, entry, cached)
+  if flag then
+    if state == 0 or found[2] then
+      redis.call('DEL', state == 0 and key or marker)
+    end
+    flags.store(site, flag, key, marker, state)
+  end
+  count = count and counts.add(relation.count, id, count, delta)
+  if has_sets then
+    pending = pending or { state = 1, since = entries.time_ms(entry) }
+    local size = change_sets(site, relation, id, user, pending)
+    count = count or not relation.count and size
+  end
+  if not count then
+    ask_count(site, relation, id)
   end
   return { state, count or false, before and math.abs(delta) or false }
 end
@@ -72,7 +100,8 @@ end
 
 function writes.flip(site, verb, args)
   local relation, id, user = parse(site, verb, args)
-  local state, count = lookup.state(site, relation, id, user), lookup.count(site, relation, id)
+  local state = lookup.states(site, relation, { id }, user)[1]
+  local count = lookup.counts(site, relation, { id })[1]
   if not state then
     lookup.ask_state(site, relation, id, user)
   end

@@ -1,0 +1,41 @@
+#include "jobs/relay.h"
+
+#include "base/thread.h"
+#include "jobs/flush.h"
+#include "jobs/steps.h"
+
+static void *run(void *argument)
+{
+    struct relay *relay = argument;
+    struct leader *leader = relay->leader;
+    relay->ok = flush_settle(leader, &relay->error);
+    sem_post(&relay->settled);
+    if (relay->ok && relay->reads) {
+        leader->ahead = batch_new(&leader->team->config->model, relay->last);
+        relay->ok = step_read(leader, leader->ahead, ENTRY_ID_END, &relay->error);
+    }
+    return NULL;
+}
+
+void relay_start(struct relay *relay, struct leader *leader, const struct batch *batch)
+{
+    *relay = (struct relay){leader, batch->last, .reads = batch->more};
+    sem_init(&relay->settled, 0, 0);
+    relay->thread = thread_start(run, relay);
+}
+
+void relay_await_settle(struct relay *relay)
+{
+    while (sem_wait(&relay->settled) != 0)
+        continue; /* a signal */
+    sem_post(&relay->settled);
+}
+
+bool relay_finish(struct relay *relay, struct error *error)
+{
+    pthread_join(relay->thread, NULL);
+    sem_destroy(&relay->settled);
+    if (!relay->ok)
+        *error = relay->error;
+    return relay->ok;
+}
