@@ -70,6 +70,7 @@ bool election_win(struct leader *leader, struct error *error)
         return false;
     }
     leader->redo = election.standing.redo;
+    leader->redo_after = entry_id_min(election.standing.redo_after, leader->checkpoint.position);
     bool lost = election.history == HISTORY_REDIS_LOST;
     if (lost)
         log_warning(
@@ -77,5 +78,6 @@ bool election_win(struct leader *leader, struct error *error)
             "someone else. Events that were not stored yet may be lost. Storing what it "
             "still has, and refreshing the cache");
     return redis_claim(leader->redis, owner, &leader->checkpoint, lost ? &election.found : NULL,
-                       &leader->cache, error);
+                       &leader->cache, error) &&
+           (!leader->redo || redis_find_entry(leader->redis, &leader->redo_after, error));
 }

@@ -28,7 +28,7 @@ static void resume_unasked(struct halted *halted, struct leader *leader)
     if (clock_steady_ms() < halted->next_try_ms)
         return;
     if (db_require_own_tables(leader->db, &error) &&
-        resume_order(leader->redis, leader->db, &resumption, &error)) {
+        resume_begin(leader->redis, leader->db, &resumption, &error)) {
         log_info("resuming, as resume_automatically asks");
         halted->outage = (struct outage){0};
     } else {

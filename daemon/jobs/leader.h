@@ -14,6 +14,7 @@ struct leader {
     struct checkpoint checkpoint; /* as we left it in MySQL */
     struct cache cache;           /* as we left it in Redis */
     int64_t redo;                 /* the mark of a resume that this term must carry out, or 0 */
+    struct entry_id redo_after;   /* which repeats the entries after this one */
     bool is_newcomer;             /* This is its first term, and began with a loss. */
     int64_t next_report_ms;       /* of dead letters, in the log */
 };

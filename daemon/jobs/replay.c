@@ -8,6 +8,7 @@
 #include "model/withdrawals.h"
 #include "mysql/checkpoint.h"
 #include "mysql/missing.h"
+#include "redis/leader.h"
 #include "redis/upkeep.h"
 
 #include <inttypes.h>
@@ -186,13 +187,29 @@ static bool write_all(struct replay *replay, struct error *error)
     return ok;
 }
 
-/* The gap is judged last: if the dump's entry is there then, all that followed it was read. */
+/* A dry run has no leader to notice a loss, so this looks ahead to what one would make of it. */
+static bool read_standing(struct replay *replay, struct standing *standing, struct error *error)
+{
+    struct redis *redis = replay->tool.redis;
+    if (!redis_read_standing(redis, &replay->began, standing, error))
+        return false;
+    if (history_compare(&replay->began, standing) != HISTORY_REDIS_LOST)
+        return redis_read_standing(redis, &replay->dumped, standing, error);
+    *standing = standing_after_loss(&replay->began, standing);
+    return true;
+}
+
+/* The gap is judged last: if there is none then, all that followed the dump was read. */
 static bool read_events(struct replay *replay, struct error *error)
 {
     struct tool *tool = &replay->tool;
+    struct standing standing;
     return db_read_checkpoint(tool->db, &replay->began, error) &&
+           read_standing(replay, &standing, error) &&
+           retained_find_start(tool->redis, &replay->dumped, &standing, &replay->read_to, error) &&
            retained_read(tool->redis, &replay->read_to, spool_batch, replay, error) &&
-           retained_check_gap(tool->redis, &replay->dumped, replay->options->accept_gap,
+           read_standing(replay, &standing, error) &&
+           retained_check_gap(&replay->dumped, &standing, replay->options->accept_gap,
                               &replay->report->gap, error);
 }
 

@@ -7,6 +7,7 @@
 #include "mysql/schema.h"
 #include "redis/halt.h"
 #include "redis/install.h"
+#include "redis/leader.h"
 
 #include <string.h>
 
@@ -43,19 +44,41 @@ void resumption_free(struct resumption *resumption)
     text_free(&resumption->forgets);
 }
 
-static bool find_gap(struct redis *redis, struct db *db, struct resumption *resumption,
-                     struct error *error)
-{
+/* What MySQL and Redis hold, before the resume. */
+struct outset {
     struct checkpoint found;
-    return db_read_checkpoint(db, &found, error) &&
-           retained_check_gap(redis, &found, resumption->accept_gap, &resumption->gap, error);
+    struct standing standing;
+    struct entry_id after; /* The entries after this one are stored again. */
+};
+
+static bool read_outset(struct redis *redis, struct db *db, struct outset *outset,
+                        struct error *error)
+{
+    if (!db_read_checkpoint(db, &outset->found, error) ||
+        !redis_read_standing(redis, &outset->found, &outset->standing, error))
+        return false;
+    /* A checkpoint that has not gone back may be newer than the dump. To skip all that came before
+     * an entry that someone deleted could then lose far more than that one. */
+    struct standing standing = outset->standing;
+    if (history_compare(&outset->found, &standing) == HISTORY_SHARED)
+        standing.deleted = (struct entry_id){0};
+    return retained_find_start(redis, &outset->found, &standing, &outset->after, error);
 }
 
-bool resume_order(struct redis *redis, struct db *db, struct resumption *resumption,
+static bool check_gap(const struct outset *outset, struct resumption *resumption,
+                      struct error *error)
+{
+    return retained_check_gap(&outset->found, &outset->standing, resumption->accept_gap,
+                              &resumption->gap, error);
+}
+
+bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumption,
                   struct error *error)
 {
-    return find_gap(redis, db, resumption, error) &&
-           redis_resume(redis, resumption->undo_forget, resumption->gap.length > 0, error);
+    struct outset outset;
+    return read_outset(redis, db, &outset, error) && check_gap(&outset, resumption, error) &&
+           redis_resume(redis, resumption->undo_forget, resumption->gap.length > 0, outset.after,
+                        error);
 }
 
 static bool count_batch(void *context, struct batch *batch, struct error *error)
@@ -77,12 +100,13 @@ static bool wait_for_redo(void *tool, struct error *error)
 static bool prepare(struct tool *tool, struct resumption *resumption, struct error *error)
 {
     int64_t format = 0;
-    struct entry_id position = {0};
+    struct outset outset;
     return redis_install_library(tool->redis, error) && db_read_format(tool->db, &format, error) &&
            (db_bind(tool->db, tool->config, error) ||
             (error->kind == ERROR_SCHEMA && FAIL_WITHIN(error, "has the whole dump loaded?"))) &&
-           retained_read(tool->redis, &position, count_batch, resumption, error) &&
-           find_gap(tool->redis, tool->db, resumption, error);
+           read_outset(tool->redis, tool->db, &outset, error) &&
+           retained_read(tool->redis, &outset.after, count_batch, resumption, error) &&
+           check_gap(&outset, resumption, error);
 }
 
 bool resume_run(struct config *config, struct resumption *resumption, struct error *error)
@@ -91,7 +115,7 @@ bool resume_run(struct config *config, struct resumption *resumption, struct err
     struct text created = {0}; /* A dump from before `init` has none of likesync's tables. */
     bool ok = prepare(&tool, resumption, error) &&
               (resumption->dry_run || (db_create_tables(tool.db, &created, error) &&
-                                       resume_order(tool.redis, tool.db, resumption, error) &&
+                                       resume_begin(tool.redis, tool.db, resumption, error) &&
                                        tool_lead(&tool, wait_for_redo, &tool, error)));
     text_free(&created);
     tool_free(&tool);

@@ -20,13 +20,13 @@ struct resumption {
 };
 void resumption_free(struct resumption *resumption);
 
-/* Has the leader store every retained event again, and waits for it. A gap that is not accepted is
+/* Has the leader store the retained events again, and waits for it. A gap that is not accepted is
  * an ERROR_NO, and nothing changes. Call stop_on_signals first. */
 MUST_CHECK bool resume_run(struct config *config, struct resumption *resumption,
                            struct error *error);
 
-/* Only looks for a gap, and gives the order. */
-MUST_CHECK bool resume_order(struct redis *redis, struct db *db, struct resumption *resumption,
+/* Only looks for a gap, and leaves the rest to the next leader. */
+MUST_CHECK bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumption,
                              struct error *error);
 
 #endif

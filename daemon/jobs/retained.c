@@ -6,6 +6,14 @@
 
 enum { LISTED_FORGETS = 10 };
 
+bool retained_find_start(struct redis *redis, const struct checkpoint *dump,
+                         const struct standing *standing, struct entry_id *position,
+                         struct error *error)
+{
+    *position = history_repeat_after(dump, standing);
+    return redis_find_entry(redis, position, error);
+}
+
 bool retained_read(struct redis *redis, struct entry_id *position,
                    bool (*take)(void *context, struct batch *batch, struct error *error),
                    void *context, struct error *error)
@@ -37,15 +45,12 @@ void retained_list_forgets(const struct batch *batch, struct text *list, int64_t
     }
 }
 
-bool retained_check_gap(struct redis *redis, const struct checkpoint *dump, bool accept,
+bool retained_check_gap(const struct checkpoint *dump, const struct standing *standing, bool accept,
                         struct text *gap, struct error *error)
 {
-    struct standing standing;
-    if (!redis_read_standing(redis, dump, &standing, error))
-        return false;
     text_clear(gap);
-    if (history_has_gap(dump, &standing))
-        history_describe_gap(dump, &standing, gap);
+    if (history_has_gap(dump, standing))
+        history_describe_gap(dump, standing, gap);
     return gap->length == 0 || accept ||
            FAIL(
                error, ERROR_NO,

@@ -6,6 +6,11 @@
 #include "model/checkpoint.h"
 #include "redis/connection.h"
 
+/* Finds the position after which entries are repeated on top of this dump. */
+MUST_CHECK bool retained_find_start(struct redis *redis, const struct checkpoint *dump,
+                                    const struct standing *standing, struct entry_id *position,
+                                    struct error *error);
+
 /* Shows all entries after `*position` to `take`, in short batches that are not merged, and moves
  * the position to the last. */
 MUST_CHECK bool retained_read(struct redis *redis, struct entry_id *position,
@@ -17,7 +22,7 @@ void retained_list_forgets(const struct batch *batch, struct text *list, int64_t
 
 /* Sets `gap` to a sentence if events that followed the dump are gone, and then fails with ERROR_NO
  * unless that is accepted. */
-MUST_CHECK bool retained_check_gap(struct redis *redis, const struct checkpoint *dump, bool accept,
-                                   struct text *gap, struct error *error);
+MUST_CHECK bool retained_check_gap(const struct checkpoint *dump, const struct standing *standing,
+                                   bool accept, struct text *gap, struct error *error);
 
 #endif

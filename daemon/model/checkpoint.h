@@ -25,10 +25,14 @@ struct standing {
     bool unbroken;           /* The stream has the settled entry, and all that followed it. */
     bool holds_position;     /* It has the checkpoint's entry. */
     bool halted;
-    int64_t redo; /* marks a resume that is not done, or is 0 */
+    int64_t redo;               /* marks a resume that is not done, or is 0 */
+    struct entry_id redo_after; /* It repeats the entries after this one. */
     bool undo_forget;
 
     struct entry_id first;       /* the oldest entry, or the start if there is none */
+    struct entry_id began;       /* The epoch's own entries follow this one. */
+    struct entry_id trimmed_to;  /* No later entry was trimmed. */
+    struct entry_id deleted;     /* the latest that XDEL took in this epoch, or the start */
     bool ever_cut, cut_in_epoch; /* Entries were trimmed or lost. */
     struct checkpoint previous;  /* how far MySQL had got when Redis last lost data */
 };
@@ -53,6 +57,13 @@ bool history_has_gap(const struct checkpoint *dump, const struct standing *redis
 /* Adds a sentence that says which period that is. */
 void history_describe_gap(const struct checkpoint *dump, const struct standing *redis,
                           struct text *text);
+
+/* The entries after this position can be stored again on top of the dump. An earlier one could undo
+ * an event that the dump has and the stream has lost. */
+struct entry_id history_repeat_after(const struct checkpoint *dump, const struct standing *redis);
+
+/* For HISTORY_REDIS_LOST: how Redis will stand once a leader has begun the next epoch. */
+struct standing standing_after_loss(const struct checkpoint *mysql, const struct standing *redis);
 
 /* The checkpoint with which a new leader starts. It uses `fresh` if a new epoch begins. */
 struct checkpoint checkpoint_next(const struct checkpoint *mysql, const struct standing *redis,

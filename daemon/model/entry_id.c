@@ -30,3 +30,13 @@ bool entry_id_is_start(struct entry_id id)
 {
     return id.ms == 0 && id.sequence == 0;
 }
+
+struct entry_id entry_id_min(struct entry_id a, struct entry_id b)
+{
+    return entry_id_compare(a, b) < 0 ? a : b;
+}
+
+struct entry_id entry_id_max(struct entry_id a, struct entry_id b)
+{
+    return entry_id_compare(a, b) > 0 ? a : b;
+}

@@ -29,12 +29,14 @@ bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *err
     return true;
 }
 
-bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct error *error)
+bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct entry_id after,
+                  struct error *error)
 {
     redis_begin_function(redis, "_resume");
     redis_add(redis, redis->config->mysql.database);
     redis_add_number(redis, undo_forget);
     redis_add_number(redis, gap);
+    redis_add_entry(redis, after);
     return redis_call(redis, error) != NULL;
 }
 

@@ -20,9 +20,10 @@ MUST_CHECK bool redis_halt(struct redis *redis, const char *reason, struct error
 /* Reads the halt. Given the last one that was read, it puts that back if Redis has lost it. */
 MUST_CHECK bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *error);
 
-/* Ends any halt, and has the next leader store the retained events again, in the config's database.
- */
-MUST_CHECK bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct error *error);
+/* Ends any halt, and has the next leader store the events that follow `after` again, in the
+ * config's database. */
+MUST_CHECK bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct entry_id after,
+                             struct error *error);
 
 /* `mark` is the standing's `redo`. It asks for a resync. */
 MUST_CHECK bool redis_finish_redo(struct redis *redis, int64_t term, int64_t mark,

@@ -32,14 +32,32 @@ bool redis_read_standing(struct redis *redis, const struct checkpoint *from,
         .holds_position = reply_number(reply_field(reply, "holds_position")),
         .halted = reply_number(reply_field(reply, "halted")),
         .redo = reply_number(reply_field(reply, "redo")),
+        .redo_after = reply_entry(reply_field(reply, "redo_after")),
         .undo_forget = reply_number(reply_field(reply, "undo_forget")),
         .first = reply_entry(reply_field(reply, "first")),
+        .began = reply_entry(reply_field(reply, "began")),
+        .trimmed_to = reply_entry(reply_field(reply, "trimmed_to")),
+        .deleted = reply_entry(reply_field(reply, "deleted")),
         .ever_cut = reply_number(reply_field(reply, "ever_cut")),
         .cut_in_epoch = reply_number(reply_field(reply, "cut_in_epoch")),
         .previous.epoch = epoch_of(reply_string(reply_field(reply, "previous_epoch"))),
         .previous.position = reply_entry(reply_field(reply, "previous_position")),
     };
     return true;
+}
+
+bool redis_find_entry(struct redis *redis, struct entry_id *position, struct error *error)
+{
+    redis_begin(redis, "XREVRANGE");
+    redis_add(redis, redis->config->stream);
+    redis_add_entry(redis, *position);
+    redis_add(redis, "-");
+    redis_add(redis, "COUNT");
+    redis_add_number(redis, 1);
+    const redisReply *page = redis_call(redis, error);
+    if (page)
+        *position = reply_entry(reply_at(reply_at(page, 0), 0));
+    return page != NULL;
 }
 
 bool redis_claim(struct redis *redis, const char *owner, const struct checkpoint *checkpoint,

@@ -13,6 +13,11 @@ MUST_CHECK bool redis_lease(struct redis *redis, const char *owner, const char *
 MUST_CHECK bool redis_read_standing(struct redis *redis, const struct checkpoint *from,
                                     struct standing *standing, struct error *error);
 
+/* Moves a position back to an entry that the stream has, or else to the start, so that a read can
+ * go on from it. */
+MUST_CHECK bool redis_find_entry(struct redis *redis, struct entry_id *position,
+                                 struct error *error);
+
 /* Begins the checkpoint's term. If Redis has lost data, `lost` is the checkpoint that MySQL had. */
 MUST_CHECK bool redis_claim(struct redis *redis, const char *owner,
                             const struct checkpoint *checkpoint, const struct checkpoint *lost,

@@ -190,3 +190,17 @@ def test_a_forget_is_repeated_unless_the_dba_says_not_to(rig):
     rig.assert_likes({(1, 8), (4, 7)})
     rig.cli("replay", dump, "--undo-forget")
     rig.assert_likes({(1, 7), (1, 8), (2, 8), (3, 7), (4, 7)})
+
+
+@pytest.mark.parametrize(
+    "tables, later, gap", [([], 0, False), ([], 1, True), (["post_like"], 1, True)]
+)
+def test_a_dry_run_sees_a_flush_of_redis_as_the_real_run_does(rig, tables, later, gap):
+    rig.send([event("like", "post", 1, 1)])
+    rig.drain()
+    dump = rig.dump(*tables)
+    rig.send([event("unlike", "post", 1, 1)] * later)
+    rig.drain()
+    rig.redis.flushall()
+    for flags in (["--dry-run"], []):
+        assert ("gap" in rig.complaint("replay", dump, *flags, code=int(gap))) == gap

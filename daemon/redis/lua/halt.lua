@@ -2,6 +2,7 @@
 --
 -- A resume leaves a `redo` mark. The next leader stores the retained events again, and only then
 -- takes the mark away. While either is there, no settle and no fill gets through.
+local entries = require('entries')
 local keys = require('keys')
 local resync = require('resync')
 local sites = require('sites')
@@ -41,12 +42,15 @@ function halt.recall(stream, args)
   return redis.call('HMGET', state, 'halt', 'halted_at', 'previous_epoch', 'previous_position')
 end
 
--- database undo_forget gap
+-- database undo_forget gap after
 function halt.resume(stream, args)
   local state = keys.state(stream)
   local at = now_after(unpack(redis.call('HMGET', state, 'halted_at', 'resumed_at')))
   redis.call('HSET', state, 'resumed_at', at, 'redo', at, 'undo_forget', args[2])
-  redis.call('HSET', state, 'database', args[1])
+  -- A redo that was cut short has moved the checkpoint, which no longer shows the dump's age.
+  local unfinished = redis.call('HGET', state, 'redo_after')
+  local after = unfinished and entries.before(unfinished, args[4]) and unfinished or args[4]
+  redis.call('HSET', state, 'database', args[1], 'redo_after', after)
   redis.call('HDEL', state, 'halt')
   if args[3] == '1' then -- The application's own keys may have what MySQL has lost.
     redis.call('HSET', state, 'rehold', 1)
@@ -61,7 +65,7 @@ function halt.finish_redo(stream, args)
     error('DEPOSED term ' .. args[1] .. ' has ended in Redis', 0)
   end
   resync.ask(site, { resync.ALL })
-  redis.call('HDEL', site.state, 'redo', 'undo_forget')
+  redis.call('HDEL', site.state, 'redo', 'redo_after', 'undo_forget')
 end
 
 return halt

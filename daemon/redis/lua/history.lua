@@ -10,7 +10,8 @@ local START = entries.START
 local function read_state(stream)
   local names = {
     'term', 'epoch', 'settling', 'settled', 'consumed', 'deleted', 'halt', 'redo', 'undo_forget',
-    'lost_at', 'removed_before', 'previous_epoch', 'previous_position',
+    'lost_at', 'removed_before', 'previous_epoch', 'previous_position', 'redo_after', 'began',
+    'trimmed_to', 'first_after_trim',
   }
   local state = {}
   for i, value in ipairs(redis.call('HMGET', keys.state(stream), unpack(names))) do
@@ -77,6 +78,8 @@ function history.standing(stream, args)
   local state, info = read_state(stream), entries.info(stream)
   local unbroken = state.epoch and is_unbroken(stream, state, info)
   local restart = state.epoch and restart_position(stream, state, info, args[1], args[2])
+  local first = info['first-entry'] and info['first-entry'][1] or START
+  local deleted = info['max-deleted-entry-id']
   return {
     'term', state.term or 0,
     'epoch', state.epoch or '',
@@ -86,8 +89,12 @@ function history.standing(stream, args)
     'holds_position', holds(stream, args[2]) and 1 or 0,
     'halted', state.halt and 1 or 0,
     'redo', state.redo or 0,
+    'redo_after', state.redo_after or START,
     'undo_forget', state.undo_forget or 0,
-    'first', info['first-entry'] and info['first-entry'][1] or START,
+    'first', first,
+    'began', state.began or START,
+    'trimmed_to', first == state.first_after_trim and state.trimmed_to or first,
+    'deleted', deleted ~= state.deleted and deleted or START,
     'ever_cut', (state.lost_at or entries.removed(info) > 0) and 1 or 0,
     'cut_in_epoch', entries.removed(info) ~= tonumber(state.removed_before or 0) and 1 or 0,
     'previous_epoch', state.previous_epoch or '',
@@ -95,10 +102,16 @@ function history.standing(stream, args)
   }
 end
 
+-- Notes the last entry that our own trim took. That counts until someone else takes more.
+function history.note_trim(site, last)
+  local first = redis.call('XRANGE', site.stream, '-', '+', 'COUNT', 1)[1]
+  redis.call('HSET', site.state, 'trimmed_to', last, 'first_after_trim', first and first[1] or '')
+end
+
 function history.begin_epoch(stream, epoch, position)
   local key, info = keys.state(stream), entries.info(stream)
   redis.call('HSET', key, 'epoch', epoch, 'settling', position, 'settled', position, 'orders', 0)
-  redis.call('HSET', key, 'deleted', info['max-deleted-entry-id'])
+  redis.call('HSET', key, 'began', position, 'deleted', info['max-deleted-entry-id'])
   redis.call('HSET', key, 'removed_before', entries.removed(info))
   if position == START then
     redis.call('HSET', key, 'consumed', entries.removed(info), 'retained', 0)

@@ -82,20 +82,36 @@ function leader.check(site)
   return resync.is_due(site) and 1 or 0
 end
 
+-- Removes about `limit` of the entries below `bound`. Returns how many.
+--
+-- Only a trim of whole nodes takes a limit, and it does not say where it ended. So if it has left
+-- entries that are due, one more goes, whose id is known.
+local function trim_below(site, bound, limit)
+  local stream = site.stream
+  local last_due = bound ~= entries.START
+    and redis.call('XREVRANGE', stream, '(' .. bound, '-', 'COUNT', 1)[1]
+  local gone = last_due and redis.call('XTRIM', stream, 'MINID', '~', bound, 'LIMIT', limit) or 0
+  if gone == 0 then
+    return 0
+  end
+  local next_due = redis.call('XRANGE', stream, '-', last_due[1], 'COUNT', 1)[1]
+  if next_due then
+    gone = gone + redis.call('XTRIM', stream, 'MAXLEN', redis.call('XLEN', stream) - 1)
+  end
+  history.note_trim(site, (next_due or last_due)[1])
+  return gone
+end
+
 -- retain_ms retain_events fullness -> how many entries went
 -- MINID is never above the settled entry, so that one and all later ones stay.
 function leader.trim(site, args)
   local full = args[3] ~= '0'
   local oldest = string.format('%d-0', math.max(sites.now_ms(site) - args[1], 0))
   local excess = site.retained - args[2]
-  local function trim(bound, limit)
-    return redis.call('XTRIM', site.stream, 'MINID', '~', bound, 'LIMIT', limit)
-  end
-
   local all_due = full or entries.before(site.settled, oldest)
-  local gone = trim(all_due and site.settled or oldest, TRIM_LIMIT)
+  local gone = trim_below(site, all_due and site.settled or oldest, TRIM_LIMIT)
   if gone == 0 and excess > 0 then
-    gone = trim(site.settled, math.min(excess, TRIM_LIMIT))
+    gone = trim_below(site, site.settled, math.min(excess, TRIM_LIMIT))
   end
   if gone > 0 or full ~= site.full or (args[3] == '2') ~= site.overfull then
     redis.call('HSET', site.state, 'retained', math.max(site.retained - gone, 0), 'full', args[3])
