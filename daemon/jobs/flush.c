@@ -154,7 +154,7 @@ static bool repeat_batch(struct leader *leader, struct entry_id *position, bool 
 bool flush_again(struct leader *leader, struct error *error)
 {
     log_info("storing the retained events again");
-    struct entry_id position = {0};
+    struct entry_id position = leader->redo_after;
     for (bool more = true; more;)
         if (!repeat_batch(leader, &position, &more, error))
             return false;
