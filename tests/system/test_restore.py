@@ -1,5 +1,6 @@
 """A restore of the whole database, with real dumps."""
 import random
+import signal
 
 import pytest
 from rig import STREAM, event, function, meanwhile, traffic
@@ -25,6 +26,33 @@ def flow(bare, pairs):
             bare.wait()
 
     return flow
+
+
+@pytest.fixture(params=["resume", "replay"])
+def recover(bare, request):
+    """Goes back to a dump in one of the two ways, and returns the finished command."""
+
+    def recover(dump, *flags, code=0):
+        if request.param == "replay":
+            bare.sql("DELETE FROM post_like")
+            return bare.run("replay", dump, *flags, code=code)
+        bare.cli("pause")
+        bare.load(dump)
+        return bare.run("resume", *flags, code=code)
+
+    return recover
+
+
+def store(rig, *events):
+    """Takes (op, post, user), and returns the entries. It needs no daemon."""
+    entries = rig.send(event(op, "post", post, user) for op, post, user in events)
+    rig.drain()
+    return entries
+
+
+def roll_redis_back(rig):
+    with rig.redis_server.down(signal.SIGKILL):
+        pass
 
 
 def assert_whole(rig, pairs):
@@ -197,3 +225,66 @@ def test_a_dump_can_be_loaded_into_a_database_of_another_name(rig):
     assert rig.status("state") == "stopped"
     rig.cli("resume")
     assert rig.sql("SELECT post_id FROM other.post_like") == [(1,)]
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_events_from_before_a_rollback_of_redis_do_not_undo_later_ones(rig, recover, noticed):
+    store(rig, ("like", 1, 1), ("like", 2, 2), ("unlike", 2, 2))
+    rig.redis.save()
+    store(rig, ("unlike", 1, 1), ("like", 2, 2))
+    roll_redis_back(rig)
+    if noticed:
+        rig.drain()
+    dump = rig.dump()
+    rig.send([event("like", "post", 3, 3)])
+    if noticed:
+        rig.drain()
+    recover(dump, *["--accept-gap"] * (not noticed))
+    rig.assert_likes({(2, 2), (3, 3)})
+
+
+def test_a_dump_from_before_a_rollback_gets_what_the_snapshot_has(rig, recover):
+    store(rig, ("like", 1, 1))
+    dump = rig.dump()
+    store(rig, ("unlike", 1, 1), ("like", 2, 2))
+    rig.redis.save()
+    store(rig, ("like", 3, 3))
+    roll_redis_back(rig)
+    store(rig, ("like", 4, 4))
+    assert "gap" in recover(dump, code=1).stderr
+    recover(dump, "--accept-gap")
+    assert rig.sql("SELECT post_id FROM post_like ORDER BY 1") == [(2,), (4,)]
+
+
+def test_an_entry_that_was_deleted_after_the_dump_is_a_gap(rig, recover):
+    store(rig, ("like", 1, 1))
+    dump = rig.dump()
+    rig.redis.xdel(STREAM, store(rig, ("unlike", 1, 1), ("like", 2, 2))[0])
+    assert "gap: the stream may lack events from 20" in recover(dump, code=1).stderr
+
+
+def test_an_unlike_that_was_deleted_before_the_dump_still_counts(rig, recover):
+    entries = store(rig, ("like", 1, 1), ("unlike", 1, 1))
+    dump = rig.dump()
+    store(rig, ("like", 2, 2))
+    rig.redis.xdel(STREAM, entries[1])
+    recover(dump)
+    rig.assert_likes({(2, 2)})
+
+
+@pytest.mark.parametrize(
+    "dumped, later, kept, gap",
+    [(100, 1, 0, False), (99, 2, 0, True), (101, 49, 50, False), (100, 50, 50, True)],
+)
+def test_a_trim_is_a_gap_only_once_it_has_passed_the_dump(rig, recover, dumped, later, kept, gap):
+    """Redis trims in nodes of 100 entries."""
+    likes = [("like", 1, user) for user in range(dumped + later)]
+    last_dumped = store(rig, *likes[:dumped])[-1]
+    dump = rig.dump()
+    store(rig, *likes[dumped:])
+    rig.configure(f"retain_events = {kept};")
+    rig.drain()
+    assert rig.redis.xrange(STREAM, "-", last_dumped) == []
+    assert ("gap" in recover(dump, code=int(gap)).stderr) == gap
+    if not gap:
+        rig.assert_likes({like[1:] for like in likes})
