@@ -30,13 +30,20 @@ bool command_pause(const struct invocation *invocation, struct error *error)
     return true;
 }
 
-static void print_forgets(FILE *file, const struct text *forgets, bool undone)
+static void print_forgets(FILE *file, const struct forget_list *forgets, bool undone)
 {
-    if (forgets->length > 0)
+    if (forgets->count > 0)
         fprintf(file,
-                undone ? "Not repeating the forget of %s\n"
+                undone ? "Undoing the forget of %s\n"
                        : "Repeating the forget of %s (--undo-forget would bring back its rows)\n",
-                text_string(forgets));
+                text_string(&forgets->names));
+}
+
+static void warn_of_gap(const struct invocation *invocation, const struct text *gap)
+{
+    log_warning("%s", text_string(gap));
+    if (model_has_owned_keys(&invocation->config->model))
+        log_warning("the application's own keys may have what was lost: run `likesync import`");
 }
 
 static void print_resumption(const struct resumption *resumption)
@@ -62,7 +69,7 @@ bool command_resume(const struct invocation *invocation, struct error *error)
     if (ok || (resumption.dry_run && has_gap))
         print_resumption(&resumption);
     if (ok && has_gap)
-        log_warning("%s", text_string(&resumption.gap));
+        warn_of_gap(invocation, &resumption.gap);
     else if (ok)
         puts("No gap shows. If the dump lacks likesync's own tables, it must be newer than the "
              "oldest of those events");
@@ -121,7 +128,7 @@ bool command_replay(const struct invocation *invocation, struct error *error)
     if (ok)
         print_forgets(json ? stderr : stdout, &report.forgets, options.undo_forget);
     if (ok && report.gap.length > 0)
-        log_warning("%s", text_string(&report.gap));
+        warn_of_gap(invocation, &report.gap);
     replay_report_free(&report);
     return ok;
 }

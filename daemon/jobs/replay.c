@@ -3,11 +3,12 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "jobs/replay_dump.h"
-#include "jobs/retained.h"
 #include "jobs/spool.h"
 #include "model/withdrawals.h"
 #include "mysql/checkpoint.h"
+#include "mysql/dead_letters.h"
 #include "mysql/missing.h"
+#include "redis/halt.h"
 #include "redis/leader.h"
 #include "redis/upkeep.h"
 
@@ -23,13 +24,15 @@ struct replay {
     struct sorter *spool;
     struct checkpoint dumped, began; /* the dump's, and the live one at the start */
     struct entry_id read_to;
+    struct entry_id undone_before, undoes_to; /* forgets: by earlier recoveries, and by this one */
+    struct sieve sieve;
     struct withdrawals withdrawals; /* all forgets, and the undos that are not in the spool */
 };
 
 void replay_report_free(struct replay_report *report)
 {
     text_free(&report->gap);
-    text_free(&report->forgets);
+    text_free(&report->forgets.names);
 }
 
 static bool is_from_dump(const struct event *event)
@@ -41,6 +44,10 @@ static bool is_from_dump(const struct event *event)
 static bool spool_batch(void *context, struct batch *batch, struct error *error)
 {
     struct replay *replay = context;
+    retained_list_forgets(batch, replay->undone_before,
+                          replay->options->undo_forget ? replay->sieve.undone_to : ENTRY_ID_END,
+                          &replay->report->forgets);
+    sieve_apply(&replay->sieve, batch);
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         for (size_t j = 0; j < batch->parts[i].events.count; j++) {
             const struct event *event = batch->parts[i].events.items[j];
@@ -49,9 +56,7 @@ static bool spool_batch(void *context, struct batch *batch, struct error *error)
                 return false;
         }
     }
-    retained_list_forgets(batch, &replay->report->forgets, &replay->report->forget_count);
-    if (!replay->options->undo_forget)
-        withdrawals_add_forgets(&replay->withdrawals, batch);
+    withdrawals_add_forgets(&replay->withdrawals, batch);
     return true;
 }
 
@@ -204,13 +209,26 @@ static bool read_events(struct replay *replay, struct error *error)
 {
     struct tool *tool = &replay->tool;
     struct standing standing;
-    return db_read_checkpoint(tool->db, &replay->began, error) &&
-           read_standing(replay, &standing, error) &&
+    if (!db_read_checkpoint(tool->db, &replay->began, error) ||
+        !read_standing(replay, &standing, error))
+        return false;
+    replay->undone_before = standing.undone_to;
+    replay->sieve.undone_to = entry_id_max(replay->undoes_to, standing.undone_to);
+    return db_read_dead_entries(tool->db, &replay->sieve, error) &&
            retained_find_start(tool->redis, &replay->dumped, &standing, &replay->read_to, error) &&
            retained_read(tool->redis, &replay->read_to, spool_batch, replay, error) &&
            read_standing(replay, &standing, error) &&
            retained_check_gap(&replay->dumped, &standing, replay->options->accept_gap,
                               &replay->report->gap, error);
+}
+
+static bool note_recovery(struct replay *replay, struct error *error)
+{
+    struct tool *tool = &replay->tool;
+    bool rehold = replay->report->gap.length > 0 && model_has_owned_keys(tool->model);
+    struct recovery recovery = {replay->sieve.undone_to, rehold};
+    return redis_note_recovery(tool->redis, recovery, error) &&
+           (!rehold || tool_wait_for_rehold(tool, error));
 }
 
 /* An earlier run may have been killed after its last chunk, so the resync is asked for even if this
@@ -219,7 +237,7 @@ static bool replay_live(void *context, struct error *error)
 {
     struct replay *replay = context;
     struct tool *tool = &replay->tool;
-    if (!tool_wait(tool, error) || !read_events(replay, error))
+    if (!tool_wait(tool, error) || !read_events(replay, error) || !note_recovery(replay, error))
         return false;
     struct error later;
     bool ok = write_all(replay, error);
@@ -230,12 +248,15 @@ bool replay_run(struct config *config, const struct replay_options *options,
                 struct replay_report *report, struct error *error)
 {
     struct replay replay = {tool_new(config), options, report, sorter_new()};
-    bool ok =
-        tool_open(&replay.tool, error) &&
-        replay_read_dump(&replay.tool, options, replay.spool, &replay.dumped, report, error) &&
-        (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
-                          : tool_lead(&replay.tool, replay_live, &replay, error));
+    bool ok = tool_open(&replay.tool, error);
+    if (options->undo_forget)
+        replay.undoes_to = replay.tool.status.last;
+    ok = ok &&
+         replay_read_dump(&replay.tool, options, replay.spool, &replay.dumped, report, error) &&
+         (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
+                           : tool_lead(&replay.tool, replay_live, &replay, error));
     withdrawals_free(&replay.withdrawals);
+    sieve_free(&replay.sieve);
     sorter_free(replay.spool);
     tool_free(&replay.tool);
     return ok;

@@ -7,6 +7,7 @@
 #define JOBS_REPLAY_H
 
 #include "config/config.h"
+#include "jobs/retained.h"
 
 struct replay_options {
     const char *path;
@@ -20,9 +21,8 @@ struct replay_report {
     int64_t added, added_from_events; /* the second are among the first */
     /* Why a row of the dump was not added. Any other is a duplicate, or no relation's. */
     int64_t present, withdrawn, inactive, unusable;
-    struct text gap;     /* says which period is lost; empty if none is */
-    struct text forgets; /* "post 65, user 7", cut short */
-    int64_t forget_count;
+    struct text gap; /* says which period is lost; empty if none is */
+    struct forget_list forgets;
 };
 void replay_report_free(struct replay_report *report);
 

@@ -1,7 +1,6 @@
 #include "jobs/resume.h"
 
 #include "base/clock.h"
-#include "jobs/retained.h"
 #include "jobs/tool.h"
 #include "mysql/checkpoint.h"
 #include "mysql/schema.h"
@@ -41,7 +40,7 @@ bool pause_run(struct config *config, int64_t timeout_ms, struct error *error)
 void resumption_free(struct resumption *resumption)
 {
     text_free(&resumption->gap);
-    text_free(&resumption->forgets);
+    text_free(&resumption->forgets.names);
 }
 
 /* What MySQL and Redis hold, before the resume. */
@@ -76,19 +75,32 @@ bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumpt
                   struct error *error)
 {
     struct outset outset;
-    return read_outset(redis, db, &outset, error) && check_gap(&outset, resumption, error) &&
-           redis_resume(redis, resumption->undo_forget, resumption->gap.length > 0, outset.after,
-                        error);
+    if (!read_outset(redis, db, &outset, error) || !check_gap(&outset, resumption, error))
+        return false;
+    struct recovery recovery = {.rehold = resumption->gap.length > 0};
+    if (resumption->undo_forget)
+        recovery.undone_to = outset.standing.settling;
+    return redis_resume(redis, outset.after, recovery, error);
 }
 
+struct preview {
+    struct resumption *resumption;
+    struct outset outset;
+};
+
+/* A forget that has not been carried out yet cannot be undone. */
 static bool count_batch(void *context, struct batch *batch, struct error *error)
 {
     (void)error;
-    struct resumption *resumption = context;
+    const struct preview *preview = context;
+    const struct standing *standing = &preview->outset.standing;
+    struct resumption *resumption = preview->resumption;
     if (resumption->events == 0)
         resumption->since_ms = (int64_t)batch->first.ms;
     resumption->events += (int64_t)(batch->entry_count - batch->order_count);
-    retained_list_forgets(batch, &resumption->forgets, &resumption->forget_count);
+    retained_list_forgets(batch, standing->undone_to,
+                          resumption->undo_forget ? standing->settling : ENTRY_ID_END,
+                          &resumption->forgets);
     return true;
 }
 
@@ -100,13 +112,14 @@ static bool wait_for_redo(void *tool, struct error *error)
 static bool prepare(struct tool *tool, struct resumption *resumption, struct error *error)
 {
     int64_t format = 0;
-    struct outset outset;
+    struct preview preview = {resumption};
+    struct outset *outset = &preview.outset;
     return redis_install_library(tool->redis, error) && db_read_format(tool->db, &format, error) &&
            (db_bind(tool->db, tool->config, error) ||
             (error->kind == ERROR_SCHEMA && FAIL_WITHIN(error, "has the whole dump loaded?"))) &&
-           read_outset(tool->redis, tool->db, &outset, error) &&
-           retained_read(tool->redis, &outset.after, count_batch, resumption, error) &&
-           check_gap(&outset, resumption, error);
+           read_outset(tool->redis, tool->db, outset, error) &&
+           retained_read(tool->redis, &outset->after, count_batch, &preview, error) &&
+           check_gap(outset, resumption, error);
 }
 
 bool resume_run(struct config *config, struct resumption *resumption, struct error *error)

@@ -2,8 +2,8 @@
 #ifndef JOBS_RESUME_H
 #define JOBS_RESUME_H
 
+#include "jobs/retained.h"
 #include "mysql/connection.h"
-#include "redis/connection.h"
 
 /* Returns once no daemon uses MySQL any more. It needs only Redis. */
 MUST_CHECK bool pause_run(struct config *config, int64_t timeout_ms, struct error *error);
@@ -15,8 +15,7 @@ struct resumption {
     struct text gap; /* says which period is lost; empty if none is */
     int64_t events;  /* that are stored again, of which the oldest is from: */
     int64_t since_ms;
-    struct text forgets; /* "post 65, user 7", cut short */
-    int64_t forget_count;
+    struct forget_list forgets;
 };
 void resumption_free(struct resumption *resumption);
 

@@ -33,15 +33,17 @@ bool retained_read(struct redis *redis, struct entry_id *position,
     return ok;
 }
 
-void retained_list_forgets(const struct batch *batch, struct text *list, int64_t *count)
+void retained_list_forgets(const struct batch *batch, struct entry_id after, struct entry_id until,
+                           struct forget_list *list)
 {
     for (size_t i = 0; i < batch->orders.count; i++) {
         const struct order *order = batch->orders.items[i];
-        if (order->kind != ORDER_FORGET || ++*count > LISTED_FORGETS + 1)
+        if (order->kind != ORDER_FORGET || entry_id_compare(order->entry, after) <= 0 ||
+            entry_id_compare(order->entry, until) > 0 || ++list->count > LISTED_FORGETS + 1)
             continue;
-        text_join(list, ", ", *count > LISTED_FORGETS ? "..." : order->type->name);
-        if (*count <= LISTED_FORGETS)
-            text_join(list, " ", order->id);
+        text_join(&list->names, ", ", list->count > LISTED_FORGETS ? "..." : order->type->name);
+        if (list->count <= LISTED_FORGETS)
+            text_join(&list->names, " ", order->id);
     }
 }
 

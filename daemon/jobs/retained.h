@@ -17,8 +17,15 @@ MUST_CHECK bool retained_read(struct redis *redis, struct entry_id *position,
                               bool (*take)(void *context, struct batch *batch, struct error *error),
                               void *context, struct error *error);
 
-/* Counts the batch's forgets, and adds the first few to a list. */
-void retained_list_forgets(const struct batch *batch, struct text *list, int64_t *count);
+/* Starts zeroed. */
+struct forget_list {
+    struct text names; /* "post 65, user 7", cut short */
+    int64_t count;
+};
+
+/* Adds the batch's forgets that lie after one position, and up to the other. */
+void retained_list_forgets(const struct batch *batch, struct entry_id after, struct entry_id until,
+                           struct forget_list *list);
 
 /* Sets `gap` to a sentence if events that followed the dump are gone, and then fails with ERROR_NO
  * unless that is accepted. */

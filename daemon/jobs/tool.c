@@ -5,10 +5,12 @@
 #include "jobs/daemon.h"
 #include "jobs/lease.h"
 #include "mysql/schema.h"
+#include "redis/adoption.h"
 #include "redis/fill.h"
 #include "redis/halt.h"
 #include "redis/install.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { QUEUED_MAX = 5000, UNSETTLED_MAX = 20000, POLL_MS = 5 };
@@ -112,6 +114,16 @@ bool tool_wait(struct tool *tool, struct error *error)
 bool tool_wait_until_sound(struct tool *tool, struct error *error)
 {
     return tool_go_on(tool, error) && wait_for_entry(tool, (struct entry_id){0}, error);
+}
+
+bool tool_wait_for_rehold(struct tool *tool, struct error *error)
+{
+    bool *adopted = memory_new(tool->model->views.count * sizeof *adopted);
+    bool ok = true;
+    for (bool pending = true; ok && pending;)
+        ok = go_on_later(tool, error) && redis_read_adoption(tool->redis, adopted, &pending, error);
+    free(adopted);
+    return ok;
 }
 
 bool tool_wait_for_room(struct tool *tool, struct error *error)

@@ -42,6 +42,9 @@ MUST_CHECK bool tool_wait(struct tool *tool, struct error *error);
 /* Waits only for a resync. */
 MUST_CHECK bool tool_wait_until_sound(struct tool *tool, struct error *error);
 
+/* Waits until the leader has acted on a `rehold`. */
+MUST_CHECK bool tool_wait_for_rehold(struct tool *tool, struct error *error);
+
 /* For a tool that appends entries: waits until the leader is not far behind. */
 MUST_CHECK bool tool_wait_for_room(struct tool *tool, struct error *error);
 

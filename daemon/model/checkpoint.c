@@ -97,6 +97,7 @@ struct standing standing_after_loss(const struct checkpoint *mysql, const struct
         .epoch = epoch_of("next"),
         .settling = redis->restart,
         .unbroken = true,
+        .undone_to = entry_id_min(redis->undone_to, redis->restart),
         .first = redis->first,
         .began = redis->restart,
         .ever_cut = true,

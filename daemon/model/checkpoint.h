@@ -27,7 +27,7 @@ struct standing {
     bool halted;
     int64_t redo;               /* marks a resume that is not done, or is 0 */
     struct entry_id redo_after; /* It repeats the entries after this one. */
-    bool undo_forget;
+    struct entry_id undone_to;  /* The forgets up to here were undone, for good. */
 
     struct entry_id first;       /* the oldest entry, or the start if there is none */
     struct entry_id began;       /* The epoch's own entries follow this one. */

@@ -85,6 +85,34 @@ bool order_names_user(const struct order *order, const struct model *model,
            id_is_valid(&relation->user_rule, span_of(order->id));
 }
 
+/* Takes a word of a description, without the quotes of JSON and the escapes that those get. */
+static struct span take_word(const char **at)
+{
+    struct span word = {*at + strspn(*at, " \"\\"), 0};
+    word.length = strcspn(word.bytes, " \"\\");
+    *at = word.bytes + word.length;
+    return word;
+}
+
+/* The event may be malformed in any way, so each word counts as a name for the next. */
+bool order_forgets_letter(const struct order *order, const struct model *model,
+                          struct entry_id entry, const char *event)
+{
+    bool has_user = false;
+    bool has_type = false;
+    bool has_id = false;
+    for (struct span name = take_word(&event); *event;) {
+        struct span value = take_word(&event);
+        has_user = has_user || (span_is(name, "user") && span_is(value, order->id));
+        has_id = has_id || (span_is(name, "id") && span_is(value, order->id));
+        has_type =
+            has_type || (span_is(name, "type") && model_find_type(model, value) == order->type);
+        name = value;
+    }
+    return entry_id_compare(entry, order->entry) < 0 &&
+           ((has_type && has_id) || (has_user && is_user_type(model, order->type)));
+}
+
 int order_compare(const void *a, const void *b)
 {
     const struct order *left = *(void *const *)a;

@@ -41,6 +41,11 @@ bool order_names_target(const struct order *order, const struct relation *relati
 bool order_names_user(const struct order *order, const struct model *model,
                       const struct relation *relation);
 
+/* Whether a dead letter is from before this forget, and names its target or user. `event` is the
+ * letter's description. */
+bool order_forgets_letter(const struct order *order, const struct model *model,
+                          struct entry_id entry, const char *event);
+
 /* For list_sort and list_find: by type and id. */
 int order_compare(const void *a, const void *b);
 

@@ -37,6 +37,14 @@ const struct view *model_find_view(const struct model *model, struct span name)
     return NULL;
 }
 
+bool model_has_owned_keys(const struct model *model)
+{
+    for (size_t i = 0; i < model->views.count; i++)
+        if (((const struct view *)model->views.items[i])->owned)
+            return true;
+    return false;
+}
+
 const char *view_kind_name(enum view_kind kind)
 {
     static const char *const names[] = {

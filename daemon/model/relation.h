@@ -111,6 +111,9 @@ const struct constant *constant_find(const struct list *constants, const char *c
 const struct type *model_find_type(const struct model *model, struct span name);
 const struct view *model_find_view(const struct model *model, struct span name);
 
+/* Whether the application writes the keys of any view. */
+bool model_has_owned_keys(const struct model *model);
+
 const char *view_kind_name(enum view_kind kind);
 bool view_is_set(const struct view *view);
 

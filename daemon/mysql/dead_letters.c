@@ -80,15 +80,17 @@ bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, s
     return listed.count == letters->count || batch->repeated || db_run(db, error);
 }
 
-bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter *, void *context),
-                          void *context, struct error *error)
+/* Shows the letters whose event contains `part`. */
+static bool list_letters(struct db *db, const char *part,
+                         void (*show)(const struct stored_letter *, void *context), void *context,
+                         struct error *error)
 {
     int64_t after = 0;
     do {
         sql_add(db_statement(db),
                 "SELECT id, entry, event, reason, created_at FROM likesync_dead_letter "
-                "WHERE stream = %s AND id > %d ORDER BY id LIMIT %d",
-                db->config->stream, after, (int64_t)PAGE_ROWS);
+                "WHERE stream = %s AND id > %d AND LOCATE(%s, event) ORDER BY id LIMIT %d",
+                db->config->stream, after, part, (int64_t)PAGE_ROWS);
         if (!db_run(db, error))
             return false;
         for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
@@ -96,5 +98,78 @@ bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter
             show(&(struct stored_letter){after, row[1], row[2], row[3], row[4]}, context);
         }
     } while (db->affected == PAGE_ROWS);
+    return true;
+}
+
+bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter *, void *context),
+                          void *context, struct error *error)
+{
+    return list_letters(db, "", show, context, error);
+}
+
+static void add_to_sieve(const struct stored_letter *letter, void *sieve)
+{
+    struct entry_id entry;
+    if (entry_id_parse(letter->entry, &entry))
+        sieve_add_dead(sieve, entry);
+}
+
+bool db_read_dead_entries(struct db *db, struct sieve *sieve, struct error *error)
+{
+    return db_list_dead_letters(db, add_to_sieve, sieve, error);
+}
+
+struct forgetting {
+    const struct model *model;
+    const struct order *order;
+    struct list ids; /* int64_t: of the letters that go */
+    struct arena arena;
+};
+
+static void note_if_forgotten(const struct stored_letter *letter, void *context)
+{
+    struct forgetting *forgetting = context;
+    struct entry_id entry;
+    if (!entry_id_parse(letter->entry, &entry) ||
+        !order_forgets_letter(forgetting->order, forgetting->model, entry, letter->event))
+        return;
+    int64_t *id = arena_new(&forgetting->arena, sizeof *id);
+    *id = letter->id;
+    list_append_in(&forgetting->arena, &forgetting->ids, id);
+}
+
+static bool delete_letters(struct db *db, const struct list *ids, struct error *error)
+{
+    for (size_t start = 0; start < ids->count; start += PAGE_ROWS) {
+        struct list page = list_slice(ids, start, PAGE_ROWS);
+        struct text *sql = db_statement(db);
+        for (size_t i = 0; i < page.count; i++)
+            sql_add(sql, i > 0 ? ",%d" : "DELETE FROM likesync_dead_letter WHERE id IN (%d",
+                    *(const int64_t *)page.items[i]);
+        sql_add(sql, ")");
+        if (!db_run(db, error))
+            return false;
+    }
+    return true;
+}
+
+bool db_forget_dead_letters(struct db *db, struct batch *batch, const struct order *forget,
+                            struct error *error)
+{
+    struct forgetting forgetting = {batch->model, forget};
+    bool ok = list_letters(db, forget->id, note_if_forgotten, &forgetting, error) &&
+              delete_letters(db, &forgetting.ids, error);
+    arena_free(&forgetting.arena);
+    if (!ok)
+        return false;
+
+    struct list *letters = &batch->dead_letters;
+    size_t kept = 0;
+    for (size_t i = 0; i < letters->count; i++) {
+        struct dead_letter *letter = letters->items[i];
+        if (!order_forgets_letter(forget, batch->model, letter->entry, letter->event))
+            letters->items[kept++] = letter;
+    }
+    letters->count = kept;
     return true;
 }

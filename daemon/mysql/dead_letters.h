@@ -4,6 +4,7 @@
 
 #include "model/batch.h"
 #include "model/checkpoint.h"
+#include "model/sieve.h"
 #include "mysql/connection.h"
 
 /* A step of a commit. Sorts the letters into stream order. Those past the limit are only counted.
@@ -31,5 +32,12 @@ struct stored_letter {
 MUST_CHECK bool db_list_dead_letters(struct db *db,
                                      void (*show)(const struct stored_letter *, void *context),
                                      void *context, struct error *error);
+
+/* Tells the sieve the entry of each. */
+MUST_CHECK bool db_read_dead_entries(struct db *db, struct sieve *sieve, struct error *error);
+
+/* A step of a forget: removes the earlier letters that name its id, stored or in the batch. */
+MUST_CHECK bool db_forget_dead_letters(struct db *db, struct batch *batch,
+                                       const struct order *forget, struct error *error);
 
 #endif

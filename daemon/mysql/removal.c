@@ -1,6 +1,7 @@
 #include "mysql/removal.h"
 
 #include "mysql/counters.h"
+#include "mysql/dead_letters.h"
 #include "mysql/query.h"
 #include "mysql/read.h"
 #include "mysql/rows.h"
@@ -142,7 +143,9 @@ bool db_remove_rows(struct db *db, struct batch *batch, const struct order *orde
         return true;
     if (!db_run_text(db, "SAVEPOINT removal", error))
         return false;
-    if ((order->kind == ORDER_FORGET ? forget : prune)(db, order, error))
+    if (order->kind == ORDER_FORGET
+            ? forget(db, order, error) && db_forget_dead_letters(db, batch, order, error)
+            : prune(db, order, error))
         return true;
     if (error->kind != ERROR_REFUSED)
         return false;

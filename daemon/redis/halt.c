@@ -29,15 +29,26 @@ bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *err
     return true;
 }
 
-bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct entry_id after,
+static bool call_with_recovery(struct redis *redis, struct recovery recovery, struct error *error)
+{
+    redis_add_entry(redis, recovery.undone_to);
+    redis_add_number(redis, recovery.rehold);
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_note_recovery(struct redis *redis, struct recovery recovery, struct error *error)
+{
+    redis_begin_function(redis, "_note_recovery");
+    return call_with_recovery(redis, recovery, error);
+}
+
+bool redis_resume(struct redis *redis, struct entry_id after, struct recovery recovery,
                   struct error *error)
 {
     redis_begin_function(redis, "_resume");
     redis_add(redis, redis->config->mysql.database);
-    redis_add_number(redis, undo_forget);
-    redis_add_number(redis, gap);
     redis_add_entry(redis, after);
-    return redis_call(redis, error) != NULL;
+    return call_with_recovery(redis, recovery, error);
 }
 
 bool redis_finish_redo(struct redis *redis, int64_t term, int64_t mark, struct error *error)

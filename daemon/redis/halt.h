@@ -20,9 +20,17 @@ MUST_CHECK bool redis_halt(struct redis *redis, const char *reason, struct error
 /* Reads the halt. Given the last one that was read, it puts that back if Redis has lost it. */
 MUST_CHECK bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *error);
 
-/* Ends any halt, and has the next leader store the events that follow `after` again, in the
- * config's database. */
-MUST_CHECK bool redis_resume(struct redis *redis, bool undo_forget, bool gap, struct entry_id after,
+/* What a resume or a replay leaves behind. */
+struct recovery {
+    struct entry_id undone_to; /* The forgets up to here are never repeated. */
+    bool rehold;               /* The application's own keys are to wait for an import. */
+};
+MUST_CHECK bool redis_note_recovery(struct redis *redis, struct recovery recovery,
+                                    struct error *error);
+
+/* Does that too, ends any halt, and has the next leader store the events that follow `after` again,
+ * in the config's database. */
+MUST_CHECK bool redis_resume(struct redis *redis, struct entry_id after, struct recovery recovery,
                              struct error *error);
 
 /* `mark` is the standing's `redo`. It asks for a resync. */

@@ -90,3 +90,24 @@ def test_a_forget_that_mysql_refuses_changes_nothing(rig):
 @pytest.mark.parametrize("args, text", [(("song", 1), "type"), (("post", "1 OR 1"), "decimal")])
 def test_bad_arguments_are_refused(rig, args, text):
     assert text in rig.complaint("forget", *args, code=2)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_the_dead_letters_that_name_the_id_go_too(rig, stored):
+    def letters():
+        return [letter["entry"] for letter in rig.json("dead", "list")]
+
+    gone = [("like", "post", 500, 7), ("poke", "song", 1, '"7"'), ("poke", 3, 7, 8)]
+    stay = [("like", "post", 500, 77), ("poke", "post", 7, 8)]
+    rig.send(event(*fields) for fields in gone)
+    entries = rig.send(event(*fields) for fields in stay)
+    if stored:
+        rig.drain()
+    rig.send([("XADD", STREAM, "*", "op", "forget", "type", "user", "id", 7)])
+    entries += rig.send([event("like", "post", 501, 7)])
+    rig.drain()
+    assert letters() == entries
+    rig.cli("resume")
+    assert letters() == entries
+    rig.cli("forget", "post", 500)
+    assert letters() == entries[1:]

@@ -3,6 +3,7 @@ import random
 import signal
 
 import pytest
+from nowcoder import POST, Forum
 from rig import STREAM, event, function, meanwhile, traffic
 from servers import until
 
@@ -288,3 +289,68 @@ def test_a_trim_is_a_gap_only_once_it_has_passed_the_dump(rig, recover, dumped, 
     assert ("gap" in recover(dump, code=int(gap)).stderr) == gap
     if not gap:
         rig.assert_likes({like[1:] for like in likes})
+
+
+@pytest.mark.parametrize("undone_by", ["resume", "replay"])
+def test_a_forget_that_was_undone_stays_undone(rig, recover, undone_by):
+    store(rig, ("like", 1, 1), ("like", 2, 2))
+    dump = rig.dump()
+    rig.cli("forget", "post", 1)
+    if undone_by == "resume":
+        rig.load(dump)
+    args = ["resume"] if undone_by == "resume" else ["replay", dump]
+    assert "Undoing the forget of post 1" in rig.cli(*args, "--undo-forget")
+    dump = rig.dump()
+    rig.cli("forget", "post", 2)
+    assert "Repeating the forget of post 2 (" in recover(dump).stdout
+    rig.assert_likes({(1, 1)})
+
+
+def test_a_dead_letter_does_not_like_a_later_post_with_its_id(rig, recover):
+    store(rig, ("like", 101, 7), ("like", 102, 7))
+    rig.insert("post (id, user_id)", [(101, 1), (102, 1)])
+    dump = rig.dump()
+    store(rig, ("like", 102, 7))
+    recover(dump)
+    rig.assert_likes({(102, 7)})
+    assert rig.status("dead") == 2
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_after_a_gap_the_applications_keys_wait_for_an_import(bare, recover, daemon):
+    forum = Forum(bare)
+    bare.cli("init")
+    forum.appends = True
+    forum.toggle_like(POST, 1, 1)
+    bare.cli("import")
+    dump = bare.dump()
+    for post in (1, 2, 3):
+        forum.toggle_like(POST, post, 2)
+    bare.drain()
+    if daemon:
+        bare.start()
+    bare.redis.xtrim(STREAM, maxlen=1, approximate=False)
+    assert "likesync import" in recover(dump, "--accept-gap").stderr
+    bare.cli("reconcile", "--fix")
+    forum.check_keys()
+    bare.cli("import")
+    forum.check_rows()
+    assert bare.cli("reconcile") == ""
+
+
+def test_unlikes_that_went_with_the_stream_are_found_by_importing_anew(bare):
+    forum = Forum(bare)
+    bare.cli("init")
+    forum.appends = True
+    for user in (1, 2):
+        forum.toggle_like(POST, 1, user)
+    bare.cli("import")
+    forum.toggle_like(POST, 1, 1)
+    bare.redis.delete(STREAM)
+    bare.cli("import")
+    assert "lacks a pair that MySQL has" in bare.run("reconcile", code=1).stdout
+    bare.sql("DELETE FROM post_like")
+    bare.cli("import")
+    bare.cli("reconcile", "--fix")
+    forum.check_rows()
+    forum.check_keys()

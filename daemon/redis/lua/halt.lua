@@ -42,19 +42,31 @@ function halt.recall(stream, args)
   return redis.call('HMGET', state, 'halt', 'halted_at', 'previous_epoch', 'previous_position')
 end
 
--- database undo_forget gap after
+-- undone_to rehold: what a resume or a replay leaves behind.
+--
+-- The forgets up to that entry are never repeated. After a gap, the application's own keys may have
+-- what MySQL has lost, so the leader is to hold them until an import.
+function halt.note_recovery(stream, args)
+  local state = keys.state(stream)
+  if entries.before(redis.call('HGET', state, 'undone_to') or entries.START, args[1]) then
+    redis.call('HSET', state, 'undone_to', args[1])
+  end
+  if args[2] == '1' then
+    redis.call('HSET', state, 'rehold', 1)
+  end
+end
+
+-- database after undone_to rehold
 function halt.resume(stream, args)
   local state = keys.state(stream)
   local at = now_after(unpack(redis.call('HMGET', state, 'halted_at', 'resumed_at')))
-  redis.call('HSET', state, 'resumed_at', at, 'redo', at, 'undo_forget', args[2])
+  redis.call('HSET', state, 'resumed_at', at, 'redo', at)
   -- A redo that was cut short has moved the checkpoint, which no longer shows the dump's age.
   local unfinished = redis.call('HGET', state, 'redo_after')
-  local after = unfinished and entries.before(unfinished, args[4]) and unfinished or args[4]
+  local after = unfinished and entries.before(unfinished, args[2]) and unfinished or args[2]
   redis.call('HSET', state, 'database', args[1], 'redo_after', after)
   redis.call('HDEL', state, 'halt')
-  if args[3] == '1' then -- The application's own keys may have what MySQL has lost.
-    redis.call('HSET', state, 'rehold', 1)
-  end
+  halt.note_recovery(stream, { args[3], args[4] })
 end
 
 -- term mark
@@ -65,7 +77,7 @@ function halt.finish_redo(stream, args)
     error('DEPOSED term ' .. args[1] .. ' has ended in Redis', 0)
   end
   resync.ask(site, { resync.ALL })
-  redis.call('HDEL', site.state, 'redo', 'redo_after', 'undo_forget')
+  redis.call('HDEL', site.state, 'redo', 'redo_after')
 end
 
 return halt

@@ -9,7 +9,7 @@ local START = entries.START
 
 local function read_state(stream)
   local names = {
-    'term', 'epoch', 'settling', 'settled', 'consumed', 'deleted', 'halt', 'redo', 'undo_forget',
+    'term', 'epoch', 'settling', 'settled', 'consumed', 'deleted', 'halt', 'redo', 'undone_to',
     'lost_at', 'removed_before', 'previous_epoch', 'previous_position', 'redo_after', 'began',
     'trimmed_to', 'first_after_trim',
   }
@@ -90,7 +90,7 @@ function history.standing(stream, args)
     'halted', state.halt and 1 or 0,
     'redo', state.redo or 0,
     'redo_after', state.redo_after or START,
-    'undo_forget', state.undo_forget or 0,
+    'undone_to', state.undone_to or START,
     'first', first,
     'began', state.began or START,
     'trimmed_to', first == state.first_after_trim and state.trimmed_to or first,
@@ -113,6 +113,9 @@ function history.begin_epoch(stream, epoch, position)
   redis.call('HSET', key, 'epoch', epoch, 'settling', position, 'settled', position, 'orders', 0)
   redis.call('HSET', key, 'began', position, 'deleted', info['max-deleted-entry-id'])
   redis.call('HSET', key, 'removed_before', entries.removed(info))
+  if entries.before(position, redis.call('HGET', key, 'undone_to') or START) then
+    redis.call('HSET', key, 'undone_to', position) -- Later ids may be used again.
+  end
   if position == START then
     redis.call('HSET', key, 'consumed', entries.removed(info), 'retained', 0)
   end

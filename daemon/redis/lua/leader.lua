@@ -79,6 +79,9 @@ end
 -- -> 1 if a resync is due. Like every call of a leader, it fails once the term has ended.
 function leader.check(site)
   history.refuse_hole(site, entries.info(site.stream))
+  if redis.call('HEXISTS', site.state, 'rehold') == 1 then -- A term begins by deciding that.
+    error('DEPOSED a replay has accepted a gap', 0)
+  end
   return resync.is_due(site) and 1 or 0
 end
 
