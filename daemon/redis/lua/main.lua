@@ -90,6 +90,7 @@ internal('claim', leader.claim)
 internal('halt', halt.begin)
 internal('recall_halt', halt.recall)
 internal('resume', halt.resume)
+internal('note_recovery', halt.note_recovery)
 internal('finish_redo', halt.finish_redo)
 internal('read_adoption', adoption.read)
 
