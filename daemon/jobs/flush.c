@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "mysql/commit.h"
+#include "mysql/dead_letters.h"
 #include "mysql/read.h"
 #include "redis/halt.h"
 #include "redis/leader.h"
@@ -27,12 +28,15 @@ static size_t room_in(const struct leader *leader, const struct batch *batch)
     return size - batch->entry_count;
 }
 
+/* Only a batch that is repeated has a sieve. */
 static bool read_batch(struct leader *leader, struct batch *batch, struct entry_id until,
-                       bool *more, struct error *error)
+                       struct sieve *sieve, bool *more, struct error *error)
 {
     for (*more = true; *more && room_in(leader, batch) > 0;)
         if (!redis_read_page(leader->redis, batch, until, room_in(leader, batch), more, error))
             return false;
+    if (sieve)
+        sieve_apply(sieve, batch);
     batch_merge(batch);
     return true;
 }
@@ -110,7 +114,7 @@ static bool settle(struct leader *leader, struct batch *batch, struct error *err
 static bool catch_up(struct leader *leader, struct batch *batch, struct error *error)
 {
     bool more = false;
-    if (!read_batch(leader, batch, leader->checkpoint.position, &more, error))
+    if (!read_batch(leader, batch, leader->checkpoint.position, NULL, &more, error))
         return false;
     if (batch->entry_count == 0)
         return FAIL(error, ERROR_DEPOSED, "the checkpoint's entry is gone from the stream");
@@ -119,7 +123,7 @@ static bool catch_up(struct leader *leader, struct batch *batch, struct error *e
 
 static bool go_on(struct leader *leader, struct batch *batch, bool *more, struct error *error)
 {
-    return read_batch(leader, batch, ENTRY_ID_END, more, error) &&
+    return read_batch(leader, batch, ENTRY_ID_END, NULL, more, error) &&
            (batch->entry_count == 0 ||
             (commit(leader, batch, error) && settle(leader, batch, error)));
 }
@@ -133,8 +137,8 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     return ok;
 }
 
-static bool repeat_batch(struct leader *leader, struct entry_id *position, bool *more,
-                         struct error *error)
+static bool repeat_batch(struct leader *leader, struct sieve *sieve, struct entry_id *position,
+                         bool *more, struct error *error)
 {
     struct standing standing;
     if (!redis_read_standing(leader->redis, &leader->checkpoint, &standing, error))
@@ -143,8 +147,8 @@ static bool repeat_batch(struct leader *leader, struct entry_id *position, bool 
         return FAIL(error, ERROR_DEPOSED, "the resume was cut short");
     struct batch *batch = batch_new(&leader->team->config->model, *position);
     batch->repeated = true;
-    batch->skips_forgets = standing.undo_forget;
-    bool ok = read_batch(leader, batch, leader->checkpoint.position, more, error) &&
+    sieve->undone_to = standing.undone_to;
+    bool ok = read_batch(leader, batch, leader->checkpoint.position, sieve, more, error) &&
               commit(leader, batch, error);
     *position = batch->last;
     batch_free(batch);
@@ -155,8 +159,10 @@ bool flush_again(struct leader *leader, struct error *error)
 {
     log_info("storing the retained events again");
     struct entry_id position = leader->redo_after;
-    for (bool more = true; more;)
-        if (!repeat_batch(leader, &position, &more, error))
-            return false;
-    return redis_finish_redo(leader->redis, leader->checkpoint.term, leader->redo, error);
+    struct sieve sieve = {0};
+    bool ok = db_read_dead_entries(leader->db, &sieve, error);
+    for (bool more = true; ok && more;)
+        ok = repeat_batch(leader, &sieve, &position, &more, error);
+    sieve_free(&sieve);
+    return ok && redis_finish_redo(leader->redis, leader->checkpoint.term, leader->redo, error);
 }
