@@ -56,8 +56,7 @@ static bool add_order(struct batch *batch, struct entry_id entry, const struct f
     batch->order_count++;
     if (!order_decode(batch->model, entry, fields, &batch->arena, order, error))
         return false;
-    if (order->kind != ORDER_FORGET || !batch->skips_forgets)
-        list_append(&batch->orders, order);
+    list_append(&batch->orders, order);
     return true;
 }
 
