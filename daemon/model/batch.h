@@ -41,10 +41,9 @@ struct batch {
     const struct model *model;
     struct entry_id first, last; /* While it is empty, `last` is the entry that it follows. */
     size_t entry_count, order_count;
-    bool closed;   /* It has refused an entry. */
-    bool careful;  /* See mysql/counters.h. */
-    bool repeated; /* Its entries were stored once before. */
-    bool skips_forgets;
+    bool closed;        /* It has refused an entry. */
+    bool careful;       /* See mysql/counters.h. */
+    bool repeated;      /* Its entries were stored once before. */
     struct part *parts; /* one for each of the model's relations */
     struct list orders, dead_letters;
     size_t dead_letter_bytes;
