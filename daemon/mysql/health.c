@@ -108,7 +108,7 @@ static bool check_own_tables(struct health *health, struct error *error)
     }
     return check_grants(health, "likesync_format", "version", "S", error) &&
            check_grants(health, "likesync_checkpoint", "term", "SIU", error) &&
-           check_grants(health, "likesync_dead_letter", "id", "SIU", error) &&
+           check_grants(health, "likesync_dead_letter", "id", "SIUd", error) &&
            check_grants(health, "likesync_view", "adopted", "SIU", error);
 }
 
