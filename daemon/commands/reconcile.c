@@ -6,16 +6,38 @@
 
 #include <inttypes.h>
 
-static void print_text(const struct reconcile_report *report)
+static int64_t surplus_rows(const struct reconcile_report *report)
+{
+    return report->orphans + report->duplicates;
+}
+
+static void print_text(const struct reconcile_report *report, bool prunes)
 {
     fputs(text_string(&report->examples), stdout);
     if (report->differences > 0)
         printf("%" PRId64 " of %" PRId64 " counters and keys differed, and %" PRId64
                " were fixed\n",
                report->differences, report->compared, report->fixed);
-    if (report->orphans + report->duplicates > 0)
-        printf("%" PRId64 " orphaned and %" PRId64 " duplicate rows%s\n", report->orphans,
-               report->duplicates, report->pruned > 0 ? " were removed" : ": --prune removes them");
+    if (surplus_rows(report) == 0)
+        return;
+    printf("%" PRId64 " orphaned and %" PRId64 " duplicate rows", report->orphans,
+           report->duplicates);
+    if (prunes)
+        printf(", of which %" PRId64 " were removed\n", report->pruned);
+    else
+        puts(": --prune removes them");
+}
+
+static bool check_outcome(const struct reconcile_report *report,
+                          const struct reconcile_options *options, struct error *error)
+{
+    if (report->fixed < report->differences)
+        return FAIL(error, ERROR_NO, "differences remain: %s",
+                    options->fix ? "a constraint, a trigger or another writer may be in the way. "
+                                   "`likesync reconcile` lists them"
+                                 : "--fix mends them");
+    return !options->prune || report->pruned == surplus_rows(report) ||
+           FAIL(error, ERROR_NO, "some rows could not be removed: see `likesync dead list`");
 }
 
 static json_t *to_json(const struct reconcile_report *report)
@@ -46,8 +68,7 @@ bool command_reconcile(const struct invocation *invocation, struct error *error)
     if (report.complete && (invocation->flags & FLAG_JSON))
         print_json_line(to_json(&report));
     else if (report.complete)
-        print_text(&report);
+        print_text(&report, options.prune);
     text_free(&report.examples);
-    return ok && (report.differences == report.fixed ||
-                  FAIL(error, ERROR_NO, "differences remain: --fix mends them"));
+    return ok && check_outcome(&report, &options, error);
 }

@@ -146,7 +146,6 @@ static bool mend_chunk(struct audit *audit, struct span *record, struct error *e
 
 static bool mend_all(struct audit *audit, struct error *error)
 {
-    struct reconcile_report *report = audit->report;
     struct span record;
     if (!check_shares(audit, error) || !sorter_rewind(audit->found, error) ||
         !sorter_next(audit->found, &record, error))
@@ -154,11 +153,46 @@ static bool mend_all(struct audit *audit, struct error *error)
     while (record.bytes)
         if (!mend_chunk(audit, &record, error))
             return false;
-    if (!tool_wait_for_fills(&audit->tool, error))
-        return false;
-    report->fixed = audit->options->fix ? report->differences : 0;
-    report->pruned = audit->options->prune ? report->orphans + report->duplicates : 0;
+    return tool_wait_for_fills(&audit->tool, error);
+}
+
+static bool was_mended(const struct audit *audit, const struct scope *scope)
+{
+    return scope->differing > 0 && is_to_be_mended(audit, scope);
+}
+
+/* Repeats each pass that has led to a mend. */
+static bool look_again(struct audit *audit, struct error *error)
+{
+    const struct model *model = audit->tool.model;
+    for (size_t i = 0; i < model->relations.count; i++)
+        if ((was_mended(audit, audit_scope(audit, FAULT_ROWS, i)) ||
+             was_mended(audit, audit_scope(audit, FAULT_COUNTER, i))) &&
+            !audit_rows(audit, model->relations.items[i], error))
+            return false;
+    for (size_t i = 0; i < model->views.count; i++)
+        if (was_mended(audit, audit_scope(audit, FAULT_KEY, i)))
+            return audit_keys(audit, error);
     return true;
+}
+
+/* MySQL can refuse a mend, and a trigger or the application can undo one. */
+static bool count_mended(struct audit *audit, struct error *error)
+{
+    struct reconcile_report *report = audit->report;
+    struct reconcile_report left = {0};
+    sorter_free(audit->found);
+    audit->found = sorter_new();
+    audit->report = &left;
+    bool ok = look_again(audit, error) && count_differences(audit, error);
+    audit->report = report;
+    text_free(&left.examples);
+    if (ok && audit->options->fix)
+        report->fixed = MAX(report->differences - left.differences, 0);
+    if (ok && audit->options->prune)
+        report->pruned =
+            MAX(report->orphans + report->duplicates - left.orphans - left.duplicates, 0);
+    return ok;
 }
 
 static bool reconcile(void *context, struct error *error)
@@ -172,7 +206,7 @@ static bool reconcile(void *context, struct error *error)
             return false;
     bool mends = audit->options->fix || audit->options->prune;
     return audit_keys(audit, error) && count_differences(audit, error) &&
-           (!mends || mend_all(audit, error));
+           (!mends || (mend_all(audit, error) && count_mended(audit, error)));
 }
 
 static void make_scopes(struct audit *audit, struct arena *arena)

@@ -144,6 +144,27 @@ def test_orphans_and_duplicates_go_only_with_prune(bare, name):
     assert sorted(bare.sql(shape.likes)) == sorted(pairs)
 
 
+def test_only_what_is_right_afterwards_counts_as_fixed(rig):
+    rig.store_likes(1, [1, 2])
+    rig.store_likes(2, [1])
+    rig.sql("UPDATE post SET like_count = 0")
+    rig.sql("ALTER TABLE post ADD CHECK (like_count < 2)")
+    found = report(rig, "--fix", code=1)
+    assert (found["differences"], found["fixed"]) == (2, 1)
+    assert "a constraint" in rig.complaint("reconcile", "--fix", code=1)
+
+
+def test_only_rows_that_are_gone_count_as_pruned(rig):
+    rig.insert("post_like (post_id, user_id)", [(4040, 1), (4041, 1)])
+    rig.sql(
+        "CREATE TABLE pin (post BIGINT UNSIGNED, user BIGINT UNSIGNED,"
+        " FOREIGN KEY (post, user) REFERENCES post_like (post_id, user_id))"
+    )
+    rig.insert("pin", [(4040, 1)])
+    found = report(rig, "--prune", code=1)
+    assert (found["orphans"], found["pruned"]) == (2, 1)
+
+
 def test_a_second_copy_exits_at_once(rig):
     with rig.background("reconcile", "--throttle", "1h") as first:
         rig.reach("running")
