@@ -47,6 +47,7 @@ bool spool_add(struct sorter *sorter, const struct event *event, struct error *e
     put_id(&at, event->user);
     put_number(&at, event->entry.ms);
     put_number(&at, event->entry.sequence);
+    put_number(&at, event->at_is_null);
     put_number(&at, (uint64_t)event->at_ms);
     *at++ = (char)((event->adds ? ADDS : 0) | (event->at_is_local ? AT_IS_LOCAL : 0));
     return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
@@ -68,6 +69,7 @@ bool spool_next(struct sorter *sorter, const struct model *model, struct spooled
     take_id(&at, &spooled->user);
     event->entry.ms = take_number(&at);
     event->entry.sequence = take_number(&at);
+    event->at_is_null = take_number(&at);
     event->at_ms = (int64_t)take_number(&at);
     event->adds = *at & ADDS;
     event->at_is_local = *at & AT_IS_LOCAL;

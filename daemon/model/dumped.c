@@ -60,10 +60,12 @@ static bool read_id(const struct id_rule *rule, struct span value, struct id *id
            id_from_column(rule, value.bytes, id);
 }
 
-static void read_time(const struct time_column *time, const struct dump_row *row, struct span value,
+static void read_time(const struct pair_table *pairs, const struct dump_row *row, struct span value,
                       struct event *event)
 {
+    const struct time_column *time = &pairs->time;
     const char *text = value.bytes ? value.bytes : "";
+    event->at_is_null = !text[0] && table_column(&pairs->info, time->name)->nullable;
     int64_t at_ms = 0;
     if (time->kind == TIME_EPOCH) {
         at_ms = MAX(MIN(strtoll(text, NULL, 10), time->max_ms), 0) * time->step_ms;
@@ -98,6 +100,6 @@ enum dumped dumped_event(const struct relation *relation, const struct dump_row 
         return DUMPED_UNUSABLE;
     *event = (struct event){.relation = relation, .id = id->text, .user = user->text, .adds = true};
     if (pairs->time.name)
-        read_time(&pairs->time, row, *next, event);
+        read_time(pairs, row, *next, event);
     return DUMPED_PAIR;
 }

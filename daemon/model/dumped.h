@@ -15,7 +15,8 @@ enum dumped {
     DUMPED_UNUSABLE, /* no event could name it */
 };
 
-/* A row with no time, or a zero date, gets the earliest that its column takes. */
+/* A row with no time gets NULL if its column takes that. Otherwise, as for a zero date, it gets the
+ * earliest time that the column takes. */
 enum dumped dumped_event(const struct relation *relation, const struct dump_row *row, struct id *id,
                          struct id *user, struct event *event);
 

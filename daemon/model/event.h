@@ -11,6 +11,7 @@ struct event {
     int64_t at_ms;
     bool adds;        /* like or follow, rather than unlike or unfollow */
     bool at_is_local; /* It is what a dump's clock showed, in whatever zone, read as if in UTC. */
+    bool at_is_null;  /* A dump has no time for it, and the column takes NULL. */
     bool imported;    /* The counter may include it already, so a recount follows instead. */
     bool set_aside;   /* as a dead letter */
 };
