@@ -21,7 +21,9 @@ void sql_clear_pairs(struct text *sql, const struct relation *relation, const st
 /* A dump with no zone of its own shows a TIMESTAMP in the server's. */
 static void add_time(struct text *sql, const struct time_column *time, const struct event *event)
 {
-    if (!event->at_is_local)
+    if (event->at_is_null && time == &event->relation->pairs.time)
+        sql_add(sql, "NULL");
+    else if (!event->at_is_local)
         sql_add_time_value(sql, time, event->at_ms);
     else
         sql_add(sql,
