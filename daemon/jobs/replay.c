@@ -74,18 +74,30 @@ static bool catch_up(struct replay *replay, struct error *error)
                          &replay->withdrawals, error);
 }
 
-static void set_aside_withdrawn(struct replay *replay, struct batch *batch)
+static void review_target(struct replay *replay, struct target *target)
 {
-    for (size_t i = 0; i < batch->model->relations.count; i++) {
-        for (size_t j = 0; j < batch->parts[i].changes.count; j++) {
-            struct change *change = batch->parts[i].changes.items[j];
-            if (!change->add || !withdrawals_cover(&replay->withdrawals, batch->model, change->add))
-                continue;
-            replay->report->withdrawn += is_from_dump(change->add);
-            change->events.count = 0;
-            change->add = NULL;
-        }
+    for (size_t i = 0; i < target->changes.count; i++) {
+        struct change *change = target->changes.items[i];
+        const struct list *events = &change->events;
+        /* The counter missed an event's effect if the row was lost by then. */
+        if (events->count > 0 && !is_from_dump(events->items[events->count - 1]))
+            target->recount = true;
+        if (!change->add ||
+            !withdrawals_cover(&replay->withdrawals, replay->tool.model, change->add))
+            continue;
+        replay->report->withdrawn += is_from_dump(change->add);
+        change->events.count = 0;
+        change->add = NULL;
+        target->recount = true;
     }
+}
+
+/* Sets aside what was withdrawn meanwhile, and marks the targets that have events for a recount. */
+static void review_chunk(struct replay *replay, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        for (size_t j = 0; j < batch->parts[i].targets.count; j++)
+            review_target(replay, batch->parts[i].targets.items[j]);
 }
 
 static bool try_chunk(struct replay *replay, struct batch *batch, struct error *error)
@@ -94,17 +106,17 @@ static bool try_chunk(struct replay *replay, struct batch *batch, struct error *
     /* Within a gap, a row that is switched off may be the only trace of an undo. */
     bool revives = replay->report->gap.length == 0;
     if (replay->options->dry_run) {
-        set_aside_withdrawn(replay, batch);
+        review_chunk(replay, batch);
         return db_find_missing_rows(tool->db, batch, revives, error);
     }
-    struct checkpoint held;
+    struct checkpoint locked;
     fault_point("before-chunk");
-    if (!catch_up(replay, error) || !db_lock_checkpoint(tool->writer, &held, error) ||
+    if (!catch_up(replay, error) || !db_lock_checkpoint(tool->writer, &locked, error) ||
         !catch_up(replay, error))
         return false;
-    if (!epoch_is(held.epoch, replay->began.epoch))
+    if (!epoch_is(locked.epoch, replay->began.epoch))
         return FAIL(error, ERROR_NO, "a server has lost data since this began: run again");
-    set_aside_withdrawn(replay, batch);
+    review_chunk(replay, batch);
     return db_find_missing_rows(tool->writer, batch, revives, error) &&
            db_add_missing_rows(tool->writer, batch, error);
 }
@@ -147,6 +159,14 @@ static bool same_pair(const struct event *a, const struct event *b)
     return a->relation == b->relation && strcmp(a->user, b->user) == 0 && strcmp(a->id, b->id) == 0;
 }
 
+/* An event that is set aside changes no row, but brings its target into the chunk. */
+static void ask_recount(struct batch *batch, struct event event)
+{
+    event.entry = ENTRY_ID_END;
+    event.set_aside = true;
+    batch_add_event(batch, &event);
+}
+
 /* Reads the events of the pair in `next`, which then has the first of the next pair. If the pair
  * should hold, this adds the event since which it does to the batch. */
 static bool fold_pair(struct replay *replay, struct spooled *next, struct batch *batch,
@@ -156,7 +176,9 @@ static bool fold_pair(struct replay *replay, struct spooled *next, struct batch 
     first.event.id = first.id.text;
     first.event.user = first.user.text;
     struct event since = {0};
+    bool has_events = false;
     do {
+        has_events = has_events || !is_from_dump(&next->event);
         if (!next->event.adds ||
             withdrawals_cover(&replay->withdrawals, batch->model, &next->event))
             since.adds = false;
@@ -172,6 +194,8 @@ static bool fold_pair(struct replay *replay, struct spooled *next, struct batch 
     since.user = first.user.text;
     if (since.adds)
         batch_add_event(batch, &since);
+    if (!since.adds || (has_events && is_from_dump(&since)))
+        ask_recount(batch, first.event);
     return true;
 }
 

@@ -23,7 +23,6 @@ static void mark_recounts(struct part *part)
 {
     for (size_t i = 0; i < part->targets.count; i++) {
         struct target *target = part->targets.items[i];
-        target->recount = false;
         for (size_t j = 0; j < target->changes.count; j++)
             target->recount = target->recount || change_inserts(target->changes.items[j]);
     }

@@ -10,7 +10,8 @@
 MUST_CHECK bool db_find_missing_rows(struct db *db, struct batch *batch, bool revives,
                                      struct error *error);
 
-/* Adds them, recounts their targets, and commits the transaction that holds the checkpoint. */
+/* Adds them, recounts their targets and those that are marked already, and commits the transaction
+ * that holds the checkpoint. */
 MUST_CHECK bool db_add_missing_rows(struct db *db, struct batch *batch, struct error *error);
 
 #endif

@@ -6,7 +6,7 @@ import random
 import pytest
 from rig import STREAM, event, function, meanwhile, traffic
 from servers import until
-from shapes import SHAPES
+from shapes import SHAPES, Shape
 
 ROWS = "SELECT * FROM post_like ORDER BY 1, 2"
 
@@ -204,3 +204,35 @@ def test_a_dry_run_sees_a_flush_of_redis_as_the_real_run_does(rig, tables, later
     rig.redis.flushall()
     for flags in (["--dry-run"], []):
         assert ("gap" in rig.complaint("replay", dump, *flags, code=int(gap))) == gap
+
+
+@pytest.mark.parametrize("column", ["DATETIME(3)", "TIMESTAMP NULL DEFAULT NOW()", "INT"])
+def test_a_row_with_no_time_comes_back_with_none(bare, column):
+    Shape(f"post_like (post_id INT, user_id INT, created_at {column})").set_up(bare)
+    bare.insert("post_like", [(1, 1, None)])
+    dump = bare.dump()
+    bare.sql("DELETE FROM post_like")
+    bare.cli("replay", dump)
+    assert bare.sql(ROWS) == [(1, 1, None)]
+
+
+def test_a_row_with_no_time_comes_back_although_the_column_now_needs_one(rig):
+    dump = rig.folder / "null.sql"
+    dump.write_text("INSERT INTO post_like VALUES (1, 1, NULL);")
+    rig.cli("replay", dump)
+    assert rig.value("SELECT created_at FROM post_like").year == 1970
+
+
+def test_a_counter_is_mended_although_none_of_its_rows_is_missing_any_more(rig):
+    for post in (1, 2, 3):
+        rig.store_likes(post, [post])
+    dump = rig.dump()
+    rig.send([event("like", "post", 4, 4)])
+    rig.drain()
+    rig.sql("DELETE FROM post_like")
+    rig.send([event("unlike", "post", 1, 1), event("like", "post", 2, 2)])
+    rig.send([event("unlike", "post", 4, 4)])
+    rig.cli("forget", "user", 3)
+    assert rig.json("replay", dump)["added"] == 0
+    rig.assert_likes({(2, 2)})
+    assert rig.cli("reconcile") == ""
