@@ -8,9 +8,12 @@
 
 enum { EXAMPLES_MAX = 20 };
 
-struct scope *audit_scope(const struct audit *audit, enum fault fault, size_t index)
+/* A record is its scope's place in the array, high byte first, and then its subject. */
+enum { PLACE_BYTES = 2 };
+
+struct scope *audit_scope(const struct audit *audit, enum scope_kind kind, size_t index)
 {
-    return &audit->scopes[fault * audit->tool.model->relations.count + index];
+    return &audit->scopes[kind * audit->tool.model->relations.count + index];
 }
 
 bool audit_note(struct audit *audit, const struct scope *scope, const char *subject,
@@ -31,6 +34,17 @@ bool audit_note(struct audit *audit, const struct scope *scope, const char *subj
     int length =
         snprintf(record, sizeof record, "%c%c%s", (int)(place / 256), (int)(place % 256), subject);
     return sorter_add(audit->found, (struct span){record, (size_t)length}, error);
+}
+
+struct scope *audit_record_scope(const struct audit *audit, struct span record)
+{
+    const unsigned char *place = (const unsigned char *)record.bytes;
+    return &audit->scopes[place[0] * 256 + place[1]];
+}
+
+struct span audit_record_subject(struct span record)
+{
+    return (struct span){record.bytes + PLACE_BYTES, record.length - PLACE_BYTES};
 }
 
 bool audit_step(struct audit *audit, struct scope *scope, size_t compared, struct error *error)

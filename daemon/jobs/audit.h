@@ -8,11 +8,11 @@
 #include "model/item.h"
 
 /* In the order in which they are mended. */
-enum fault { FAULT_ROWS, FAULT_COUNTER, FAULT_KEY };
+enum scope_kind { SCOPE_ROWS, SCOPE_COUNTERS, SCOPE_KEYS };
 
 /* One relation's surplus rows, its counters, or one view's keys. */
 struct scope {
-    enum fault fault;
+    enum scope_kind kind;
     const struct relation *relation;
     const struct view *view;
     int64_t compared, differing;
@@ -25,17 +25,21 @@ struct audit {
     bool *chosen; /* for each relation: whether it is looked at */
     struct scope *scopes;
     size_t scope_count;
-    struct sorter *found; /* a scope's place in two bytes, and then a subject */
+    struct sorter *found; /* a record for each difference */
     int examples;
 };
 
-/* `index` is the relation's, or for FAULT_KEY the view's. */
-struct scope *audit_scope(const struct audit *audit, enum fault fault, size_t index);
+/* `index` is the relation's, or for SCOPE_KEYS the view's. */
+struct scope *audit_scope(const struct audit *audit, enum scope_kind kind, size_t index);
 
 /* Notes a difference. The format gives its line in the report. */
 PRINTF_LIKE(5)
 MUST_CHECK bool audit_note(struct audit *audit, const struct scope *scope, const char *subject,
                            struct error *error, const char *format, ...);
+
+/* Each reads a part of a record in `found`. */
+struct scope *audit_record_scope(const struct audit *audit, struct span record);
+struct span audit_record_subject(struct span record);
 
 /* Call it after each chunk: it shows the progress, and keeps to the throttle. */
 MUST_CHECK bool audit_step(struct audit *audit, struct scope *scope, size_t compared,

@@ -35,7 +35,7 @@ static bool note(struct chunk *chunk, const struct item *item, const char *how, 
     list_append(&chunk->noted, list_find(&chunk->items, item, item_compare));
     struct text key = {0};
     key_add(&key, item);
-    bool ok = audit_note(chunk->audit, audit_scope(chunk->audit, FAULT_KEY, chunk->view->index),
+    bool ok = audit_note(chunk->audit, audit_scope(chunk->audit, SCOPE_KEYS, chunk->view->index),
                          subject_of(item->subject.text, item->user.text).text, error,
                          "the key %s %s", text_string(&key), how);
     text_free(&key);
@@ -82,7 +82,7 @@ static bool add_members(struct chunk *chunk, const struct item *item, const stru
 /* A large set is many chunks' work. */
 static bool step_within_set(struct chunk *chunk, struct error *error)
 {
-    return audit_step(chunk->audit, audit_scope(chunk->audit, FAULT_KEY, chunk->view->index), 0,
+    return audit_step(chunk->audit, audit_scope(chunk->audit, SCOPE_KEYS, chunk->view->index), 0,
                       error);
 }
 
@@ -170,7 +170,7 @@ static bool compare_chunk(struct audit *audit, const struct view *view, struct l
     list_release(&chunk.noted);
     arena_free(&chunk.arena);
     arena_free(&arena);
-    return ok && audit_step(audit, audit_scope(audit, FAULT_KEY, view->index), items.count, error);
+    return ok && audit_step(audit, audit_scope(audit, SCOPE_KEYS, view->index), items.count, error);
 }
 
 /* The list is left with the items that are in the range of ids. */

@@ -9,7 +9,7 @@
 static bool check_surplus(struct audit *audit, const struct relation *relation,
                           const struct group *group, struct error *error)
 {
-    struct scope *scope = audit_scope(audit, FAULT_ROWS, relation->index);
+    struct scope *scope = audit_scope(audit, SCOPE_ROWS, relation->index);
     const struct tally *target = &group->tally;
     int64_t surplus = group->rows - (target->exists ? group->pairs : 0);
     scope->compared++;
@@ -27,7 +27,7 @@ static bool check_counter(struct audit *audit, const struct relation *relation,
     const struct tally *target = &group->tally;
     return !table->counter.name || !target->exists ||
            target->count == MIN(group->pairs, table->counter_max) ||
-           audit_note(audit, audit_scope(audit, FAULT_COUNTER, relation->index), target->id, error,
+           audit_note(audit, audit_scope(audit, SCOPE_COUNTERS, relation->index), target->id, error,
                       "%s.%s of %s %s is %" PRId64 ", but its rows say %" PRId64, table->name,
                       table->counter.name, relation->type->name, target->id, target->count,
                       group->pairs);
@@ -36,7 +36,7 @@ static bool check_counter(struct audit *audit, const struct relation *relation,
 static bool walk(struct audit *audit, const struct relation *relation, bool rowless,
                  struct error *error)
 {
-    struct scope *counters = audit_scope(audit, FAULT_COUNTER, relation->index);
+    struct scope *counters = audit_scope(audit, SCOPE_COUNTERS, relation->index);
     struct id_range range = {audit->options->from, audit->options->to};
     struct bookmark bookmark = {0};
     bool ok = true;

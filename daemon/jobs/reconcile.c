@@ -39,7 +39,7 @@ static bool choose_relations(struct audit *audit, struct error *error)
 }
 
 /* Until its import, a relation's keys and counters may know more than its rows. */
-static bool leave_out_held(struct audit *audit, struct error *error)
+static bool leave_out_unimported(struct audit *audit, struct error *error)
 {
     const struct list *relations = &audit->tool.model->relations;
     for (size_t i = 0; i < relations->count; i++) {
@@ -55,19 +55,14 @@ static bool leave_out_held(struct audit *audit, struct error *error)
     return true;
 }
 
-static struct scope *scope_of(const struct audit *audit, struct span record)
-{
-    return &audit->scopes[(unsigned char)record.bytes[0] * 256 + (unsigned char)record.bytes[1]];
-}
-
 static bool count_differences(struct audit *audit, struct error *error)
 {
     struct span record;
     bool ok = sorter_rewind(audit->found, error);
     while (ok && (ok = sorter_next(audit->found, &record, error)) && record.bytes) {
-        struct scope *scope = scope_of(audit, record);
+        struct scope *scope = audit_record_scope(audit, record);
         scope->differing++;
-        audit->report->differences += scope->fault != FAULT_ROWS;
+        audit->report->differences += scope->kind != SCOPE_ROWS;
     }
     audit->report->complete = ok;
     return ok;
@@ -75,7 +70,7 @@ static bool count_differences(struct audit *audit, struct error *error)
 
 static bool is_to_be_mended(const struct audit *audit, const struct scope *scope)
 {
-    return scope->fault == FAULT_ROWS ? audit->options->prune : audit->options->fix;
+    return scope->kind == SCOPE_ROWS ? audit->options->prune : audit->options->fix;
 }
 
 /* An emptied table must not zero every count. */
@@ -91,7 +86,7 @@ static bool check_shares(const struct audit *audit, struct error *error)
                         "nothing was changed: %" PRId64 " of the %" PRId64 " %s of %s would be, "
                         "which is over %d%%. If rows were lost, `likesync replay` a dump first. If "
                         "the rows are right, add --force",
-                        scope->differing, scope->compared, things[scope->fault],
+                        scope->differing, scope->compared, things[scope->kind],
                         scope->view ? scope->view->name : scope->relation->name, (int)limit);
     }
     return true;
@@ -104,18 +99,18 @@ static bool mend(struct audit *audit, const struct scope *scope, const struct li
     struct tool *tool = &audit->tool;
     const struct relation *relation = scope->relation;
     struct entry_id unused;
-    if (scope->fault == FAULT_KEY)
+    if (scope->kind == SCOPE_KEYS)
         return tool_request(tool, scope->view, things, error);
     return tool_wait_for_room(tool, error) &&
-           redis_append_orders(tool->redis,
-                               scope->fault == FAULT_ROWS ? ORDER_PRUNE : ORDER_RECOUNT,
+           redis_append_orders(tool->redis, scope->kind == SCOPE_ROWS ? ORDER_PRUNE : ORDER_RECOUNT,
                                relation->type, relation->verb, things, &unused, error);
 }
 
 static void *read_thing(const struct audit *audit, struct span record, struct arena *arena)
 {
-    const struct scope *scope = scope_of(audit, record);
-    char *subject = arena_copy(arena, record.bytes + 2, record.length - 2);
+    const struct scope *scope = audit_record_scope(audit, record);
+    struct span text = audit_record_subject(record);
+    char *subject = arena_copy(arena, text.bytes, text.length);
     if (!scope->view)
         return subject;
     struct item *item = arena_new(arena, sizeof *item);
@@ -126,11 +121,11 @@ static void *read_thing(const struct audit *audit, struct span record, struct ar
 /* Mends a chunk that begins with `*record`, and moves that on to the next. */
 static bool mend_chunk(struct audit *audit, struct span *record, struct error *error)
 {
-    struct scope *scope = scope_of(audit, *record);
+    struct scope *scope = audit_record_scope(audit, *record);
     struct arena arena = {0};
     struct list things = {0};
     bool ok = true;
-    while (ok && record->bytes && scope_of(audit, *record) == scope &&
+    while (ok && record->bytes && audit_record_scope(audit, *record) == scope &&
            things.count < MENDS_AT_ONCE) {
         list_append_in(&arena, &things, read_thing(audit, *record, &arena));
         ok = sorter_next(audit->found, record, error);
@@ -139,8 +134,8 @@ static bool mend_chunk(struct audit *audit, struct span *record, struct error *e
         ok = mend(audit, scope, &things, error) && audit_step(audit, scope, 0, error);
     arena_free(&arena);
     /* A key is read again from the counter, so that comes first. */
-    bool last_order = scope->fault != FAULT_KEY &&
-                      (!record->bytes || scope_of(audit, *record)->fault == FAULT_KEY);
+    bool last_order = scope->kind != SCOPE_KEYS &&
+                      (!record->bytes || audit_record_scope(audit, *record)->kind == SCOPE_KEYS);
     return ok && (!last_order || tool_wait(&audit->tool, error));
 }
 
@@ -166,12 +161,12 @@ static bool look_again(struct audit *audit, struct error *error)
 {
     const struct model *model = audit->tool.model;
     for (size_t i = 0; i < model->relations.count; i++)
-        if ((was_mended(audit, audit_scope(audit, FAULT_ROWS, i)) ||
-             was_mended(audit, audit_scope(audit, FAULT_COUNTER, i))) &&
+        if ((was_mended(audit, audit_scope(audit, SCOPE_ROWS, i)) ||
+             was_mended(audit, audit_scope(audit, SCOPE_COUNTERS, i))) &&
             !audit_rows(audit, model->relations.items[i], error))
             return false;
     for (size_t i = 0; i < model->views.count; i++)
-        if (was_mended(audit, audit_scope(audit, FAULT_KEY, i)))
+        if (was_mended(audit, audit_scope(audit, SCOPE_KEYS, i)))
             return audit_keys(audit, error);
     return true;
 }
@@ -199,7 +194,7 @@ static bool reconcile(void *context, struct error *error)
 {
     struct audit *audit = context;
     const struct list *relations = &audit->tool.model->relations;
-    if (!tool_wait_until_sound(&audit->tool, error) || !leave_out_held(audit, error))
+    if (!tool_wait_until_sound(&audit->tool, error) || !leave_out_unimported(audit, error))
         return false;
     for (size_t i = 0; i < relations->count; i++)
         if (audit->chosen[i] && !audit_rows(audit, relations->items[i], error))
@@ -212,14 +207,14 @@ static bool reconcile(void *context, struct error *error)
 static void make_scopes(struct audit *audit, struct arena *arena)
 {
     const struct model *model = audit->tool.model;
-    audit->scope_count = FAULT_KEY * model->relations.count + model->views.count;
+    audit->scope_count = SCOPE_KEYS * model->relations.count + model->views.count;
     audit->scopes = arena_new(arena, audit->scope_count * sizeof *audit->scopes);
-    for (enum fault fault = 0; fault < FAULT_KEY; fault++)
+    for (enum scope_kind kind = 0; kind < SCOPE_KEYS; kind++)
         for (size_t i = 0; i < model->relations.count; i++)
-            *audit_scope(audit, fault, i) = (struct scope){fault, model->relations.items[i]};
+            *audit_scope(audit, kind, i) = (struct scope){kind, model->relations.items[i]};
     for (size_t i = 0; i < model->views.count; i++)
-        *audit_scope(audit, FAULT_KEY, i) =
-            (struct scope){FAULT_KEY, .view = model->views.items[i]};
+        *audit_scope(audit, SCOPE_KEYS, i) =
+            (struct scope){SCOPE_KEYS, .view = model->views.items[i]};
 }
 
 bool reconcile_run(struct config *config, const struct reconcile_options *options,

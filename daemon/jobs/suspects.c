@@ -67,14 +67,14 @@ static bool look(const struct comparison *c, struct error *error)
 }
 
 /* A new leader needs the row to finish a settle, so this does not wait long. */
-static bool hold_still(struct tool *tool, struct error *error)
+static bool lock_and_settle(struct tool *tool, struct error *error)
 {
-    struct checkpoint held;
-    if (!db_lock_checkpoint(tool->writer, &held, error))
+    struct checkpoint locked;
+    if (!db_lock_checkpoint(tool->writer, &locked, error))
         return false;
     int64_t deadline_ms = clock_steady_ms() + SETTLE_WAIT_MS;
     while (tool_go_on(tool, error)) {
-        if (tool->status.sound && entry_id_compare(tool->status.settled, held.position) == 0)
+        if (tool->status.sound && entry_id_compare(tool->status.settled, locked.position) == 0)
             return true;
         if (!tool->status.sound || clock_steady_ms() > deadline_ms)
             return FAIL(error, ERROR_STALE, "the cache has not settled");
@@ -83,10 +83,10 @@ static bool hold_still(struct tool *tool, struct error *error)
     return false;
 }
 
-static bool look_until_done(const struct comparison *c, bool held, struct error *error)
+static bool look_until_done(const struct comparison *c, bool locks, struct error *error)
 {
     while (c->readings->count > 0) {
-        bool ok = (!held || hold_still(c->tool, error)) && look(c, error);
+        bool ok = (!locks || lock_and_settle(c->tool, error)) && look(c, error);
         db_rollback(c->tool->writer);
         if (ok)
             break;

@@ -1,8 +1,8 @@
 /* Compares a chunk of one view with MySQL, under live traffic.
  *
  * A first look takes no lock, so a commit or a settle may come between its two sides. What differs
- * there is only a suspect. Suspects are looked at again with the checkpoint row held and the cache
- * settled up to it, which stops the flushes for a few milliseconds. */
+ * there is only a suspect. Suspects are looked at again with the checkpoint row locked and the
+ * cache settled up to it, which stops the flushes for a few milliseconds. */
 #ifndef JOBS_SUSPECTS_H
 #define JOBS_SUSPECTS_H
 

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 
 bool redis_lease(struct redis *redis, const char *owner, const char *state, int64_t lifetime_ms,
-                 bool *held, struct error *error)
+                 bool *granted, struct error *error)
 {
     redis_begin_function(redis, "_lease");
     redis_add(redis, owner);
     redis_add(redis, state);
     redis_add_number(redis, lifetime_ms);
-    return redis_call_for_truth(redis, held, error);
+    return redis_call_for_truth(redis, granted, error);
 }
 
 bool redis_read_standing(struct redis *redis, const struct checkpoint *from,

@@ -8,7 +8,7 @@
 
 /* Takes or renews the lease, unless another owner has it. A lifetime of 0 gives it up. */
 MUST_CHECK bool redis_lease(struct redis *redis, const char *owner, const char *state,
-                            int64_t lifetime_ms, bool *held, struct error *error);
+                            int64_t lifetime_ms, bool *granted, struct error *error);
 
 MUST_CHECK bool redis_read_standing(struct redis *redis, const struct checkpoint *from,
                                     struct standing *standing, struct error *error);
