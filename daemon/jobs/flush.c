@@ -7,6 +7,7 @@
 #include "jobs/relay.h"
 #include "jobs/steps.h"
 #include "mysql/commit.h"
+#include "mysql/dead_letters.h"
 #include "redis/halt.h"
 #include "redis/leader.h"
 
@@ -113,8 +114,8 @@ void flush_abandon(struct leader *leader)
     leader->stored = leader->ahead = NULL;
 }
 
-static bool repeat_batch(struct leader *leader, struct entry_id *position, bool *more,
-                         struct error *error)
+static bool repeat_batch(struct leader *leader, struct sieve *sieve, struct entry_id *position,
+                         bool *more, struct error *error)
 {
     struct standing standing;
     if (!redis_read_standing(leader->redis, &leader->checkpoint, &standing, error))
@@ -123,9 +124,8 @@ static bool repeat_batch(struct leader *leader, struct entry_id *position, bool 
         return FAIL(error, ERROR_DEPOSED, "the resume was cut short");
     struct batch *batch = batch_new(&leader->team->config->model, *position);
     batch->repeated = true;
-    batch->skips_forgets = standing.undo_forget;
-    bool ok = step_read(leader, batch, leader->checkpoint.position, error) &&
-              commit(leader, batch, NULL, error);
+    sieve->undone_to = standing.undone_to;
+    bool ok = step_reread(leader, batch, sieve, error) && commit(leader, batch, NULL, error);
     *more = batch->more;
     *position = batch->last;
     batch_free(batch);
@@ -135,9 +135,11 @@ static bool repeat_batch(struct leader *leader, struct entry_id *position, bool 
 bool flush_again(struct leader *leader, struct error *error)
 {
     log_info("storing the retained events again");
-    struct entry_id position = {0};
-    for (bool more = true; more;)
-        if (!repeat_batch(leader, &position, &more, error))
-            return false;
-    return redis_finish_redo(leader->redis, leader->checkpoint.term, leader->redo, error);
+    struct entry_id position = leader->redo_after;
+    struct sieve sieve = {0};
+    bool ok = db_read_dead_entries(leader->db, &sieve, error);
+    for (bool more = true; ok && more;)
+        ok = repeat_batch(leader, &sieve, &position, &more, error);
+    sieve_free(&sieve);
+    return ok && redis_finish_redo(leader->redis, leader->checkpoint.term, leader->redo, error);
 }

@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "jobs/replay_dump.h"
-#include "jobs/retained.h"
 #include "jobs/spool.h"
 #include "model/withdrawals.h"
 #include "mysql/checkpoint.h"
+#include "mysql/dead_letters.h"
 #include "mysql/missing.h"
+#include "redis/halt.h"
+#include "redis/leader.h"
 #include "redis/upkeep.h"
 
 #include <inttypes.h>
@@ -22,13 +24,15 @@ struct replay {
     struct sorter *spool;
     struct checkpoint dumped, began; /* the dump's, and the live one at the start */
     struct entry_id read_to;
+    struct entry_id undone_before, undoes_to; /* forgets: by earlier recoveries, and by this one */
+    struct sieve sieve;
     struct withdrawals withdrawals; /* all forgets, and the undos that are not in the spool */
 };
 
 void replay_report_free(struct replay_report *report)
 {
     text_free(&report->gap);
-    text_free(&report->forgets);
+    text_free(&report->forgets.names);
 }
 
 static bool is_from_dump(const struct event *event)
@@ -40,6 +44,10 @@ static bool is_from_dump(const struct event *event)
 static bool spool_batch(void *context, struct batch *batch, struct error *error)
 {
     struct replay *replay = context;
+    retained_list_forgets(batch, replay->undone_before,
+                          replay->options->undo_forget ? replay->sieve.undone_to : ENTRY_ID_END,
+                          &replay->report->forgets);
+    sieve_apply(&replay->sieve, batch);
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         for (size_t j = 0; j < batch->parts[i].events.count; j++) {
             const struct event *event = batch->parts[i].events.items[j];
@@ -48,9 +56,7 @@ static bool spool_batch(void *context, struct batch *batch, struct error *error)
                 return false;
         }
     }
-    retained_list_forgets(batch, &replay->report->forgets, &replay->report->forget_count);
-    if (!replay->options->undo_forget)
-        withdrawals_add_forgets(&replay->withdrawals, batch);
+    withdrawals_add_forgets(&replay->withdrawals, batch);
     return true;
 }
 
@@ -68,18 +74,30 @@ static bool catch_up(struct replay *replay, struct error *error)
                          &replay->withdrawals, error);
 }
 
-static void set_aside_withdrawn(struct replay *replay, struct batch *batch)
+static void review_target(struct replay *replay, struct target *target)
 {
-    for (size_t i = 0; i < batch->model->relations.count; i++) {
-        for (size_t j = 0; j < batch->parts[i].changes.count; j++) {
-            struct change *change = batch->parts[i].changes.items[j];
-            if (!change->add || !withdrawals_cover(&replay->withdrawals, batch->model, change->add))
-                continue;
-            replay->report->withdrawn += is_from_dump(change->add);
-            change->events.count = 0;
-            change->add = NULL;
-        }
+    for (size_t i = 0; i < target->changes.count; i++) {
+        struct change *change = target->changes.items[i];
+        const struct list *events = &change->events;
+        /* The counter missed an event's effect if the row was lost by then. */
+        if (events->count > 0 && !is_from_dump(events->items[events->count - 1]))
+            target->recount = true;
+        if (!change->add ||
+            !withdrawals_cover(&replay->withdrawals, replay->tool.model, change->add))
+            continue;
+        replay->report->withdrawn += is_from_dump(change->add);
+        change->events.count = 0;
+        change->add = NULL;
+        target->recount = true;
     }
+}
+
+/* Sets aside what was withdrawn meanwhile, and marks the targets that have events for a recount. */
+static void review_chunk(struct replay *replay, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        for (size_t j = 0; j < batch->parts[i].targets.count; j++)
+            review_target(replay, batch->parts[i].targets.items[j]);
 }
 
 static bool try_chunk(struct replay *replay, struct batch *batch, struct error *error)
@@ -88,17 +106,17 @@ static bool try_chunk(struct replay *replay, struct batch *batch, struct error *
     /* Within a gap, a row that is switched off may be the only trace of an undo. */
     bool revives = replay->report->gap.length == 0;
     if (replay->options->dry_run) {
-        set_aside_withdrawn(replay, batch);
+        review_chunk(replay, batch);
         return db_find_missing_rows(tool->db, batch, revives, error);
     }
-    struct checkpoint held;
+    struct checkpoint locked;
     fault_point("before-chunk");
-    if (!catch_up(replay, error) || !db_lock_checkpoint(tool->writer, &held, error) ||
+    if (!catch_up(replay, error) || !db_lock_checkpoint(tool->writer, &locked, error) ||
         !catch_up(replay, error))
         return false;
-    if (!epoch_is(held.epoch, replay->began.epoch))
+    if (!epoch_is(locked.epoch, replay->began.epoch))
         return FAIL(error, ERROR_NO, "a server has lost data since this began: run again");
-    set_aside_withdrawn(replay, batch);
+    review_chunk(replay, batch);
     return db_find_missing_rows(tool->writer, batch, revives, error) &&
            db_add_missing_rows(tool->writer, batch, error);
 }
@@ -141,6 +159,14 @@ static bool same_pair(const struct event *a, const struct event *b)
     return a->relation == b->relation && strcmp(a->user, b->user) == 0 && strcmp(a->id, b->id) == 0;
 }
 
+/* An event that is set aside changes no row, but brings its target into the chunk. */
+static void ask_recount(struct batch *batch, struct event event)
+{
+    event.entry = ENTRY_ID_END;
+    event.set_aside = true;
+    batch_add_event(batch, &event);
+}
+
 /* Reads the events of the pair in `next`, which then has the first of the next pair. If the pair
  * should hold, this adds the event since which it does to the batch. */
 static bool fold_pair(struct replay *replay, struct spooled *next, struct batch *batch,
@@ -150,7 +176,9 @@ static bool fold_pair(struct replay *replay, struct spooled *next, struct batch 
     first.event.id = first.id.text;
     first.event.user = first.user.text;
     struct event since = {0};
+    bool has_events = false;
     do {
+        has_events = has_events || !is_from_dump(&next->event);
         if (!next->event.adds ||
             withdrawals_cover(&replay->withdrawals, batch->model, &next->event))
             since.adds = false;
@@ -166,6 +194,8 @@ static bool fold_pair(struct replay *replay, struct spooled *next, struct batch 
     since.user = first.user.text;
     if (since.adds)
         batch_add_event(batch, &since);
+    if (!since.adds || (has_events && is_from_dump(&since)))
+        ask_recount(batch, first.event);
     return true;
 }
 
@@ -186,14 +216,43 @@ static bool write_all(struct replay *replay, struct error *error)
     return ok;
 }
 
-/* The gap is judged last: if the dump's entry is there then, all that followed it was read. */
+/* A dry run has no leader to notice a loss, so this looks ahead to what one would make of it. */
+static bool read_standing(struct replay *replay, struct standing *standing, struct error *error)
+{
+    struct redis *redis = replay->tool.redis;
+    if (!redis_read_standing(redis, &replay->began, standing, error))
+        return false;
+    if (history_compare(&replay->began, standing) != HISTORY_REDIS_LOST)
+        return redis_read_standing(redis, &replay->dumped, standing, error);
+    *standing = standing_after_loss(&replay->began, standing);
+    return true;
+}
+
+/* The gap is judged last: if there is none then, all that followed the dump was read. */
 static bool read_events(struct replay *replay, struct error *error)
 {
     struct tool *tool = &replay->tool;
-    return db_read_checkpoint(tool->db, &replay->began, error) &&
+    struct standing standing;
+    if (!db_read_checkpoint(tool->db, &replay->began, error) ||
+        !read_standing(replay, &standing, error))
+        return false;
+    replay->undone_before = standing.undone_to;
+    replay->sieve.undone_to = entry_id_max(replay->undoes_to, standing.undone_to);
+    return db_read_dead_entries(tool->db, &replay->sieve, error) &&
+           retained_find_start(tool->redis, &replay->dumped, &standing, &replay->read_to, error) &&
            retained_read(tool->redis, &replay->read_to, spool_batch, replay, error) &&
-           retained_check_gap(tool->redis, &replay->dumped, replay->options->accept_gap,
+           read_standing(replay, &standing, error) &&
+           retained_check_gap(&replay->dumped, &standing, replay->options->accept_gap,
                               &replay->report->gap, error);
+}
+
+static bool note_recovery(struct replay *replay, struct error *error)
+{
+    struct tool *tool = &replay->tool;
+    bool rehold = replay->report->gap.length > 0 && model_has_owned_keys(tool->model);
+    struct recovery recovery = {replay->sieve.undone_to, rehold};
+    return redis_note_recovery(tool->redis, recovery, error) &&
+           (!rehold || tool_wait_for_rehold(tool, error));
 }
 
 /* An earlier run may have been killed after its last chunk, so the resync is asked for even if this
@@ -202,7 +261,7 @@ static bool replay_live(void *context, struct error *error)
 {
     struct replay *replay = context;
     struct tool *tool = &replay->tool;
-    if (!tool_wait(tool, error) || !read_events(replay, error))
+    if (!tool_wait(tool, error) || !read_events(replay, error) || !note_recovery(replay, error))
         return false;
     struct error later;
     bool ok = write_all(replay, error);
@@ -213,12 +272,15 @@ bool replay_run(struct config *config, const struct replay_options *options,
                 struct replay_report *report, struct error *error)
 {
     struct replay replay = {tool_new(config), options, report, sorter_new()};
-    bool ok =
-        tool_open(&replay.tool, error) &&
-        replay_read_dump(&replay.tool, options, replay.spool, &replay.dumped, report, error) &&
-        (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
-                          : tool_lead(&replay.tool, replay_live, &replay, error));
+    bool ok = tool_open(&replay.tool, error);
+    if (options->undo_forget)
+        replay.undoes_to = replay.tool.status.last;
+    ok = ok &&
+         replay_read_dump(&replay.tool, options, replay.spool, &replay.dumped, report, error) &&
+         (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
+                           : tool_lead(&replay.tool, replay_live, &replay, error));
     withdrawals_free(&replay.withdrawals);
+    sieve_free(&replay.sieve);
     sorter_free(replay.spool);
     tool_free(&replay.tool);
     return ok;

@@ -1,12 +1,12 @@
 #include "jobs/resume.h"
 
 #include "base/clock.h"
-#include "jobs/retained.h"
 #include "jobs/tool.h"
 #include "mysql/checkpoint.h"
 #include "mysql/schema.h"
 #include "redis/halt.h"
 #include "redis/install.h"
+#include "redis/leader.h"
 
 #include <string.h>
 
@@ -40,32 +40,67 @@ bool pause_run(struct config *config, int64_t timeout_ms, struct error *error)
 void resumption_free(struct resumption *resumption)
 {
     text_free(&resumption->gap);
-    text_free(&resumption->forgets);
+    text_free(&resumption->forgets.names);
 }
 
-static bool find_gap(struct redis *redis, struct db *db, struct resumption *resumption,
-                     struct error *error)
-{
+/* What MySQL and Redis hold, before the resume. */
+struct outset {
     struct checkpoint found;
-    return db_read_checkpoint(db, &found, error) &&
-           retained_check_gap(redis, &found, resumption->accept_gap, &resumption->gap, error);
+    struct standing standing;
+    struct entry_id after; /* The entries after this one are stored again. */
+};
+
+static bool read_outset(struct redis *redis, struct db *db, struct outset *outset,
+                        struct error *error)
+{
+    if (!db_read_checkpoint(db, &outset->found, error) ||
+        !redis_read_standing(redis, &outset->found, &outset->standing, error))
+        return false;
+    /* A checkpoint that has not gone back may be newer than the dump. To skip all that came before
+     * an entry that someone deleted could then lose far more than that one. */
+    struct standing standing = outset->standing;
+    if (history_compare(&outset->found, &standing) == HISTORY_SHARED)
+        standing.deleted = (struct entry_id){0};
+    return retained_find_start(redis, &outset->found, &standing, &outset->after, error);
 }
 
-bool resume_order(struct redis *redis, struct db *db, struct resumption *resumption,
+static bool check_gap(const struct outset *outset, struct resumption *resumption,
+                      struct error *error)
+{
+    return retained_check_gap(&outset->found, &outset->standing, resumption->accept_gap,
+                              &resumption->gap, error);
+}
+
+bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumption,
                   struct error *error)
 {
-    return find_gap(redis, db, resumption, error) &&
-           redis_resume(redis, resumption->undo_forget, resumption->gap.length > 0, error);
+    struct outset outset;
+    if (!read_outset(redis, db, &outset, error) || !check_gap(&outset, resumption, error))
+        return false;
+    struct recovery recovery = {.rehold = resumption->gap.length > 0};
+    if (resumption->undo_forget)
+        recovery.undone_to = outset.standing.settling;
+    return redis_resume(redis, outset.after, recovery, error);
 }
 
+struct preview {
+    struct resumption *resumption;
+    struct outset outset;
+};
+
+/* A forget that has not been carried out yet cannot be undone. */
 static bool count_batch(void *context, struct batch *batch, struct error *error)
 {
     (void)error;
-    struct resumption *resumption = context;
+    const struct preview *preview = context;
+    const struct standing *standing = &preview->outset.standing;
+    struct resumption *resumption = preview->resumption;
     if (resumption->events == 0)
         resumption->since_ms = (int64_t)batch->first.ms;
     resumption->events += (int64_t)(batch->entry_count - batch->order_count);
-    retained_list_forgets(batch, &resumption->forgets, &resumption->forget_count);
+    retained_list_forgets(batch, standing->undone_to,
+                          resumption->undo_forget ? standing->settling : ENTRY_ID_END,
+                          &resumption->forgets);
     return true;
 }
 
@@ -77,12 +112,14 @@ static bool wait_for_redo(void *tool, struct error *error)
 static bool prepare(struct tool *tool, struct resumption *resumption, struct error *error)
 {
     int64_t format = 0;
-    struct entry_id position = {0};
+    struct preview preview = {resumption};
+    struct outset *outset = &preview.outset;
     return redis_install_library(tool->redis, error) && db_read_format(tool->db, &format, error) &&
            (db_bind(tool->db, tool->config, error) ||
             (error->kind == ERROR_SCHEMA && FAIL_WITHIN(error, "has the whole dump loaded?"))) &&
-           retained_read(tool->redis, &position, count_batch, resumption, error) &&
-           find_gap(tool->redis, tool->db, resumption, error);
+           read_outset(tool->redis, tool->db, outset, error) &&
+           retained_read(tool->redis, &outset->after, count_batch, &preview, error) &&
+           check_gap(outset, resumption, error);
 }
 
 bool resume_run(struct config *config, struct resumption *resumption, struct error *error)
@@ -91,7 +128,7 @@ bool resume_run(struct config *config, struct resumption *resumption, struct err
     struct text created = {0}; /* A dump from before `init` has none of likesync's tables. */
     bool ok = prepare(&tool, resumption, error) &&
               (resumption->dry_run || (db_create_tables(tool.db, &created, error) &&
-                                       resume_order(tool.redis, tool.db, resumption, error) &&
+                                       resume_begin(tool.redis, tool.db, resumption, error) &&
                                        tool_lead(&tool, wait_for_redo, &tool, error)));
     text_free(&created);
     tool_free(&tool);

@@ -6,6 +6,14 @@
 
 enum { LISTED_FORGETS = 10 };
 
+bool retained_find_start(struct redis *redis, const struct checkpoint *dump,
+                         const struct standing *standing, struct entry_id *position,
+                         struct error *error)
+{
+    *position = history_repeat_after(dump, standing);
+    return redis_find_entry(redis, position, error);
+}
+
 bool retained_read(struct redis *redis, struct entry_id *position,
                    bool (*take)(void *context, struct batch *batch, struct error *error),
                    void *context, struct error *error)
@@ -25,27 +33,26 @@ bool retained_read(struct redis *redis, struct entry_id *position,
     return ok;
 }
 
-void retained_list_forgets(const struct batch *batch, struct text *list, int64_t *count)
+void retained_list_forgets(const struct batch *batch, struct entry_id after, struct entry_id until,
+                           struct forget_list *list)
 {
     for (size_t i = 0; i < batch->orders.count; i++) {
         const struct order *order = batch->orders.items[i];
-        if (order->kind != ORDER_FORGET || ++*count > LISTED_FORGETS + 1)
+        if (order->kind != ORDER_FORGET || entry_id_compare(order->entry, after) <= 0 ||
+            entry_id_compare(order->entry, until) > 0 || ++list->count > LISTED_FORGETS + 1)
             continue;
-        text_join(list, ", ", *count > LISTED_FORGETS ? "..." : order->type->name);
-        if (*count <= LISTED_FORGETS)
-            text_join(list, " ", order->id);
+        text_join(&list->names, ", ", list->count > LISTED_FORGETS ? "..." : order->type->name);
+        if (list->count <= LISTED_FORGETS)
+            text_join(&list->names, " ", order->id);
     }
 }
 
-bool retained_check_gap(struct redis *redis, const struct checkpoint *dump, bool accept,
+bool retained_check_gap(const struct checkpoint *dump, const struct standing *standing, bool accept,
                         struct text *gap, struct error *error)
 {
-    struct standing standing;
-    if (!redis_read_standing(redis, dump, &standing, error))
-        return false;
     text_clear(gap);
-    if (history_has_gap(dump, &standing))
-        history_describe_gap(dump, &standing, gap);
+    if (history_has_gap(dump, standing))
+        history_describe_gap(dump, standing, gap);
     return gap->length == 0 || accept ||
            FAIL(
                error, ERROR_NO,

@@ -20,13 +20,31 @@ static size_t room_in(const struct leader *leader, const struct batch *batch)
     return size - batch->entry_count;
 }
 
-bool step_read(struct leader *leader, struct batch *batch, struct entry_id until,
-               struct error *error)
+static bool read_entries(struct leader *leader, struct batch *batch, struct entry_id until,
+                         struct error *error)
 {
     for (batch->more = true; batch->more && room_in(leader, batch) > 0;)
         if (!redis_read_page(leader->redis, batch, until, room_in(leader, batch), &batch->more,
                              error))
             return false;
+    return true;
+}
+
+bool step_read(struct leader *leader, struct batch *batch, struct entry_id until,
+               struct error *error)
+{
+    if (!read_entries(leader, batch, until, error))
+        return false;
+    batch_merge(batch);
+    return true;
+}
+
+bool step_reread(struct leader *leader, struct batch *batch, struct sieve *sieve,
+                 struct error *error)
+{
+    if (!read_entries(leader, batch, leader->checkpoint.position, error))
+        return false;
+    sieve_apply(sieve, batch);
     batch_merge(batch);
     return true;
 }

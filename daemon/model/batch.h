@@ -47,7 +47,6 @@ struct batch {
     bool careful;       /* See mysql/counters.h. */
     bool guessed_wrong; /* See mysql/rows.h. */
     bool repeated;      /* Its entries were stored once before. */
-    bool skips_forgets;
     bool knows_gains; /* It has just been committed, and its targets' gains are all that it did. */
     struct part *parts; /* one for each of the model's relations */
     struct list orders, dead_letters;

@@ -1,7 +1,9 @@
 """A restore of the whole database, with real dumps."""
 import random
+import signal
 
 import pytest
+from nowcoder import POST, Forum
 from rig import STREAM, event, function, meanwhile, traffic
 from servers import until
 
@@ -25,6 +27,33 @@ def flow(bare, pairs):
             bare.wait()
 
     return flow
+
+
+@pytest.fixture(params=["resume", "replay"])
+def recover(bare, request):
+    """Goes back to a dump in one of the two ways, and returns the finished command."""
+
+    def recover(dump, *flags, code=0):
+        if request.param == "replay":
+            bare.sql("DELETE FROM post_like")
+            return bare.run("replay", dump, *flags, code=code)
+        bare.cli("pause")
+        bare.load(dump)
+        return bare.run("resume", *flags, code=code)
+
+    return recover
+
+
+def store(rig, *events):
+    """Takes (op, post, user), and returns the entries. It needs no daemon."""
+    entries = rig.send(event(op, "post", post, user) for op, post, user in events)
+    rig.drain()
+    return entries
+
+
+def roll_redis_back(rig):
+    with rig.redis_server.down(signal.SIGKILL):
+        pass
 
 
 def assert_whole(rig, pairs):
@@ -197,3 +226,131 @@ def test_a_dump_can_be_loaded_into_a_database_of_another_name(rig):
     assert rig.status("state") == "stopped"
     rig.cli("resume")
     assert rig.sql("SELECT post_id FROM other.post_like") == [(1,)]
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_events_from_before_a_rollback_of_redis_do_not_undo_later_ones(rig, recover, noticed):
+    store(rig, ("like", 1, 1), ("like", 2, 2), ("unlike", 2, 2))
+    rig.redis.save()
+    store(rig, ("unlike", 1, 1), ("like", 2, 2))
+    roll_redis_back(rig)
+    if noticed:
+        rig.drain()
+    dump = rig.dump()
+    rig.send([event("like", "post", 3, 3)])
+    if noticed:
+        rig.drain()
+    recover(dump, *["--accept-gap"] * (not noticed))
+    rig.assert_likes({(2, 2), (3, 3)})
+
+
+def test_a_dump_from_before_a_rollback_gets_what_the_snapshot_has(rig, recover):
+    store(rig, ("like", 1, 1))
+    dump = rig.dump()
+    store(rig, ("unlike", 1, 1), ("like", 2, 2))
+    rig.redis.save()
+    store(rig, ("like", 3, 3))
+    roll_redis_back(rig)
+    store(rig, ("like", 4, 4))
+    assert "gap" in recover(dump, code=1).stderr
+    recover(dump, "--accept-gap")
+    assert rig.sql("SELECT post_id FROM post_like ORDER BY 1") == [(2,), (4,)]
+
+
+def test_an_entry_that_was_deleted_after_the_dump_is_a_gap(rig, recover):
+    store(rig, ("like", 1, 1))
+    dump = rig.dump()
+    rig.redis.xdel(STREAM, store(rig, ("unlike", 1, 1), ("like", 2, 2))[0])
+    assert "gap: the stream may lack events from 20" in recover(dump, code=1).stderr
+
+
+def test_an_unlike_that_was_deleted_before_the_dump_still_counts(rig, recover):
+    entries = store(rig, ("like", 1, 1), ("unlike", 1, 1))
+    dump = rig.dump()
+    store(rig, ("like", 2, 2))
+    rig.redis.xdel(STREAM, entries[1])
+    recover(dump)
+    rig.assert_likes({(2, 2)})
+
+
+@pytest.mark.parametrize(
+    "dumped, later, kept, gap",
+    [(100, 1, 0, False), (99, 2, 0, True), (101, 49, 50, False), (100, 50, 50, True)],
+)
+def test_a_trim_is_a_gap_only_once_it_has_passed_the_dump(rig, recover, dumped, later, kept, gap):
+    """Redis trims in nodes of 100 entries."""
+    likes = [("like", 1, user) for user in range(dumped + later)]
+    last_dumped = store(rig, *likes[:dumped])[-1]
+    dump = rig.dump()
+    store(rig, *likes[dumped:])
+    rig.configure(f"retain_events = {kept};")
+    rig.drain()
+    assert rig.redis.xrange(STREAM, "-", last_dumped) == []
+    assert ("gap" in recover(dump, code=int(gap)).stderr) == gap
+    if not gap:
+        rig.assert_likes({like[1:] for like in likes})
+
+
+@pytest.mark.parametrize("undone_by", ["resume", "replay"])
+def test_a_forget_that_was_undone_stays_undone(rig, recover, undone_by):
+    store(rig, ("like", 1, 1), ("like", 2, 2))
+    dump = rig.dump()
+    rig.cli("forget", "post", 1)
+    if undone_by == "resume":
+        rig.load(dump)
+    args = ["resume"] if undone_by == "resume" else ["replay", dump]
+    assert "Undoing the forget of post 1" in rig.cli(*args, "--undo-forget")
+    dump = rig.dump()
+    rig.cli("forget", "post", 2)
+    assert "Repeating the forget of post 2 (" in recover(dump).stdout
+    rig.assert_likes({(1, 1)})
+
+
+def test_a_dead_letter_does_not_like_a_later_post_with_its_id(rig, recover):
+    store(rig, ("like", 101, 7), ("like", 102, 7))
+    rig.insert("post (id, user_id)", [(101, 1), (102, 1)])
+    dump = rig.dump()
+    store(rig, ("like", 102, 7))
+    recover(dump)
+    rig.assert_likes({(102, 7)})
+    assert rig.status("dead") == 2
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_after_a_gap_the_applications_keys_wait_for_an_import(bare, recover, daemon):
+    forum = Forum(bare)
+    bare.cli("init")
+    forum.appends = True
+    forum.toggle_like(POST, 1, 1)
+    bare.cli("import")
+    dump = bare.dump()
+    for post in (1, 2, 3):
+        forum.toggle_like(POST, post, 2)
+    bare.drain()
+    if daemon:
+        bare.start()
+    bare.redis.xtrim(STREAM, maxlen=1, approximate=False)
+    assert "likesync import" in recover(dump, "--accept-gap").stderr
+    bare.cli("reconcile", "--fix")
+    forum.check_keys()
+    bare.cli("import")
+    forum.check_rows()
+    assert bare.cli("reconcile") == ""
+
+
+def test_unlikes_that_went_with_the_stream_are_found_by_importing_anew(bare):
+    forum = Forum(bare)
+    bare.cli("init")
+    forum.appends = True
+    for user in (1, 2):
+        forum.toggle_like(POST, 1, user)
+    bare.cli("import")
+    forum.toggle_like(POST, 1, 1)
+    bare.redis.delete(STREAM)
+    bare.cli("import")
+    assert "lacks a pair that MySQL has" in bare.run("reconcile", code=1).stdout
+    bare.sql("DELETE FROM post_like")
+    bare.cli("import")
+    bare.cli("reconcile", "--fix")
+    forum.check_rows()
+    forum.check_keys()
