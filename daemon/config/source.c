@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,49 @@ static const char *syntax_remedy(const struct source *source)
            "list's items with commas, and close every { and (";
 }
 
+static bool is_utf8(const char *text)
+{
+    json_t *string = json_string(text); /* which refuses anything else */
+    json_decref(string);
+    return string != NULL;
+}
+
+/* The node after this one in the order of the file, or NULL. */
+static const config_setting_t *next_node(const config_setting_t *node)
+{
+    const config_setting_t *next = config_setting_get_elem(node, 0);
+    for (; !next && config_setting_parent(node); node = config_setting_parent(node))
+        next = config_setting_get_elem(config_setting_parent(node),
+                                       (unsigned)config_setting_index(node) + 1);
+    return next;
+}
+
+/* A comment may be in any encoding, and a \x escape in a UTF-8 file is meant as it is. */
+static bool check_encoding(struct source *source, struct error *error)
+{
+    bool file_is_utf8 = is_utf8(text_string(&source->text));
+    for (const config_setting_t *node = config_root_setting(&source->tree); node;
+         node = next_node(node)) {
+        const char *value = config_setting_get_string(node);
+        if (value && !is_utf8(value) && (!file_is_utf8 || config_setting_source_file(node)))
+            return SOURCE_FAIL(
+                source, node, error,
+                "%s is not UTF-8, as when an editor writes Windows-1252 or GBK: save it as UTF-8",
+                config_setting_name(node) ? config_setting_name(node) : "a string");
+    }
+    return true;
+}
+
+static bool parse(struct source *source, struct error *error)
+{
+    config_t *tree = &source->tree;
+    config_init(tree);
+    return config_read_string(tree, text_string(&source->text)) ||
+           FAIL(error, ERROR_INPUT, "%s:%d: %s: %s",
+                config_error_file(tree) ? config_error_file(tree) : source->path,
+                config_error_line(tree), config_error_text(tree), syntax_remedy(source));
+}
+
 struct source *source_open_string(const char *path, const char *text, struct error *error)
 {
     struct source *source = memory_new(sizeof *source);
@@ -46,13 +90,8 @@ struct source *source_open_string(const char *path, const char *text, struct err
     /* libconfig rejects a last comment with no line end. */
     text_format(&source->text, "%s\n", text);
 
-    config_t *tree = &source->tree;
-    config_init(tree);
-    if (config_read_string(tree, text_string(&source->text)))
+    if (parse(source, error) && check_encoding(source, error))
         return source;
-    error_set(error, ERROR_INPUT, "%s:%d: %s: %s",
-              config_error_file(tree) ? config_error_file(tree) : path, config_error_line(tree),
-              config_error_text(tree), syntax_remedy(source));
     source_close(source);
     return NULL;
 }
