@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS likesync_dead_letter (
 CREATE TABLE IF NOT EXISTS likesync_view (
   stream VARBINARY(200) NOT NULL,
   pattern VARBINARY(500) NOT NULL COMMENT 'the names of its keys, with * for an id',
-  adopted BOOL NOT NULL COMMENT '0 while keys that predate likesync wait for an import',
+  adoption ENUM('empty', 'held', 'imported') NOT NULL COMMENT 'of keys that predate likesync',
   PRIMARY KEY (stream, pattern)
 ) ENGINE=InnoDB;
 

@@ -27,6 +27,7 @@ enum flag {
     FLAG_ACCEPT_GAP = 1 << 17,
     FLAG_UNDO_FORGET = 1 << 18,
     FLAG_DATABASE = 1 << 19,
+    FLAG_ACCEPT_SKIPPED = 1 << 20,
 };
 
 struct invocation {

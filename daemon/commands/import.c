@@ -52,7 +52,8 @@ static json_t *to_json(const struct import_report *report)
 bool command_import(const struct invocation *invocation, struct error *error)
 {
     stop_on_signals(EXIT_NO);
-    struct import_report report = {.dry_run = invocation->flags & FLAG_DRY_RUN};
+    struct import_report report = {.dry_run = invocation->flags & FLAG_DRY_RUN,
+                                   .accept_skipped = invocation->flags & FLAG_ACCEPT_SKIPPED};
     bool ok = import_run(invocation->config, &report, error);
     if (ok && (invocation->flags & FLAG_JSON))
         print_json_line(to_json(&report));
@@ -60,8 +61,8 @@ bool command_import(const struct invocation *invocation, struct error *error)
         print_text(&report);
     if (ok && report.still_held.length > 0)
         ok = FAIL(error, ERROR_NO,
-                  "%s still has members that likesync cannot read, so its keys stay protected: "
-                  "write those as bare ids, and run this again",
+                  "still held, so that what was skipped stays in Redis: %s. Mend that and run this "
+                  "again, or give it up with --accept-skipped",
                   text_string(&report.still_held));
     import_report_free(&report);
     return ok;

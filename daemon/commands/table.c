@@ -22,7 +22,7 @@ const struct command commands[] = {
     {"dead list", "", FLAG_JSON, command_dead_list,
      "List the events that could not be stored, each with its reason"},
 
-    {"import", "", FLAG_DRY_RUN | FLAG_JSON, command_import,
+    {"import", "", FLAG_DRY_RUN | FLAG_ACCEPT_SKIPPED | FLAG_JSON, command_import,
      "Adopt the likes and follows that exist only in Redis"},
     {"reconcile", "", FLAG_FIX | FLAG_PRUNE | FLAG_FORCE | SCOPE | FLAG_JSON, command_reconcile,
      "Compare counters with rows, and the cache with MySQL"},
@@ -76,6 +76,7 @@ const struct flag_info flag_infos[] = {
     {FLAG_SUGGEST, "suggest", 0, NULL, "Print a config for the tables that are there, and change nothing"},
     {FLAG_DRAIN, "drain", 0, NULL, "Exit once the backlog is empty, or when a server fails"},
     {FLAG_DRY_RUN, "dry-run", 0, NULL, "Say what it would do, and change nothing"},
+    {FLAG_ACCEPT_SKIPPED, "accept-skipped", 0, NULL, "Give up what is skipped, and release its keys"},
     {FLAG_FIX, "fix", 0, NULL, "Mend the counters and keys that differ"},
     {FLAG_PRUNE, "prune", 0, NULL, "Remove orphaned and duplicate rows"},
     {FLAG_FORCE, "force", 0, NULL, "Go on even past fix_limit_percent"},

@@ -6,21 +6,40 @@
 #include "redis/adoption.h"
 #include "redis/keys.h"
 
+enum verdict { VERDICT_ADOPT, VERDICT_HOLD, VERDICT_SEEK /* Hold it if a foreign key turns up. */ };
+
 /* Each array has an element for each view. */
 struct survey {
     struct leader *leader;
     const struct list *views;
-    bool *adopted;
+    struct witness witness;
     enum adoption *recorded;
-    bool *sought; /* It is unknown, and no foreign key has turned up yet. */
+    enum verdict *verdicts;
 };
 
-/* Redis is a second witness, for when a restore has taken the record back. But the application's
- * own keys may then have what MySQL has lost. */
-static bool read_records(struct survey *survey, struct error *error)
+/* Redis's word is enough, since a restore may have taken MySQL's record back. */
+static enum verdict judge_cached(enum adoption recorded, const struct witness *witness, size_t view)
 {
-    bool rehold = false;
-    if (!redis_read_adoption(survey->leader->redis, survey->adopted, &rehold, error))
+    if (witness->adopted[view] || recorded == ADOPTION_IMPORTED)
+        return VERDICT_ADOPT;
+    if (recorded == ADOPTION_HELD)
+        return VERDICT_HOLD;
+    return recorded == ADOPTION_EMPTY && witness->same_stream ? VERDICT_ADOPT : VERDICT_SEEK;
+}
+
+/* An application may write a key with no event at any time until its XADD is deployed everywhere.
+ * Only an import says that it is, so finding no key is not enough. */
+static enum verdict judge_owned(enum adoption recorded, const struct witness *witness, size_t view)
+{
+    if (recorded == ADOPTION_UNKNOWN || recorded == ADOPTION_HELD)
+        return VERDICT_HOLD;
+    bool known = recorded == ADOPTION_IMPORTED || witness->adopted[view];
+    return known && !witness->rehold ? VERDICT_ADOPT : VERDICT_SEEK;
+}
+
+static bool judge_views(struct survey *survey, struct error *error)
+{
+    if (!redis_read_adoption(survey->leader->redis, &survey->witness, error))
         return false;
     for (size_t i = 0; i < survey->views->count; i++) {
         const struct view *view = survey->views->items[i];
@@ -28,10 +47,8 @@ static bool read_records(struct survey *survey, struct error *error)
             continue;
         if (!db_read_adoption(survey->leader->db, view, &survey->recorded[i], error))
             return false;
-        bool witnessed = survey->adopted[i] && !view->owned;
-        survey->sought[i] =
-            !witnessed && (survey->recorded[i] == ADOPTION_UNKNOWN || (view->owned && rehold));
-        survey->adopted[i] = witnessed || survey->sought[i] || survey->recorded[i] == ADOPTION_DONE;
+        survey->verdicts[i] =
+            (view->owned ? judge_owned : judge_cached)(survey->recorded[i], &survey->witness, i);
     }
     return true;
 }
@@ -39,7 +56,7 @@ static bool read_records(struct survey *survey, struct error *error)
 static bool is_seeking(const struct survey *survey)
 {
     for (size_t i = 0; i < survey->views->count; i++)
-        if (survey->sought[i])
+        if (survey->verdicts[i] == VERDICT_SEEK)
             return true;
     return false;
 }
@@ -50,11 +67,11 @@ static bool look_at_page(struct survey *survey, struct key_scan *scan, struct er
     bool ok = redis_scan_keys(survey->leader->redis, scan, &page, error);
     for (size_t i = 0; ok && i < survey->views->count; i++) {
         bool foreign = false;
-        if (survey->sought[i] && page.items[i].count > 0)
+        if (survey->verdicts[i] == VERDICT_SEEK && page.items[i].count > 0)
             ok = redis_find_foreign(survey->leader->redis, survey->views->items[i], &page.items[i],
                                     &foreign, error);
         if (foreign)
-            survey->sought[i] = survey->adopted[i] = false;
+            survey->verdicts[i] = VERDICT_HOLD;
     }
     key_page_close(&page);
     return ok && (!stop_requested() || FAIL(error, ERROR_NO, "interrupted"));
@@ -71,16 +88,17 @@ static bool seek(struct survey *survey, struct error *error)
     return true;
 }
 
-static bool write_records(const struct survey *survey, struct error *error)
+static bool write_records(const struct survey *survey, bool *adopted, struct error *error)
 {
     for (size_t i = 0; i < survey->views->count; i++) {
         const struct view *view = survey->views->items[i];
-        if (view->kind != VIEW_RECEIVED &&
-            survey->recorded[i] != (survey->adopted[i] ? ADOPTION_DONE : ADOPTION_HELD) &&
-            !db_write_adoption(survey->leader->db, view, survey->adopted[i], error))
+        adopted[i] = survey->verdicts[i] != VERDICT_HOLD;
+        enum adoption record = adoption_after(survey->recorded[i], adopted[i]);
+        if (view->kind != VIEW_RECEIVED && record != survey->recorded[i] &&
+            !db_write_adoption(survey->leader->db, view, record, error))
             return false;
     }
-    return redis_publish_adoption(survey->leader->redis, survey->adopted, error);
+    return redis_publish_adoption(survey->leader->redis, adopted, error);
 }
 
 bool adoption_decide(struct leader *leader, struct error *error)
@@ -91,15 +109,17 @@ bool adoption_decide(struct leader *leader, struct error *error)
     struct survey survey = {
         leader,
         &model->views,
-        arena_new(&arena, count * sizeof(bool)),
+        {arena_new(&arena, count * sizeof(bool))},
         arena_new(&arena, count * sizeof(enum adoption)),
-        arena_new(&arena, count * sizeof(bool)),
+        arena_new(&arena, count * sizeof(enum verdict)),
     };
-    bool ok = read_records(&survey, error) && seek(&survey, error) && write_records(&survey, error);
+    bool *adopted = arena_new(&arena, count * sizeof(bool));
+    bool ok = judge_views(&survey, error) && seek(&survey, error) &&
+              write_records(&survey, adopted, error);
     for (size_t i = 0; ok && !leader->team->assists && i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
-        if (relation_is_held(relation, survey.adopted))
-            log_warning("%s has keys that MySQL may lack, so they are never expired or repaired: "
+        if (relation_is_held(relation, adopted))
+            log_warning("%s may have keys that MySQL lacks, so none is expired or repaired: "
                         "run `likesync import`",
                         relation->name);
     }

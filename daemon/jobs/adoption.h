@@ -1,7 +1,7 @@
 /* Decides, as a term begins, which views are adopted: those that hold no key from before likesync.
  *
- * A view that has never been seen is looked for in Redis, once. If it has keys that likesync did
- * not write, they may be the only copy, and its relation is held until `import` has run. */
+ * Such keys may be the only copy, so their relation is held until `import` has run. A view that has
+ * not been imported is looked for in each Redis database that does not remember it. */
 #ifndef JOBS_ADOPTION_H
 #define JOBS_ADOPTION_H
 

@@ -41,7 +41,7 @@ static void check_state(const struct model *model, struct redis *redis, struct d
             return;
         if (adoption == ADOPTION_HELD)
             findings_add(findings, FOUND_WARNING,
-                         "%s has keys that MySQL may lack: run `likesync import`",
+                         "%s may have keys that MySQL lacks: run `likesync import`",
                          view->relation->name);
     }
 }

@@ -1,5 +1,6 @@
 #include "jobs/import.h"
 
+#include "jobs/first_times.h"
 #include "jobs/tool.h"
 #include "mysql/adoption.h"
 #include "mysql/dead_letters.h"
@@ -12,12 +13,26 @@
 
 enum { PAIRS_AT_ONCE = 500, NAME_SHOWN = 120 };
 
+/* What has become of one relation. */
+struct outcome {
+    bool appended, skipped;
+};
+
 struct import {
     struct tool tool;
     struct import_report *report;
-    bool *adopted, *unreadable; /* for each view; the second if some of its members are */
-    struct list pairs;          /* of one view, waiting for their look in MySQL */
-    struct arena arena;         /* for those */
+    bool *adopted;            /* for each view */
+    struct outcome *outcomes; /* for each relation */
+    bool found_old_keys;      /* So this is the Redis database that the application used. */
+    struct list pairs;        /* of one view, waiting for their look in MySQL */
+    struct arena arena;       /* for those */
+};
+
+/* Each is a walk through the database. Likes received follow from the rest. */
+enum pass {
+    PASS_EXPOSED_COUNTS, /* that are not held: the settle of an imported pair would replace them */
+    PASS_PAIRS,
+    PASS_COUNTS, /* the others, once MySQL has the rows */
 };
 
 void import_report_free(struct import_report *report)
@@ -35,19 +50,29 @@ static struct text *skip(struct import *import, enum skip reason, int64_t count)
     return count > 0 && example->length == 0 ? example : NULL;
 }
 
+/* The same, for what a repair of the relation's keys would remove. */
+static struct text *skip_in(struct import *import, const struct relation *relation,
+                            enum skip reason, int64_t count)
+{
+    if (count > 0)
+        import->outcomes[relation->index].skipped = true;
+    return skip(import, reason, count);
+}
+
 static void skip_in_key(struct import *import, enum skip reason, int64_t count,
                         const struct item *item)
 {
-    struct text *example = skip(import, reason, count);
+    struct text *example = skip_in(import, item->view->relation, reason, count);
     if (example)
         key_add(example, item);
 }
 
 static void skip_target(struct import *import, const struct relation *relation, const char *id)
 {
-    struct text *example = skip(import, SKIP_NO_TARGET, 1);
+    struct text *example = skip_in(import, relation, SKIP_NO_TARGET, 1);
     if (example)
-        text_format(example, "%s %s", relation->type->name, id);
+        text_format(example, "%s %s, which table %s lacks", relation->type->name, id,
+                    relation->targets.name);
 }
 
 static struct tally *add_tally(struct import *import, struct list *tallies, const char *id)
@@ -99,12 +124,16 @@ static bool make_room(struct import *import, struct error *error)
 static bool append_missing(struct import *import, const struct view *view, struct error *error)
 {
     struct import_report *report = import->report;
+    int64_t taken = 0;
     bool ok = false;
     do
-        ok = make_room(import, error) &&
-             redis_import_pairs(import->tool.redis, view, &import->pairs, report->dry_run,
-                                &report->imported, error);
+        ok =
+            make_room(import, error) && redis_import_pairs(import->tool.redis, view, &import->pairs,
+                                                           report->dry_run, &taken, error);
     while (!ok && error->kind == ERROR_STALE);
+    report->imported += taken;
+    if (taken > 0)
+        import->outcomes[view->relation->index].appended = true;
     return ok;
 }
 
@@ -145,8 +174,6 @@ static bool import_set(struct import *import, const struct item *item, struct er
         skip_in_key(import, SKIP_WRONG_TYPE, page.wrong_type, item);
         skip_in_key(import, page.serialized ? SKIP_SERIALIZED_MEMBER : SKIP_BAD_MEMBER,
                     (int64_t)page.unreadable, item);
-        if (page.serialized)
-            import->unreadable[item->view->index] = true;
         for (size_t i = 0; i < page.members.count; i++)
             add_pair(import, item, page.members.items[i]);
         if (import->pairs.count >= PAIRS_AT_ONCE && !flush_pairs(import, item->view, error))
@@ -155,33 +182,56 @@ static bool import_set(struct import *import, const struct item *item, struct er
     return true;
 }
 
+/* A count of 0 holds nothing, and likesync itself caches one for a target that does not exist. */
+static bool skip_count_of_no_target(struct import *import, const struct view *view,
+                                    struct tally *tally, struct error *error)
+{
+    struct count_findings found = {0};
+    void *item = tally;
+    if (!redis_import_counts(import->tool.redis, view, &(struct list){&item, .count = 1}, true,
+                             &found, error))
+        return false;
+    if (found.higher + found.unreadable > 0)
+        skip_target(import, view->relation, tally->id);
+    return true;
+}
+
+static bool raise_counters(struct import *import, const struct view *view,
+                           const struct list *tallies, struct error *error)
+{
+    const struct relation *relation = view->relation;
+    struct count_findings found = {0};
+    bool ok = false;
+    do
+        ok =
+            make_room(import, error) && redis_import_counts(import->tool.redis, view, tallies,
+                                                            import->report->dry_run, &found, error);
+    while (!ok && error->kind == ERROR_STALE);
+    skip_in(import, relation, SKIP_BAD_COUNT, found.unreadable);
+    if (relation->targets.counter.name)
+        import->report->counters_raised += found.higher;
+    else
+        skip_in(import, relation, SKIP_NO_COUNTER, found.higher);
+    return ok;
+}
+
 static bool import_counts(struct import *import, const struct view *view, const struct list *items,
                           struct error *error)
 {
-    const struct relation *relation = view->relation;
-    struct import_report *report = import->report;
     struct list tallies = {0};
     struct list existing = {0};
     for (size_t i = 0; i < items->count; i++)
         add_tally(import, &tallies, ((const struct item *)items->items[i])->subject.text);
-    if (!db_read_counts(import->tool.db, relation, &tallies, &import->arena, error))
+    if (!db_read_counts(import->tool.db, view->relation, &tallies, &import->arena, error))
         return false;
     for (size_t i = 0; i < tallies.count; i++) {
         struct tally *tally = tallies.items[i];
         if (tally->exists)
             list_append_in(&import->arena, &existing, tally);
-        else
-            skip_target(import, relation, tally->id);
+        else if (!skip_count_of_no_target(import, view, tally, error))
+            return false;
     }
-    int64_t *higher = relation->targets.counter.name ? &report->counters_raised
-                                                     : &report->skipped[SKIP_NO_COUNTER];
-    bool ok = false;
-    do
-        ok = make_room(import, error) &&
-             redis_import_counts(import->tool.redis, view, &existing, report->dry_run, higher,
-                                 &report->skipped[SKIP_BAD_COUNT], error);
-    while (!ok && error->kind == ERROR_STALE);
-    return ok;
+    return raise_counters(import, view, &existing, error);
 }
 
 /* Someone may have written sets since the view was adopted. The settle of their first members would
@@ -196,7 +246,7 @@ static bool hold_foreign_sets(struct import *import, const struct view *view,
     if (!redis_find_foreign(tool->redis, view, items, &foreign, error))
         return false;
     import->adopted[view->index] = !foreign;
-    return !foreign || (db_write_adoption(tool->db, view, false, error) &&
+    return !foreign || (db_write_adoption(tool->db, view, ADOPTION_HELD, error) &&
                         redis_publish_adoption(tool->redis, import->adopted, error));
 }
 
@@ -204,10 +254,11 @@ static bool import_items(struct import *import, const struct view *view, const s
                          struct error *error)
 {
     import->report->keys += (int64_t)items->count;
-    if (view->kind == VIEW_COUNT)
-        return import_counts(import, view, items, error) && flush_pairs(import, view, error);
     if (view_is_set(view) && !hold_foreign_sets(import, view, items, error))
         return false;
+    import->found_old_keys = import->found_old_keys || !import->adopted[view->index];
+    if (view->kind == VIEW_COUNT)
+        return import_counts(import, view, items, error) && flush_pairs(import, view, error);
     for (size_t i = 0; i < items->count; i++) {
         if (view->kind == VIEW_FLAG)
             add_pair(import, items->items[i], &(struct member){0});
@@ -217,6 +268,7 @@ static bool import_items(struct import *import, const struct view *view, const s
     return flush_pairs(import, view, error);
 }
 
+/* Nothing ever touches these, so they keep no relation held. */
 static void skip_odd_keys(struct import *import, const struct list *keys)
 {
     for (size_t i = 0; i < keys->count; i++) {
@@ -230,28 +282,65 @@ static void skip_odd_keys(struct import *import, const struct list *keys)
     }
 }
 
-/* One walk through the database, for the counts or for all else. Likes received follow from both.
- */
-static bool import_keys(struct import *import, bool counts, struct error *error)
+static bool is_in_pass(const struct import *import, const struct view *view, enum pass pass)
+{
+    if (view->kind != VIEW_COUNT)
+        return view->kind != VIEW_RECEIVED && pass == PASS_PAIRS;
+    bool exposed = !view->owned && view->relation->targets.counter.name &&
+                   !relation_is_held(view->relation, import->adopted);
+    return pass == (exposed ? PASS_EXPOSED_COUNTS : PASS_COUNTS);
+}
+
+static bool has_views(const struct import *import, enum pass pass)
+{
+    const struct list *views = &import->tool.model->views;
+    for (size_t i = 0; i < views->count; i++)
+        if (is_in_pass(import, views->items[i], pass))
+            return true;
+    return false;
+}
+
+static bool walk(struct import *import, enum pass pass, struct error *error)
 {
     const struct list *views = &import->tool.model->views;
     struct key_scan scan = {0};
     bool ok = true;
+    if (!has_views(import, pass))
+        return true;
     do {
         struct key_page page;
         ok = redis_scan_keys(import->tool.redis, &scan, &page, error) &&
              tool_go_on(&import->tool, error);
         for (size_t i = 0; ok && i < views->count; i++) {
             const struct view *view = views->items[i];
-            if (view->kind != VIEW_RECEIVED && (view->kind == VIEW_COUNT) == counts &&
-                page.items[i].count > 0)
+            if (is_in_pass(import, view, pass) && page.items[i].count > 0)
                 ok = import_items(import, view, &page.items[i], error);
         }
-        if (!counts)
+        if (pass == PASS_PAIRS)
             skip_odd_keys(import, &page.odd);
         key_page_close(&page);
     } while (ok && scan.cursor.at != 0);
     return ok;
+}
+
+/* A dead letter does not say who appended its event, so any of ours may be among them. If none is,
+ * the next import appends nothing. */
+static void skip_refused(struct import *import, int64_t dead_letters)
+{
+    bool ours = dead_letters > 0 && import->report->imported > 0;
+    for (size_t i = 0; ours && i < import->tool.model->relations.count; i++)
+        import->outcomes[i].skipped = import->outcomes[i].skipped || import->outcomes[i].appended;
+    skip(import, SKIP_REFUSED, ours ? dead_letters : 0);
+}
+
+static bool record(struct import *import, const struct view *view, struct error *error)
+{
+    bool adopted =
+        import->report->accept_skipped || !import->outcomes[view->relation->index].skipped;
+    enum adoption recorded = ADOPTION_IMPORTED;
+    import->adopted[view->index] = adopted;
+    return (import->found_old_keys || db_read_adoption(import->tool.db, view, &recorded, error)) &&
+           db_write_adoption(import->tool.db, view, adoption_after(recorded, adopted), error);
 }
 
 static bool adopt(struct import *import, struct error *error)
@@ -259,9 +348,7 @@ static bool adopt(struct import *import, struct error *error)
     const struct model *model = import->tool.model;
     for (size_t i = 0; i < model->views.count; i++) {
         const struct view *view = model->views.items[i];
-        import->adopted[i] = !import->unreadable[i];
-        if (view->kind != VIEW_RECEIVED &&
-            !db_write_adoption(import->tool.db, view, import->adopted[i], error))
+        if (view->kind != VIEW_RECEIVED && !record(import, view, error))
             return false;
     }
     for (size_t i = 0; i < model->relations.count; i++) {
@@ -272,21 +359,22 @@ static bool adopt(struct import *import, struct error *error)
     return redis_publish_adoption(import->tool.redis, import->adopted, error);
 }
 
-/* Counts are compared with MySQL once it has the rows. */
 static bool import_all(void *context, struct error *error)
 {
     struct import *import = context;
     struct tool *tool = &import->tool;
     struct dead_count before;
     struct dead_count after;
-    bool rehold = false;
     if (!tool_wait(tool, error) ||
-        !redis_read_adoption(tool->redis, import->adopted, &rehold, error) ||
-        !db_count_dead_letters(tool->db, &before, error) || !import_keys(import, false, error) ||
-        !tool_wait(tool, error) || !import_keys(import, true, error) || !tool_wait(tool, error) ||
+        !redis_read_adoption(tool->redis, &(struct witness){import->adopted}, error) ||
+        !db_count_dead_letters(tool->db, &before, error))
+        return false;
+    if (!walk(import, PASS_EXPOSED_COUNTS, error) || !walk(import, PASS_PAIRS, error) ||
+        !tool_wait(tool, error) || !first_times_restore(tool, import->adopted, error) ||
+        !walk(import, PASS_COUNTS, error) || !tool_wait(tool, error) ||
         !db_count_dead_letters(tool->db, &after, error))
         return false;
-    skip(import, SKIP_REFUSED, after.listed + after.unlisted - before.listed - before.unlisted);
+    skip_refused(import, after.listed + after.unlisted - before.listed - before.unlisted);
     return adopt(import, error);
 }
 
@@ -294,15 +382,15 @@ bool import_run(struct config *config, struct import_report *report, struct erro
 {
     struct import import = {tool_new(config), report};
     import.adopted = memory_new(config->model.views.count * sizeof(bool));
-    import.unreadable = memory_new(config->model.views.count * sizeof(bool));
-    bool ok = tool_open(&import.tool, error) &&
-              (report->dry_run
-                   ? tool_check_settings(&import.tool, error) &&
-                         import_keys(&import, false, error) && import_keys(&import, true, error)
-                   : tool_lead(&import.tool, import_all, &import, error));
+    import.outcomes = memory_new(config->model.relations.count * sizeof(struct outcome));
+    bool ok =
+        tool_open(&import.tool, error) &&
+        (report->dry_run ? tool_check_settings(&import.tool, error) &&
+                               walk(&import, PASS_PAIRS, error) && walk(&import, PASS_COUNTS, error)
+                         : tool_lead(&import.tool, import_all, &import, error));
     arena_free(&import.arena);
     free(import.adopted);
-    free(import.unreadable);
+    free(import.outcomes);
     tool_free(&import.tool);
     return ok;
 }

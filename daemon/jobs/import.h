@@ -1,5 +1,7 @@
 /* Adopts the pairs that exist only in Redis. It walks the keys, and appends an ordinary event for
- * each pair that MySQL lacks. It removes nothing, so it can be interrupted and run again. */
+ * each pair that MySQL lacks. It removes nothing, so it can be interrupted and run again.
+ *
+ * A relation of which it skips anything stays held, since a repair would remove that. */
 #ifndef JOBS_IMPORT_H
 #define JOBS_IMPORT_H
 
@@ -19,9 +21,9 @@ enum skip {
     SKIPS,
 };
 
-/* Starts zeroed, but for `dry_run`. */
+/* Starts zeroed, but for its options. */
 struct import_report {
-    bool dry_run;
+    bool dry_run, accept_skipped;
     int64_t keys, pairs; /* that it looked at */
     int64_t imported, counters_raised;
     int64_t skipped[SKIPS];

@@ -3,24 +3,32 @@
 #include "mysql/query.h"
 #include "mysql/sql.h"
 
+enum adoption adoption_after(enum adoption recorded, bool adopted)
+{
+    if (!adopted)
+        return ADOPTION_HELD;
+    return recorded == ADOPTION_IMPORTED ? ADOPTION_IMPORTED : ADOPTION_EMPTY;
+}
+
 bool db_read_adoption(struct db *db, const struct view *view, enum adoption *adoption,
                       struct error *error)
 {
     sql_add(db_statement(db),
-            "SELECT adopted FROM likesync_view WHERE stream = %s AND pattern = %s",
+            "SELECT adoption + 0 FROM likesync_view WHERE stream = %s AND pattern = %s",
             db->config->stream, view->pattern);
     if (!db_run(db, error))
         return false;
     MYSQL_ROW row = db_row(db);
-    *adoption = !row ? ADOPTION_UNKNOWN : db_number(row[0]) ? ADOPTION_DONE : ADOPTION_HELD;
+    *adoption = row ? (enum adoption)db_number(row[0]) : ADOPTION_UNKNOWN;
     return true;
 }
 
-bool db_write_adoption(struct db *db, const struct view *view, bool adopted, struct error *error)
+bool db_write_adoption(struct db *db, const struct view *view, enum adoption adoption,
+                       struct error *error)
 {
     sql_add(db_statement(db),
-            "INSERT INTO likesync_view SET stream = %s, pattern = %s, adopted = %d "
-            "ON DUPLICATE KEY UPDATE adopted = %d",
-            db->config->stream, view->pattern, (int64_t)adopted, (int64_t)adopted);
+            "INSERT INTO likesync_view SET stream = %s, pattern = %s, adoption = %d "
+            "ON DUPLICATE KEY UPDATE adoption = %d",
+            db->config->stream, view->pattern, (int64_t)adoption, (int64_t)adoption);
     return db_run(db, error);
 }

@@ -68,28 +68,37 @@ static bool check_grant(struct health *health, enum severity severity, const cha
     return true;
 }
 
-/* `privileges` has the first letter of each that the column needs. A small d is a DELETE that only
- * `forget` needs. */
+enum need {
+    NEED_SELECT = 1 << 0,
+    NEED_INSERT = 1 << 1,
+    NEED_UPDATE = 1 << 2,
+    NEED_DELETE = 1 << 3,
+    NEED_DELETE_TO_FORGET = 1 << 4,
+    NEED_TO_KEEP_ROWS = NEED_SELECT | NEED_INSERT | NEED_UPDATE,
+};
+
 static bool check_grants(struct health *health, const char *table, const char *column,
-                         const char *privileges, struct error *error)
+                         unsigned needs, struct error *error)
 {
     static const struct {
-        char letter;
+        enum need need;
+        enum severity severity;
         const char *privilege, *before, *after; /* the table's name */
     } probes[] = {
-        {'S', "SELECT", "SELECT %n FROM ", ""},    {'I', "INSERT", "INSERT INTO ", " SET %n = 0"},
-        {'U', "UPDATE", "UPDATE ", " SET %n = 0"}, {'D', "DELETE", "DELETE FROM ", ""},
-        {'d', "DELETE", "DELETE FROM ", ""},
+        {NEED_SELECT, FOUND_PROBLEM, "SELECT", "SELECT %n FROM ", ""},
+        {NEED_INSERT, FOUND_PROBLEM, "INSERT", "INSERT INTO ", " SET %n = 0"},
+        {NEED_UPDATE, FOUND_PROBLEM, "UPDATE", "UPDATE ", " SET %n = 0"},
+        {NEED_DELETE, FOUND_PROBLEM, "DELETE", "DELETE FROM ", ""},
+        {NEED_DELETE_TO_FORGET, FOUND_WARNING, "DELETE", "DELETE FROM ", ""},
     };
     for (size_t i = 0; i < COUNT_OF(probes); i++) {
-        if (!strchr(privileges, probes[i].letter))
+        if (!(needs & probes[i].need))
             continue;
         struct text *sql = db_statement(health->db);
         sql_add(sql, probes[i].before, column);
         sql_add(sql, "%n", table);
         sql_add(sql, probes[i].after, column);
-        if (!check_grant(health, probes[i].letter == 'd' ? FOUND_WARNING : FOUND_PROBLEM,
-                         probes[i].privilege, table, error))
+        if (!check_grant(health, probes[i].severity, probes[i].privilege, table, error))
             return false;
     }
     return true;
@@ -106,10 +115,10 @@ static bool check_own_tables(struct health *health, struct error *error)
             return true;
         }
     }
-    return check_grants(health, "likesync_format", "version", "S", error) &&
-           check_grants(health, "likesync_checkpoint", "term", "SIU", error) &&
-           check_grants(health, "likesync_dead_letter", "id", "SIU", error) &&
-           check_grants(health, "likesync_view", "adopted", "SIU", error);
+    return check_grants(health, "likesync_format", "version", NEED_SELECT, error) &&
+           check_grants(health, "likesync_checkpoint", "term", NEED_TO_KEEP_ROWS, error) &&
+           check_grants(health, "likesync_dead_letter", "id", NEED_TO_KEEP_ROWS, error) &&
+           check_grants(health, "likesync_view", "adoption", NEED_TO_KEEP_ROWS, error);
 }
 
 static bool check_relation_grants(struct health *health, const struct relation *relation,
@@ -120,10 +129,12 @@ static bool check_relation_grants(struct health *health, const struct relation *
     const char *status = pairs->status.column.name;
     const char *counter = targets->counter.name;
     return check_grants(health, pairs->name, status ? status : pairs->user.name,
-                        status ? "SIUd" : "SID", error) &&
+                        status ? NEED_TO_KEEP_ROWS | NEED_DELETE_TO_FORGET
+                               : NEED_SELECT | NEED_INSERT | NEED_DELETE,
+                        error) &&
            (!targets->name ||
             check_grants(health, targets->name, counter ? counter : targets->id.name,
-                         counter ? "SU" : "S", error));
+                         counter ? NEED_SELECT | NEED_UPDATE : NEED_SELECT, error));
 }
 
 static bool check_triggers(struct health *health, const struct relation *relation,

@@ -13,27 +13,27 @@ static void add_patterns(struct redis *redis, const bool *chosen)
             redis_add(redis, ((const struct view *)views->items[i])->pattern);
 }
 
-bool redis_read_adoption(struct redis *redis, bool *adopted, bool *rehold, struct error *error)
+bool redis_read_adoption(struct redis *redis, struct witness *witness, struct error *error)
 {
     redis_begin_function(redis, "_read_adoption");
     add_patterns(redis, NULL);
     const redisReply *reply = redis_call(redis, error);
     if (!reply)
         return false;
-    *rehold = reply_number(reply_at(reply, 0)) == 1;
+    witness->rehold = reply_number(reply_at(reply, 0)) == 1;
+    witness->same_stream = reply_number(reply_at(reply, 1)) == 1;
     for (size_t i = 0; i < redis->config->model.views.count; i++)
-        adopted[i] = reply_number(reply_at(reply, i + 1)) == 1;
+        witness->adopted[i] = reply_number(reply_at(reply, i + 2)) == 1;
     return true;
 }
 
 bool redis_is_held(struct redis *redis, const struct relation *relation, bool *held,
                    struct error *error)
 {
-    bool *adopted = memory_new(redis->config->model.views.count * sizeof *adopted);
-    bool rehold = false;
-    bool ok = redis_read_adoption(redis, adopted, &rehold, error);
-    *held = relation_is_held(relation, adopted);
-    free(adopted);
+    struct witness witness = {memory_new(redis->config->model.views.count * sizeof(bool))};
+    bool ok = redis_read_adoption(redis, &witness, error);
+    *held = relation_is_held(relation, witness.adopted);
+    free(witness.adopted);
     return ok;
 }
 
@@ -53,17 +53,8 @@ bool redis_find_foreign(struct redis *redis, const struct view *view, const stru
     return redis_call_for_truth(redis, foreign, error);
 }
 
-static void begin_import(struct redis *redis, const char *name, const struct view *view, bool dry)
+static void add_pairs(struct redis *redis, const struct view *view, const struct list *pairs)
 {
-    redis_begin_function(redis, name);
-    redis_add_number(redis, dry);
-    redis_add(redis, view->name);
-}
-
-bool redis_import_pairs(struct redis *redis, const struct view *view, const struct list *pairs,
-                        bool dry, int64_t *taken, struct error *error)
-{
-    begin_import(redis, "_import_pairs", view, dry);
     for (size_t i = 0; i < pairs->count; i++) {
         const struct pair *pair = pairs->items[i];
         redis_add(redis, pair->id);
@@ -73,20 +64,44 @@ bool redis_import_pairs(struct redis *redis, const struct view *view, const stru
         else
             redis_add(redis, "");
     }
+}
+
+static void begin_import(struct redis *redis, const char *name, const char *mode,
+                         const struct view *view)
+{
+    redis_begin_function(redis, name);
+    redis_add(redis, mode);
+    redis_add(redis, view->name);
+}
+
+bool redis_import_pairs(struct redis *redis, const struct view *view, const struct list *pairs,
+                        bool dry, int64_t *taken, struct error *error)
+{
+    begin_import(redis, "_import_pairs", dry ? "dry" : "store", view);
+    add_pairs(redis, view, pairs);
     const redisReply *reply = redis_call(redis, error);
     *taken += reply ? reply_number(reply) : 0;
     return reply != NULL;
 }
 
-bool redis_import_counts(struct redis *redis, const struct view *view, const struct list *tallies,
-                         bool dry, int64_t *higher, int64_t *unreadable, struct error *error)
+bool redis_retime_pairs(struct redis *redis, const struct view *view, const struct list *pairs,
+                        struct error *error)
 {
-    begin_import(redis, "_import_counts", view, dry);
+    begin_import(redis, "_import_pairs", "retime", view);
+    redis_add_number(redis, view->relation->pairs.time.min_ms);
+    add_pairs(redis, view, pairs);
+    return redis_call(redis, error) != NULL;
+}
+
+bool redis_import_counts(struct redis *redis, const struct view *view, const struct list *tallies,
+                         bool dry, struct count_findings *found, struct error *error)
+{
+    begin_import(redis, "_import_counts", dry ? "dry" : "store", view);
     redis_add_tallies(redis, tallies);
     const redisReply *reply = redis_call(redis, error);
     if (!reply)
         return false;
-    *higher += reply_number(reply_at(reply, 0));
-    *unreadable += reply_number(reply_at(reply, 1));
+    found->higher = reply_number(reply_at(reply, 0));
+    found->unreadable = reply_number(reply_at(reply, 1));
     return true;
 }

@@ -5,8 +5,14 @@
 #include "model/facts.h"
 #include "redis/connection.h"
 
-/* Sets `rehold` if the application's own keys may have what MySQL and the stream have lost. */
-MUST_CHECK bool redis_read_adoption(struct redis *redis, bool *adopted, bool *rehold,
+/* What this Redis database remembers. */
+struct witness {
+    bool *adopted;    /* The caller provides it. */
+    bool rehold;      /* The application's own keys may have what MySQL and the stream have lost. */
+    bool same_stream; /* It has lost `adopted`, but has the stream that the last leader read. */
+};
+
+MUST_CHECK bool redis_read_adoption(struct redis *redis, struct witness *witness,
                                     struct error *error);
 
 /* The same, for those who only ask about one relation. */
@@ -26,10 +32,19 @@ MUST_CHECK bool redis_import_pairs(struct redis *redis, const struct view *view,
                                    const struct list *pairs, bool dry, int64_t *taken,
                                    struct error *error);
 
-/* Orders a recount up to the cached count, for each tally that differs from it. Adds to `higher`
- * and `unreadable`. It too can fail with ERROR_STALE. */
+/* Appends an undo and an add for each pair whose score is older than its row. It too can fail with
+ * ERROR_STALE. */
+MUST_CHECK bool redis_retime_pairs(struct redis *redis, const struct view *view,
+                                   const struct list *pairs, struct error *error);
+
+struct count_findings {
+    int64_t higher, unreadable;
+};
+
+/* Orders a recount up to the cached count, for each tally that is below it. It too can fail with
+ * ERROR_STALE, unless it is dry. */
 MUST_CHECK bool redis_import_counts(struct redis *redis, const struct view *view,
-                                    const struct list *tallies, bool dry, int64_t *higher,
-                                    int64_t *unreadable, struct error *error);
+                                    const struct list *tallies, bool dry,
+                                    struct count_findings *found, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
 """Keys from before likesync, in the layouts that it then takes over."""
+import json
 import random
 import signal
 
@@ -51,9 +52,73 @@ def test_keys_that_are_written_after_the_daemons_first_start_are_adopted_too(bar
     bare.start()
     bare.redis.sadd("like:entity:1:1", *range(20000))
     bare.redis.set("REVIEWID:1", 500, ex=600)
+    bare.redis.mset({f"REVIEW_USERID:1-{user}": 1 for user in range(3)})
     bare.cli("import")
     bare.assert_likes({(1, user) for user in range(20000)})
     assert bare.value("SELECT like_count FROM comment WHERE id = 1") == 500
+
+
+@pytest.mark.parametrize("command", [["run", "--drain"], ["import"]])
+def test_a_start_in_the_wrong_database_adopts_nothing_in_the_right_one(bare, command):
+    bare.set_up(SETS)
+    bare.cli(*command)
+    bare.redis = bare.redis_server.connect(db=11)
+    bare.redis.sadd("like:entity:1:1", 1, 2, 3)
+    bare.configure(SETS, redis="db = 11;")
+    bare.start()
+    bare.send([event("like", "post", 1, 4)])
+    bare.wait()
+    assert (bare.redis.scard("like:entity:1:1"), bare.redis.ttl("like:entity:1:1")) == (4, -1)
+    bare.cli("import")
+    bare.assert_likes({(1, user) for user in (1, 2, 3, 4)})
+
+
+def test_likesyncs_own_keys_are_not_held_when_only_its_state_is_lost(rig):
+    rig.send([event("like", "post", 1, 1)])
+    rig.drain()
+    rig.redis.set("POSTID:1", 9, keepttl=True)
+    rig.redis.delete(STREAM + ":state")
+    rig.drain()
+    assert rig.redis.get("POSTID:1") == "1"
+    assert "likesync import" not in rig.cli("check")
+
+
+def test_an_imported_relation_is_not_held_again_after_a_loss_of_redis(bare):
+    bare.set_up(SETS)
+    bare.redis.sadd("like:entity:1:1", 1, 2, 3)
+    bare.cli("import")
+    bare.cli("import")
+    bare.redis.flushall()
+    bare.redis.sadd("like:entity:1:1", 3)
+    bare.cli("warm")
+    assert bare.redis.smembers("like:entity:1:1") == {"1", "2", "3"}
+
+
+def test_no_counter_is_lowered(bare, layout):
+    bare.set_up(layout)
+    bare.sql("UPDATE post SET like_count = 500 WHERE id = 1")
+    if layout == SETS:
+        bare.redis.sadd("like:entity:1:1", 1, 2)
+    else:
+        bare.redis.mset({"POSTID:1": 3, "POST_USERID:1-1": 1, "POST_USERID:1-2": 1})
+    assert bare.json("import")["imported"] == 2
+    assert bare.value("SELECT like_count FROM post WHERE id = 1") == 500
+    assert "500" in bare.run("reconcile", code=1).stdout
+
+
+@pytest.mark.parametrize("way", [event, function])
+def test_a_follow_that_is_repeated_before_the_import_keeps_its_first_time(rig, way):
+    first = 1600000000000
+    rig.redis.zadd("follower:3:9", {1: first, 2: first, 3: first})
+    rig.redis.zadd("followee:1:3", {9: first - 1, 8: first})
+    rig.insert("follow (entity_type, entity_id, user_id, created_at)", [(3, 9, 3, "2021-01-01")])
+    rig.send(way("follow", "user", *pair) for pair in [(9, 1), (8, 1), (9, 3)])
+    rig.send([way("unfollow", "user", 9, 2), way("follow", "user", 9, 2)])
+    rig.cli("import")
+    rows = rig.sql(f"SELECT entity_id, user_id, {EPOCH_MS} FROM follow")
+    times = {(id, user): at for id, user, at in rows}
+    assert times.pop((9, 2)) > 1700000000000
+    assert times == {(9, 1): first, (8, 1): first, (9, 3): 1609459200000}
 
 
 def test_what_is_skipped_is_reported_and_stays(bare):
@@ -65,7 +130,7 @@ def test_what_is_skipped_is_reported_and_stays(bare):
     bare.redis.set("like:entity:1:3", 1)
     bare.redis.zadd("follower:3:9", {1: -5})
     bare.redis.set("REVIEWID:1", "many")
-    assert bare.json("import")["skipped"] == {
+    assert json.loads(bare.run("import", "--json", code=1).stdout)["skipped"] == {
         "no_target": 2,
         "bad_key": 1,
         "serialized_key": 1,
@@ -74,15 +139,64 @@ def test_what_is_skipped_is_reported_and_stays(bare):
         "bad_time": 1,
         "bad_count": 1,
     }
-    assert "no valid id, as in like:entity:1:1" in bare.cli("import")
+    assert "no valid id, as in like:entity:1:1" in bare.run("import", code=1).stdout
+    bare.cli("warm")
+    bare.cli("reconcile", "--fix", "--force")
     bare.assert_likes({(1, 1)})
     assert bare.redis.scard("like:entity:1:1") == bare.redis.scard("like:entity:1:4040") == 2
+    assert bare.redis.zcard("follower:3:9") == 1
+    assert bare.redis.mget("like:entity:1:3", "REVIEWID:1") == ["1", "many"]
+
+    bare.cli("import", "--accept-skipped")
+    bare.cli("reconcile", "--fix")
+    assert bare.redis.smembers("like:entity:1:1") == {"1"}
+    assert not bare.redis.exists("like:entity:1:4040", "follower:3:9")
+
+
+def test_a_misnamed_table_of_targets_keeps_only_its_relation_held(bare):
+    bare.set_up(SETS)
+    bare.redis.sadd("like:entity:1:1", 1, 2, 3)
+    bare.redis.zadd("follower:3:9", {1: 1700000000001})
+    bare.configure(SETS.replace('table = "post";', 'table = "posts";'))
+    bare.cli("init")
+    bare.start()
+    done = bare.run("import", code=1)
+    assert "post 1, which table posts lacks" in done.stdout
+    assert "stays in Redis: like:post. " in done.stderr and "--accept-skipped" in done.stderr
+    assert bare.call("likes", "post", 1, 1) == [[1, 3]]
+    bare.stop()
+    bare.configure(SETS)
+    bare.cli("import")
+    bare.assert_likes({(1, 1), (1, 2), (1, 3)})
+
+
+def test_a_count_of_0_for_no_target_holds_nothing(rig):
+    rig.redis.set("POSTID:4040", 0)
+    assert rig.json("import")["skipped"] == {}
+    rig.redis.set("POSTID:4040", 5)
+    assert "post 4040" in rig.run("import", code=1).stdout
+
+
+def refuse_user_2(rig, layout):
+    rig.set_up(layout)
+    rig.sql("ALTER TABLE post_like ADD CONSTRAINT no_2 CHECK (user_id <> 2)")
+    if layout == SETS:
+        rig.redis.sadd("like:entity:1:1", 1, 2)
+    else:
+        rig.redis.mset({"POST_USERID:1-1": 1, "POST_USERID:1-2": 1})
+
+
+def test_an_import_whose_events_are_refused_stays_held(bare, layout):
+    refuse_user_2(bare, layout)
+    done = bare.run("import", code=1)
+    assert "dead list" in done.stdout and "stays in Redis: like:post. " in done.stderr
+    assert "like:post may have keys" in bare.cli("check")
 
 
 def test_serialized_members_keep_their_relation_protected(bare):
     bare.set_up(SETS)
     bare.redis.sadd("like:entity:1:1", JDK + b"\x017", 5)
-    assert "like:post still has members" in bare.complaint("import", code=1)
+    assert "stays in Redis: like:post" in bare.complaint("import", code=1)
     bare.cli("warm")
     assert (bare.redis.scard("like:entity:1:1"), bare.redis.ttl("like:entity:1:1")) == (2, -1)
 

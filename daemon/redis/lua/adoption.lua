@@ -4,6 +4,7 @@ local counts = require('counts')
 local entries = require('entries')
 local flags = require('flags')
 local keys = require('keys')
+local lookup = require('lookup')
 local orders = require('orders')
 local overlay = require('overlay')
 local sets = require('sets')
@@ -17,12 +18,14 @@ function adoption.publish(site, args)
   redis.call('HDEL', site.state, 'rehold')
 end
 
--- pattern... -> [1 if the application's own keys must be held again, then 1 for each adopted one]
+-- pattern... -> [rehold, same_stream, then for each: adopted], each 1 or 0, as in struct witness
 function adoption.read(stream, args)
-  local adopted, rehold = unpack(redis.call('HMGET', keys.state(stream), 'adopted', 'rehold'))
-  local reply = { rehold and 1 or 0 }
+  local adopted, rehold, position =
+    unpack(redis.call('HMGET', keys.state(stream), 'adopted', 'rehold', 'previous_position'))
+  local same_stream = not adopted and position and entries.exists(stream, position)
+  local reply = { rehold and 1 or 0, same_stream and 1 or 0 }
   for i, pattern in ipairs(args) do
-    reply[i + 1] = adopted and adopted:find('\n' .. pattern .. '\n', 1, true) and 1 or 0
+    reply[i + 2] = adopted and adopted:find('\n' .. pattern .. '\n', 1, true) and 1 or 0
   end
   return reply
 end
@@ -57,33 +60,34 @@ local function is_ours_to_import(view, id, user)
   return sets.lookup(view, id, user)
 end
 
--- dry view, then for each pair that MySQL lacks, sorted: id user at -> how many it took
---
--- A pair is checked and appended in one step, so that no unlike can come between. All the checks
--- come first, since one of them can fail.
-function adoption.import_pairs(site, args)
-  local dry, view, taken = args[1] == '1', site.settings.views[args[2]], {}
-  local relation = view.relation
-  for i = 3, #args, 3 do
+-- Takes further fields as names and values.
+local function append(site, relation, id, user, state, ...)
+  local fields = entries.fields(relation, id, user, state)
+  for _, field in ipairs({ ... }) do
+    fields[#fields + 1] = field
+  end
+  return redis.call('XADD', site.stream, '*', unpack(fields))
+end
+
+-- For each pair that MySQL lacks, sorted: id user at -> how many it took
+local function add_pairs(site, view, args, dry)
+  local relation, taken = view.relation, {}
+  for i = 1, #args, 3 do
     local id, user = args[i], args[i + 1]
     if is_ours_to_import(view, id, user) and (dry or not tail.state(site, relation, id, user)) then
-      taken[#taken + 1] = i
+      taken[#taken + 1] = { id = id, user = user, at = args[i + 2] }
     end
   end
   local last, recounts = nil, {}
-  for _, i in ipairs(dry and {} or taken) do
-    local fields = entries.fields(relation, args[i], args[i + 1], 1)
-    fields[9], fields[10] = 'likesync_imported', 1
-    if args[i + 2] ~= '' then
-      fields[11], fields[12] = 'at', args[i + 2]
-    end
-    last = redis.call('XADD', site.stream, '*', unpack(fields))
-    if relation.counted and recounts[#recounts] ~= args[i] then
-      recounts[#recounts + 1] = args[i]
+  for _, pair in ipairs(dry and {} or taken) do
+    local time = view.sorted and { 'at', pair.at } or {}
+    last = append(site, relation, pair.id, pair.user, 1, 'likesync_imported', 1, unpack(time))
+    if relation.counted and recounts[#recounts] ~= pair.id then
+      recounts[#recounts + 1] = pair.id
     end
   end
-  for _, id in ipairs(recounts) do -- Flags expire, so a counter may rightly know of more than they.
-    last = orders.recount(site, relation, id, relation.count and 'counter' or 0)
+  for _, id in ipairs(recounts) do -- Keys expire, so a counter may rightly know of more than they.
+    last = orders.recount(site, relation, id, 'counter')
   end
   if last then
     tail.skip_to(site, last)
@@ -91,36 +95,97 @@ function adoption.import_pairs(site, args)
   return #taken
 end
 
+-- The target's score wins here too, unless we loaded its key from the row.
+local function first_score(site, view, id, user)
+  local by_target = view.relation.by_target
+  local score = by_target and sets.lookup(by_target, id, user)
+  if view ~= by_target then
+    score = not (score and is_foreign(site, by_target, id)) and sets.lookup(view, user, id)
+  end
+  return score and tonumber(score)
+end
+
+-- The earliest time that the column takes, then for each pair: id user and its row's time
+local function retime_pairs(site, view, args)
+  local relation, earliest, taken = view.relation, tonumber(args[1]), {}
+  for i = 2, #args, 3 do
+    local id, user = args[i], args[i + 1]
+    local score = first_score(site, view, id, user)
+    local older = score and score >= earliest and score < tonumber(args[i + 2])
+    if older and not tail.state(site, relation, id, user) then
+      taken[#taken + 1] = { id = id, user = user, at = string.format('%d', score) }
+    end
+  end
+  for _, pair in ipairs(taken) do
+    append(site, relation, pair.id, pair.user, 0)
+    append(site, relation, pair.id, pair.user, 1, 'at', pair.at)
+  end
+  return #taken
+end
+
+-- dry|store|retime view, then as above.
+--
+-- A pair is checked and appended in one step, so that no unlike can come between. All the checks
+-- come first, since one of them can fail.
+function adoption.import_pairs(site, args)
+  local mode = table.remove(args, 1)
+  local view = site.settings.views[table.remove(args, 1)]
+  if mode == 'retime' then
+    return retime_pairs(site, view, args)
+  end
+  return add_pairs(site, view, args, mode == 'dry')
+end
+
 -- Once a view is adopted, no marker tells our counts from others. But with no write pending, one of
 -- ours is what MySQL has.
-local function is_foreign_count(site, view, id, higher, dry)
+local function is_foreign_count(site, view, id, dry)
   local relation = view.relation
   if view.held or view.owned then
     return is_foreign(site, view, id)
   end
-  return higher
-    and not overlay.has_target(site, relation, id)
+  return not overlay.has_target(site, relation, id)
     and (dry or not tail.has_target(site, relation, id))
 end
 
--- dry view, then for each target: id and MySQL's count -> how many are [higher, unreadable]
+-- What the unsettled plain events will add to a held count. A recount takes effect after them.
+local function unsettled_delta(site, view, id)
+  local delta = 0
+  for _, change in ipairs(view.owned and {} or tail.changes_of_target(site, view.relation, id)) do
+    delta = delta + change.state - (lookup.state(site, view.relation, id, change.member) or 0)
+  end
+  return delta
+end
+
+-- With no counter to raise, a count is only too high by what the unsettled events cannot explain.
+local function is_higher(site, view, id, excess, dry)
+  if excess > 0 and not (dry or view.relation.counted) then
+    for _, change in ipairs(tail.changes_of_target(site, view.relation, id)) do
+      excess = excess - change.state
+    end
+  end
+  return excess > 0 and is_foreign_count(site, view, id, dry)
+end
+
+-- dry|store view, then for each target: id and MySQL's count -> how many are [higher, unreadable]
+--
+-- A lower count changes nothing: an INCR on a key that had expired makes one.
 function adoption.import_counts(site, args)
-  local dry, view, higher, unreadable = args[1] == '1', site.settings.views[args[2]], 0, 0
-  local differing = {}
+  local dry, view, unreadable = args[1] == 'dry', site.settings.views[args[2]], 0
+  local higher = {}
   for i = 3, #args, 2 do
     local id, stored = args[i], tonumber(args[i + 1])
     local count = counts.read(view, id)
     if not count then
       unreadable = unreadable + redis.call('EXISTS', keys.view(view, id))
-    elseif count ~= stored and is_foreign_count(site, view, id, count > stored, dry) then
-      higher = higher + (count > stored and 1 or 0)
-      differing[id] = string.format('%d', count)
+    elseif is_higher(site, view, id, count - stored, dry) then
+      count = dry and count or math.max(count + unsettled_delta(site, view, id), 0)
+      higher[#higher + 1] = { id = id, count = string.format('%d', count) }
     end
   end
-  for id, count in pairs(view.relation.counted and not dry and differing or {}) do
-    orders.recount(site, view.relation, id, count)
+  for _, target in ipairs(view.relation.counted and not dry and higher or {}) do
+    orders.recount(site, view.relation, target.id, target.count)
   end
-  return { higher, unreadable }
+  return { #higher, unreadable }
 end
 
 return adoption

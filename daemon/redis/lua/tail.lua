@@ -81,25 +81,29 @@ function tail.state(site, relation, id, user)
   return state_of(site, writes and writes[user])
 end
 
-function tail.has_target(site, relation, id)
-  for _, write in pairs(read(site).by_target[relation.name .. ' ' .. id] or {}) do
-    if state_of(site, write) then
-      return true
-    end
-  end
-  return false
-end
-
--- A set's unsettled changes, as lua/sets.lua takes them.
-function tail.changes(site, view, subject)
+local function list_changes(site, writes)
   local changes = {}
-  for member, write in pairs(read(site)[view.kind][view.relation.name .. ' ' .. subject] or {}) do
+  for member, write in pairs(writes or {}) do
     if state_of(site, write) then
       local since = entries.time_ms(write.entry)
       changes[#changes + 1] = { member = member, state = write.state, since = since }
     end
   end
   return changes
+end
+
+-- A set's unsettled changes, as lua/sets.lua takes them.
+function tail.changes(site, view, subject)
+  return list_changes(site, read(site)[view.kind][view.relation.name .. ' ' .. subject])
+end
+
+-- The same for a target's users, whichever views its relation has.
+function tail.changes_of_target(site, relation, id)
+  return list_changes(site, read(site).by_target[relation.name .. ' ' .. id])
+end
+
+function tail.has_target(site, relation, id)
+  return #tail.changes_of_target(site, relation, id) > 0
 end
 
 -- Spares the next call the entries that this one has appended, up to `last`.
