@@ -62,6 +62,19 @@ static bool warm_numbers(struct warm *warm, const struct relation *relation, str
             warm_view(warm, &warm->tool.model->received, relation, error));
 }
 
+/* A key whose rows are all gone is not visited. To remove it is left to reconcile, which can tell
+ * an emptied table from a few undos. */
+static void warn_of_leftovers(const struct warm *warm)
+{
+    const struct list *relations = &warm->tool.model->relations;
+    bool owned = false;
+    for (size_t i = 0; i < relations->count; i++)
+        owned = owned || ((const struct relation *)relations->items[i])->owned;
+    if (owned && warm->tool.status.lost_at_ms > 0)
+        log_warning("if Redis came back from a snapshot, the application's keys may still have "
+                    "pairs that were undone since: run `likesync reconcile --fix`");
+}
+
 /* Numbers come last. An application that writes its own keys decides from its members whether to
  * add one, so its numbers drift until those are whole. */
 static bool warm_all(void *context, struct error *error)
@@ -84,6 +97,9 @@ bool warm_run(struct config *config, int64_t *loaded, struct error *error)
     struct warm warm = {tool_new(config)};
     bool ok = tool_open(&warm.tool, error) && tool_lead(&warm.tool, warm_all, &warm, error);
     *loaded = warm.queued;
+    progress_clear(&warm.tool.progress);
+    if (ok)
+        warn_of_leftovers(&warm);
     tool_free(&warm.tool);
     return ok;
 }

@@ -1,5 +1,6 @@
 """An application that goes on writing its own keys, under etc/nowcoder.conf."""
 import random
+import signal
 
 import pytest
 import redis
@@ -122,4 +123,49 @@ def test_keys_that_outlive_their_events_are_held_until_another_import(forum):
     assert "not imported" in rig.run("warm").stderr
     forum.check_keys()
     rig.cli("import")
+    forum.check_rows()
+
+
+def test_keys_that_arrive_after_the_first_start_are_held(bare):
+    forum = Forum(bare)
+    bare.cli("init")
+    bare.start()
+    forum.add_old_likes(POST, 1, [1, 2, 3])
+    forum.appends = True
+    forum.toggle_like(POST, 1, 4)
+    bare.wait()
+    bare.cli("warm")
+    bare.cli("reconcile", "--fix")
+    forum.check_keys()
+    bare.cli("import")
+    forum.check_rows()
+
+
+def test_an_import_from_the_wrong_database_releases_nothing_in_the_right_one(forum):
+    rig, right = forum.rig, forum.rig.config.read_text()
+    rig.config.write_text(right.replace("db = 11;", "db = 0;"))
+    assert rig.json("import")["keys"] == 0
+    rig.config.write_text(right)
+    forum.toggle_like(POST, 1, 4040)
+    assert "left out" in rig.run("reconcile", "--fix", "--force").stderr
+    forum.check_keys()
+
+
+def test_after_a_rollback_warm_names_the_command_that_removes_what_was_undone(forum):
+    rig = forum.rig
+    forum.toggle_follow(77, 78)
+    forum.toggle_like(POST, 50, 4040)
+    rig.cli("import")
+    assert "reconcile" not in rig.run("warm").stderr
+    rig.redis.save()
+    forum.toggle_follow(77, 78)
+    for user in list(forum.likes[POST, 50]):
+        forum.toggle_like(POST, 50, user)
+    rig.drain()
+    with rig.redis_server.down(signal.SIGKILL):
+        pass
+    assert rig.redis.exists("follower:3:77", "followee:78:3", "like:entity:1:50") == 3
+    assert "likesync reconcile --fix" in rig.run("warm").stderr
+    rig.cli("reconcile", "--fix")
+    forum.check_keys()
     forum.check_rows()
