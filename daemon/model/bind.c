@@ -85,10 +85,17 @@ static void bind_time(struct binding *binding, struct time_column *time)
 
 static void bind_value(struct binding *binding, struct column *column, const char *value)
 {
-    if (bind_column(binding, column) && !column->is_text &&
-        (!value[0] || value[strspn(value, "-0123456789")]))
+    const struct column_info *info = bind_column(binding, column);
+    if (!info)
+        return;
+    if (!column->is_text && (!value[0] || value[strspn(value, "-0123456789")]))
         MISFIT(binding, "column %s.%s holds numbers, so it cannot be \"%s\"", binding->table->name,
                column->name, value);
+    else if (!column_takes(info, value))
+        MISFIT(binding,
+               "column %s.%s is %s, so it cannot be \"%s\": correct the value in pairs, or change "
+               "the column",
+               binding->table->name, column->name, info->full_type, value);
 }
 
 static void bind_constants(struct binding *binding, const struct list *constants)
@@ -105,6 +112,11 @@ static void bind_status(struct binding *binding, struct status *status)
     if (!info)
         return;
     status->is_time = column_is_time(info);
+    if (status->is_time && info->not_null)
+        MISFIT(binding,
+               "column %s.%s is NOT NULL, but a time as status is NULL while the pair holds: let "
+               "it take NULL, or name another column",
+               binding->table->name, info->name);
     bind_value(binding, &status->column, status->on);
     bind_value(binding, &status->column, status->off);
 }

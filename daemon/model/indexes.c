@@ -22,6 +22,48 @@ bool index_keeps_pairs_unique(const struct pair_table *pairs)
     return false;
 }
 
+static bool has_column(const struct index_info *index, const char *name)
+{
+    for (size_t i = 0; name && i < index->columns.count; i++)
+        if (strcasecmp(index->columns.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* Whether it is unique, and has no column that tells any two rows apart, as an id or a time does.
+ */
+static bool is_key_on_settings(const struct pair_table *pairs, const struct index_info *index)
+{
+    const char *status = pairs->status.column.name;
+    for (size_t i = 0; i < index->columns.count; i++) {
+        const char *name = index->columns.items[i];
+        if (!is_pair_column(pairs, name) && !constant_find(&pairs->where, name) &&
+            !constant_find(&pairs->insert, name) &&
+            !(status && !pairs->status.is_time && strcasecmp(name, status) == 0))
+            return false;
+    }
+    return index->unique;
+}
+
+const char *index_lacks_column(const struct pair_table *pairs, const struct index_info *index)
+{
+    if (!is_key_on_settings(pairs, index))
+        return NULL;
+    for (size_t i = 0; i < pairs->where.count; i++) {
+        const struct constant *constant = pairs->where.items[i];
+        if (!has_column(index, constant->column.name))
+            return constant->column.name;
+    }
+    if (!has_column(index, pairs->target.name))
+        return pairs->target.name;
+    return has_column(index, pairs->user.name) ? NULL : pairs->user.name;
+}
+
+bool index_includes_status(const struct pair_table *pairs, const struct index_info *index)
+{
+    return is_key_on_settings(pairs, index) && has_column(index, pairs->status.column.name);
+}
+
 /* The index's column at `place`, not counting those that have one value in all our rows. */
 static const char *varying_column(const struct index_info *index, const struct list *constants,
                                   size_t place)

@@ -13,9 +13,10 @@ struct column_info {
     const char *collation; /* empty unless it holds text */
     const char *fallback;  /* its default, without quotes; NULL if that is NULL or there is none */
     const char *comment;
-    uint64_t length;     /* of a string, in characters */
-    int fraction_digits; /* of a time */
-    bool is_unsigned;
+    const char *full_type; /* "bit(1)", "enum('on','off')" */
+    uint64_t length;       /* of a string, in characters */
+    int fraction_digits;   /* of a time */
+    bool is_unsigned, not_null;
     bool required; /* an INSERT must give it a value */
     bool stamped;  /* ON UPDATE CURRENT_TIMESTAMP */
 };
@@ -45,5 +46,8 @@ bool column_is_time(const struct column_info *column);
 
 /* Returns 0 unless the column is an integer. */
 uint64_t column_integer_max(const struct column_info *column);
+
+/* Whether it can hold this value, as far as its range, length or list of values tells. */
+bool column_takes(const struct column_info *column, const char *value);
 
 #endif

@@ -1,4 +1,4 @@
-/* The indexes that a relation lacks, each with the SQL that would add it. No I/O. */
+/* The indexes that a relation lacks or that are in its way, each with its remedy. No I/O. */
 #ifndef MYSQL_ADVICE_H
 #define MYSQL_ADVICE_H
 

@@ -28,7 +28,8 @@ static bool describe_columns(struct db *db, struct arena *arena, struct table_in
             "SELECT COLUMN_NAME, DATA_TYPE, COLLATION_NAME, COLUMN_DEFAULT, COLUMN_COMMENT, "
             "CHARACTER_MAXIMUM_LENGTH, DATETIME_PRECISION, INSTR(COLUMN_TYPE, 'unsigned'), "
             "IS_NULLABLE = 'NO' AND COLUMN_DEFAULT IS NULL AND DATA_TYPE <> 'enum' AND "
-            "LOWER(EXTRA) NOT REGEXP 'auto_increment|generated', INSTR(LOWER(EXTRA), 'on update') "
+            "LOWER(EXTRA) NOT REGEXP 'auto_increment|generated', INSTR(LOWER(EXTRA), 'on update'), "
+            "COLUMN_TYPE, IS_NULLABLE = 'NO' "
             "FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s "
             "ORDER BY ORDINAL_POSITION",
             table->name);
@@ -47,6 +48,8 @@ static bool describe_columns(struct db *db, struct arena *arena, struct table_in
             .is_unsigned = db_number(row[7]) > 0,
             .required = db_number(row[8]) > 0,
             .stamped = db_number(row[9]) > 0,
+            .full_type = copy(arena, row[10]),
+            .not_null = db_number(row[11]) > 0,
         };
         list_append_in(arena, &table->columns, column);
     }

@@ -5,11 +5,15 @@ import pytest
 from layouts import FLAGS, SETS
 from rig import STREAM, event
 from servers import RedisServer
-from shapes import PAIR, SHAPES, SURROGATE, Shape
+from shapes import PAIR, SHAPES, SURROGATE, TIMED, Shape
 
 
 def problems(rig):
     return rig.run("check", code=1).stdout
+
+
+def printed_sql(output):
+    return re.findall(r"^  (.*);$", output, re.M)
 
 
 def test_a_sound_deployment_has_nothing_to_report(rig):
@@ -80,10 +84,56 @@ def test_the_printed_sql_cleans_a_table_and_adds_its_key(bare, name):
     if "status" in name:
         bare.sql("UPDATE post_like SET status = 1 ORDER BY id DESC LIMIT 1")
     pairs = set(bare.sql(shape.likes))
-    for statement in re.findall(r"^  (.*);$", bare.cli("check"), re.M):
+    for statement in printed_sql(bare.cli("check")):
         bare.sql(statement)
     assert "unique key" not in bare.cli("check")
     assert sorted(bare.sql(shape.likes)) == sorted(pairs)
+
+
+@pytest.mark.parametrize(
+    "columns, bookmark",
+    [
+        ("saved INT DEFAULT 0", "saved = 1"),
+        ("saved DATETIME", "saved = '2001-01-01'"),
+        ("x INT", "liked = 2"),
+    ],
+)
+def test_the_printed_sql_keeps_a_bookmark_in_a_shared_row(bare, columns, bookmark):
+    table = f"post_like ({SURROGATE}, {PAIR}, liked INT, {columns}, edited DATETIME DEFAULT NOW())"
+    Shape(table, TIMED + ' status = { column = "liked"; };').set_up(bare)
+    rows = [(1, 1, liked, f"200{n}-01-01") for n, liked in enumerate([0, 1, 1, 0])]
+    bare.insert("post_like (post_id, user_id, liked, edited)", rows)
+    bare.sql(f"UPDATE post_like SET {bookmark} WHERE id = 1")
+    bare.sql(printed_sql(bare.cli("check"))[0])
+    assert bare.sql("SELECT id FROM post_like ORDER BY id") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    "key, text",
+    [
+        ("UNIQUE (post_id, user_id)", "lacks kind"),
+        ("PRIMARY KEY (post_id, user_id)", "lacks kind"),
+        ("UNIQUE (kind, user_id)", "lacks post_id"),
+        ("UNIQUE (post_id, kind, user_id, liked)", "includes the status liked"),
+    ],
+)
+def test_a_unique_key_that_would_refuse_events_is_a_problem_with_a_remedy(bare, key, text):
+    pairs = TIMED + ' where = { kind = 1; }; status = { column = "liked"; };'
+    Shape(f"post_like ({PAIR}, kind INT NOT NULL, liked INT, {key})", pairs).set_up(bare)
+    found = problems(bare)
+    assert re.search(f"^problem: .*{text}", found, re.M)
+    for statement in printed_sql(found):
+        bare.sql(statement)
+    assert "unique key" not in bare.cli("check")
+
+
+def test_a_string_that_is_not_utf8_is_named_with_its_line(rig):
+    rig.sql("ALTER USER app@localhost IDENTIFIED BY 'sécret'")
+    text = rig.config.read_text().replace("secret", "sécret")
+    rig.config.write_bytes(("# café\n" + text).encode("cp1252"))
+    assert "likesync.conf:3: password is not UTF-8" in rig.complaint("check", code=2)
+    rig.config.write_bytes("# café\n".encode("cp1252") + text.encode())
+    rig.cli("check")
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,18 @@ import random
 
 import pytest
 from rig import event, function
-from shapes import COLUMNS, KEYED, PAIR, SHAPES, SURROGATE, TIMED, VIEWS, Shape, with_time
+from shapes import (
+    COLUMNS,
+    KEYED,
+    PAIR,
+    SHAPES,
+    SURROGATE,
+    TIMED,
+    VIEWS,
+    Shape,
+    with_status,
+    with_time,
+)
 from world import World
 
 
@@ -100,9 +111,33 @@ def test_a_full_counter_costs_no_like(bare, batch_size):
         (with_time("VARCHAR(20)", "", ""), "must be DATETIME, TIMESTAMP, INT or BIGINT"),
         (with_time("DATETIME", 'time_zone = "Mars/Olympus";', ""), "does not know the time zone"),
         (with_time("INT, kind INT", 'where = { kind = "post"; };', ""), "holds numbers"),
+        (with_time("INT, kind TINYINT", "where = { kind = 128; };", ""), 'cannot be "128"'),
+        (with_time("INT, kind INT UNSIGNED", "insert = { kind = -1; };", ""), 'cannot be "-1"'),
+        (with_time("INT, kind CHAR(3)", 'where = { kind = "post"; };', ""), "is char(3), so"),
+        (with_status("s ENUM('like', '0')", 'column = "s"; on = "liked";', ""), 'be "liked"'),
+        (with_status("s ENUM('a', 'b')", 'column = "s"; on = "a";', ""), 'cannot be "0"'),
+        (with_status("s BIT(1)", 'column = "s"; off = 2;', ""), 'cannot be "2"'),
+        (with_status("s DATETIME NOT NULL", 'column = "s";', ""), "s is NOT NULL"),
     ],
 )
 def test_a_table_that_would_get_wrong_data_is_refused(bare, shape, message):
     with pytest.raises(AssertionError, match="exited with 2"):
         shape.set_up(bare)
     assert message in bare.complaint("run", code=2)
+
+
+@pytest.mark.parametrize(
+    "column, value",
+    [
+        ("TINYINT", "-128"),
+        ("TINYINT UNSIGNED", "255"),
+        ("BIT(2)", "3"),
+        ("CHAR(2) CHARSET utf8mb4", '"点赞"'),
+        ("ENUM('a,b', 'it''s')", '"IT\'S"'),
+    ],
+)
+def test_a_constant_that_just_fits_its_column_is_stored(bare, column, value):
+    with_time(f"INT, kind {column}", f"insert = {{ kind = {value}; }};", "").set_up(bare)
+    bare.send([event("like", "post", 1, 1)])
+    bare.drain()
+    assert bare.value("SELECT COUNT(kind) FROM post_like") == 1
