@@ -118,11 +118,11 @@ bool tool_wait_until_sound(struct tool *tool, struct error *error)
 
 bool tool_wait_for_rehold(struct tool *tool, struct error *error)
 {
-    bool *adopted = memory_new(tool->model->views.count * sizeof *adopted);
+    struct witness witness = {memory_new(tool->model->views.count * sizeof(bool)), .rehold = true};
     bool ok = true;
-    for (bool pending = true; ok && pending;)
-        ok = go_on_later(tool, error) && redis_read_adoption(tool->redis, adopted, &pending, error);
-    free(adopted);
+    while (ok && witness.rehold)
+        ok = go_on_later(tool, error) && redis_read_adoption(tool->redis, &witness, error);
+    free(witness.adopted);
     return ok;
 }
 

@@ -65,7 +65,7 @@ static void read_time(const struct pair_table *pairs, const struct dump_row *row
 {
     const struct time_column *time = &pairs->time;
     const char *text = value.bytes ? value.bytes : "";
-    event->at_is_null = !text[0] && table_column(&pairs->info, time->name)->nullable;
+    event->at_is_null = !text[0] && !table_column(&pairs->info, time->name)->not_null;
     int64_t at_ms = 0;
     if (time->kind == TIME_EPOCH) {
         at_ms = MAX(MIN(strtoll(text, NULL, 10), time->max_ms), 0) * time->step_ms;

@@ -16,6 +16,18 @@ static bool has_times(const struct relation *relation)
     return relation->views[VIEW_BY_TARGET].sorted || relation->views[VIEW_BY_USER].sorted;
 }
 
+/* A pair that MySQL has refused to import stays in its key, which is the only copy. */
+static void add_time(struct redis *redis, const struct change *change, bool timed)
+{
+    const struct event *last = change->events.items[change->events.count - 1];
+    if (!change->pair.holds && !last->imported)
+        redis_add(redis, "");
+    else if (timed)
+        redis_add_number(redis, change->pair.holds ? change->pair.since_ms : last->at_ms);
+    else
+        redis_add(redis, "0");
+}
+
 static void add_target(struct redis *redis, const struct target *target, const struct list *changes,
                        bool timed, bool last)
 {
@@ -28,13 +40,8 @@ static void add_target(struct redis *redis, const struct target *target, const s
     redis_add_number(redis, (int64_t)changes->count);
     for (size_t i = 0; i < changes->count; i++)
         redis_add(redis, ((const struct pair *)changes->items[i])->user);
-    for (size_t i = 0; i < changes->count; i++) {
-        const struct pair *pair = changes->items[i];
-        if (pair->holds && timed)
-            redis_add_number(redis, pair->since_ms);
-        else
-            redis_add(redis, pair->holds ? "0" : "");
-    }
+    for (size_t i = 0; i < changes->count; i++)
+        add_time(redis, changes->items[i], timed);
 }
 
 static bool settle_part(struct redis *redis, int64_t term, const struct batch *batch,
@@ -93,8 +100,8 @@ bool redis_settle_authors(struct redis *redis, int64_t term, const struct batch 
         for (size_t i = 0; i < piece.count; i++)
             if (reply_number(reply_at(reply, i)) == 1)
                 list_append(unknown, piece.items[i]);
-        fault_point("after-authors");
     }
+    fault_point("after-authors");
     return true;
 }
 

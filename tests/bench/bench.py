@@ -13,7 +13,7 @@ import calls
 import drains
 import report
 from recovery import recovery
-from servers import MysqlServer, RedisServer
+from servers import MysqlServer, RedisServer, free_port
 from stand import Stand
 
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]
@@ -61,7 +61,7 @@ def main():
 
     with (
         MysqlServer(*MYSQL_OPTIONS) as mysql,
-        RedisServer() as redis,
+        RedisServer("--bind", "127.0.0.1", "--port", str(free_port())) as redis,
         tempfile.TemporaryDirectory() as folder,
     ):
         stand = Stand(options.program.resolve(), folder, redis, mysql)

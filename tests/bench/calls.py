@@ -27,12 +27,13 @@ def warm_pages(stand):
 
 def functions(stand, record, repeats):
     """With no daemon, which would share the cores with the clients and Redis."""
-    for _ in range(repeats):
+    ports = {"TCP": stand.redis.config_get("port")["port"], "a Unix socket": None}
+    for way, port in repeats * list(ports.items()):
         warm_pages(stand)
         for ours, theirs, count in (("page", "gets", 10_000), ("like", "recipe", 200_000)):
-            rates = [stand.client(mode, CLIENTS, count)[0] for mode in (ours, theirs)]
-            record(f"call/{ours}", rates[0] / rates[1])
-            record(f"calls per second/{ours}", rates[0])
+            rates = [stand.client(mode, CLIENTS, count, port=port)[0] for mode in (ours, theirs)]
+            record(f"call/{ours}/{way}", rates[0] / rates[1])
+            record(f"calls per second/{ours}/{way}", rates[0])
         assert stand.status("backlog") == 200_000
 
 

@@ -1,9 +1,10 @@
 /* The benchmark's clients, in C so that their own cost hides no difference.
  *
- *   client like|recipe|page|gets REDIS_SOCKET CLIENTS COUNT   prints the operations per second
- *   client cold REDIS_SOCKET FIRST_POST COUNT PAUSE_US        prints each read's microseconds
+ *   client like|recipe|page|gets REDIS CLIENTS COUNT   prints the operations per second
+ *   client cold REDIS FIRST_POST COUNT PAUSE_US        prints each read's microseconds
  *   client point|edit MYSQL_SOCKET FIRST_POST COUNT PAUSE_US  the same for a SELECT or an UPDATE
  *
+ * REDIS is a socket or a port on loopback.
  * An edit stays with its first post. The last two end early when their standard input does. */
 #include <hiredis.h>
 #include <mysql.h>
@@ -129,22 +130,24 @@ static bool take_reply(struct client *client, operation *operate)
     return !goes_on;
 }
 
-static redisContext *connect_redis(const char *socket)
+static redisContext *connect_redis(const char *address)
 {
-    redisContext *redis = redisConnectUnix(socket);
+    redisContext *redis = address[0] == '/'
+                              ? redisConnectUnix(address)
+                              : redisConnect("127.0.0.1", (int)strtol(address, NULL, 10));
     require(!redis->err, redis->errstr);
     return redis;
 }
 
 /* Each client waits for its reply before it sends again. */
-static void run_crowd(operation *operate, const char *socket, int size, long count)
+static void run_crowd(operation *operate, const char *address, int size, long count)
 {
     struct client clients[CLIENTS_MAX];
     struct pollfd fds[CLIENTS_MAX];
     long begun = 0;
     double start_us = now_us();
     for (int i = 0; i < size; i++) {
-        clients[i].redis = connect_redis(socket);
+        clients[i].redis = connect_redis(address);
         fds[i] = (struct pollfd){clients[i].redis->fd, POLLIN};
         begin(&clients[i], operate, begun++);
     }

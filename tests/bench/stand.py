@@ -110,23 +110,21 @@ class Stand(Rig):
         assert run.returncode == 0, self.log.read_text()[-2000:]
         return seconds, peak
 
-    def client_command(self, mode, *args):
-        server = self.mysql_server if mode in ("point", "edit") else self.redis_server
-        return [Path(self.program).with_name("bench-client"), mode, server.socket, *map(str, args)]
-
     @contextlib.contextmanager
-    def probing(self, *args):
+    def probing(self, mode, *args, port=None):
         """Runs one of client.c's modes during the block. The list then has what it printed."""
         found, pipe = [], subprocess.PIPE
-        with (self.folder / f"{args[0]}.out").open("w+") as output:
-            with subprocess.Popen(self.client_command(*args), stdin=pipe, stdout=output) as client:
+        server = self.mysql_server if mode in ("point", "edit") else self.redis_server
+        command = [Path(self.program).with_name("bench-client"), mode, port or server.socket, *args]
+        with (self.folder / f"{mode}.out").open("w+") as output:
+            with subprocess.Popen(map(str, command), stdin=pipe, stdout=output) as client:
                 yield found, client
             assert client.returncode == 0
             output.seek(0)
             found += map(float, output)
 
-    def client(self, *args):
-        with self.probing(*args) as (found, client):
+    def client(self, *args, port=None):
+        with self.probing(*args, port=port) as (found, client):
             client.wait()
         return found
 

@@ -3,10 +3,12 @@ import contextlib
 
 import redis
 from rig import STREAM, author_of, event, function
+from servers import until
 from shapes import EPOCH_MS, Shape
 
 RELATIONS = {"like": "post", "follow": "user"}
-STEPS = ["before-transaction", "before-commit", "after-commit", "mid-settle", "before-fill"]
+STEPS = ["before-transaction", "before-commit", "after-commit", "after-authors", "mid-settle"]
+STEPS += ["before-fill"]
 
 
 class World:
@@ -85,13 +87,17 @@ class World:
         for _ in range(moves):
             self.random.choice(5 * [self.write] + [self.toggle] + 2 * [self.expire, self.read])()
 
+    def chill(self):
+        """Asks for a key that is not cached, unless a fill or a settle has just overtaken this."""
+        post = self.targets["like"][0]
+        key = f"like:entity:1:{post}"
+        self.rig.redis.delete(f"POSTID:{post}", key, f"{STREAM}:marker:{key}")
+        self.rig.once("likes", "post", "", post)
+
     def hold_daemon_at(self, step):
         trap = self.rig.trap(step)
         if step == "before-fill":
-            post = self.targets["like"][0]
-            key = f"like:entity:1:{post}"
-            self.rig.redis.delete(f"POSTID:{post}", key, f"{STREAM}:marker:{key}")
-            self.rig.once("likes", "post", "", post)
+            until(lambda: self.chill() or trap.held.exists())
         elif self.random.random() < 0.2:
             self.burst()
         else:

@@ -7,6 +7,7 @@
 local counts = require('counts')
 local entries = require('entries')
 local flags = require('flags')
+local held = require('held')
 local history = require('history')
 local overlay = require('overlay')
 local queues = require('queues')
@@ -105,7 +106,8 @@ end
 
 -- A usual write has set its flag already, so that only needs a look later, with all the others.
 local function settle_flags(site, view, id, users, times, usual, notes)
-  local keep, named, written = recent.keeping(site), notes.flag.named, notes.written
+  local keep = recent.keeping(site) or view.held -- A held count goes by the flags.
+  local named, written = notes.flag.named, notes.written
   for i = 1, #users do
     local user = users[i]
     if times[i] == '' then
@@ -139,7 +141,11 @@ function settle.pairs(site, args)
     local id, count, n = args[at], args[at + 1], tonumber(args[at + 2])
     local users = { unpack(args, at + 3, at + 2 + n) }
     local times = { unpack(args, at + 3 + n, at + 2 + 2 * n) }
+    local share = held.share(site, relation, id, users)
     local sum, usual = overlay.settle(site, relation, id, users, times, covers)
+    if share then
+      held.move_count(relation.count, id, share, times)
+    end
     if notes.flag then
       settle_flags(site, relation.flag, id, users, times, usual, notes)
     end

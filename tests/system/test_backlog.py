@@ -1,0 +1,87 @@
+"""The short cuts that make a backlog quick, each where it could go wrong."""
+import random
+
+import pytest
+from rig import STREAM, author_of, event, function, traffic
+from servers import until
+
+
+def rollbacks(rig):
+    return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_rollback'")[0][1])
+
+
+def test_a_like_that_looks_new_and_is_not_counts_once_and_keeps_its_time(rig):
+    rig.store_likes(1, [5])
+    rig.sql("UPDATE post_like SET created_at = '2020-01-01'")
+    rig.send(event("like", "post", 1, user) for user in range(1, 30))
+    rig.drain()
+    rig.assert_likes({(1, user) for user in range(1, 30)})
+    assert rig.sql("SELECT user_id FROM post_like WHERE YEAR(created_at) = 2020") == [(5,)]
+    assert rig.status("dead") == 0
+
+
+def test_a_like_that_the_cache_knows_as_a_repeat_costs_no_second_try(rig):
+    rig.send([function("like", "post", 1, 1)])
+    rig.drain()
+    costs = []
+    for way in (function, event):
+        rig.send([way("like", "post", 1, 1)])
+        before = rollbacks(rig)
+        rig.drain()
+        costs.append(rollbacks(rig) - before)
+    assert costs[0] < costs[1]
+    rig.assert_likes({(1, 1)})
+
+
+def test_many_pairs_with_the_largest_ids_are_found_exactly(rig):
+    post, users = 2**64 - 1, [2**64 - n for n in range(1, 41)]
+    rig.insert("post (id, user_id)", [(post, 1), (post - 1, 1)])
+    rig.store_likes(post, users)
+    rig.store_likes(post - 1, users)
+    rig.send(event("unlike", "post", post, user) for user in users[::2])
+    rig.drain()
+    rig.assert_likes({(post, u) for u in users[1::2]} | {(post - 1, u) for u in users})
+
+
+@pytest.mark.parametrize("step", ["before-commit", "after-commit", "after-authors", "mid-settle"])
+def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, step):
+    bare.set_up(layout + "batch_size = 300;")
+    rng, pairs, authors = random.Random(step), set(), {author_of(post) for post in range(10)}
+    bare.start()
+    assert [bare.call("received", author) for author in authors] == [0] * 10
+    bare.stop()
+    bare.send(traffic(rng, 6000, pairs))
+    trap = bare.trap("before-transaction")
+    bare.start()
+    for _ in range(3):  # From the second batch on, a relay is at work.
+        trap.wait()
+        trap.set.touch()
+        trap.held.unlink()
+    trap.wait()
+    crash = bare.trap(step)
+    trap.release()
+    crash.wait()
+    bare.kill()
+    crash.release()
+    bare.drain()
+    bare.assert_likes(pairs)
+    for author in authors:
+        expected = sum(author_of(post) == author for post, _ in pairs)
+        assert bare.redis.get(f"like:user:{author}") == str(expected)
+    assert bare.cli("reconcile") == ""
+
+
+def test_a_cold_read_is_answered_in_the_middle_of_a_settle(rig):
+    rig.store_likes(2, [1, 2])
+    rig.store_likes(9, [1])
+    rig.send(function("like", "post", post, user) for post in (1, 9) for user in range(10, 510))
+    trap = rig.trap("mid-settle")
+    rig.start()
+    trap.wait()
+    assert rig.once("likes", "post", 1, 9) == [[None, None]]
+    assert rig.call("likes", "post", 1, 2) == [[1, 2]]
+    assert rig.call("received", author_of(9)) == 501
+    assert rig.once("likes", "post", 1, 9) == [[1, None]]  # Its likes are in the overlay too.
+    trap.release()
+    assert rig.call("likes", "post", 1, 9) == [[1, 501]]
+    until(lambda: rig.redis.keys(f"{STREAM}:overlay*"), [])
