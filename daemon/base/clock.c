@@ -37,13 +37,20 @@ void clock_sleep(int64_t duration_ms)
     nanosleep(&duration, NULL);
 }
 
+/* A batch's rows mostly share their second, and strftime would be a tenth of the daemon's work. */
 struct timestamp timestamp_of(int64_t epoch_ms)
 {
-    struct timestamp stamp;
-    struct tm parts;
+    static _Thread_local struct timestamp last;
+    static _Thread_local time_t last_seconds;
+    static _Thread_local size_t length;
     time_t seconds = epoch_ms / 1000;
-    size_t length = strftime(stamp.text, sizeof stamp.text, "%F %T", gmtime_r(&seconds, &parts));
-    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03d", (int)(epoch_ms % 1000));
+    struct tm parts;
+    if (length == 0 || seconds != last_seconds)
+        length = strftime(last.text, sizeof last.text - 4, "%F %T", gmtime_r(&seconds, &parts));
+    last_seconds = seconds;
+    struct timestamp stamp = last;
+    memcpy(stamp.text + length, digits_of(1000 + epoch_ms % 1000).text, 5);
+    stamp.text[length] = '.';
     return stamp;
 }
 

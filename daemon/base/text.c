@@ -58,18 +58,25 @@ void text_add_span(struct text *text, struct span span)
     memcpy(extend(text, span.length), span.bytes, span.length);
 }
 
-void text_add_number(struct text *text, int64_t number)
+struct digits digits_of(int64_t number)
 {
-    char digits[20];
-    size_t start = sizeof digits;
+    char room[2 * sizeof(struct digits)] = {0};
+    char *start = room + sizeof(struct digits);
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
     do {
-        digits[--start] = (char)('0' + rest % 10);
+        *--start = (char)('0' + rest % 10);
         rest /= 10;
     } while (rest > 0);
     if (number < 0)
-        digits[--start] = '-';
-    text_add_span(text, (struct span){digits + start, sizeof digits - start});
+        *--start = '-';
+    struct digits digits;
+    memcpy(digits.text, start, sizeof digits.text);
+    return digits;
+}
+
+void text_add_number(struct text *text, int64_t number)
+{
+    text_add(text, digits_of(number).text);
 }
 
 void text_format_list(struct text *text, const char *format, va_list args)

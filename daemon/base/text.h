@@ -21,6 +21,12 @@ bool span_is_any_case(struct span span, const char *string);
 /* Accepts a plain decimal, with no sign or leading zero, up to `max`. */
 MUST_CHECK bool span_to_number(struct span span, uint64_t max, uint64_t *number);
 
+/* A number in decimal, several times as quickly as from printf. */
+struct digits {
+    char text[24];
+};
+struct digits digits_of(int64_t number);
+
 /* A zeroed text is empty. */
 struct text {
     char *bytes;

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POLL_MS = 50, NEW_TERM_POLL_MS = 5, BEHIND_PAUSE_MS = 100, PATIENCE_MS = 100 };
+enum { POLL_MS = 50, NEW_TERM_POLL_MS = 5, BEHIND_PAUSE_MS = 500, PATIENCE_MS = 100 };
 
 struct refill {
     struct team *team;

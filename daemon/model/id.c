@@ -71,11 +71,11 @@ bool id_from_column(const struct id_rule *rule, const char *value, struct id *id
     return id_is_valid(rule, (struct span){id->text, length});
 }
 
+/* Ids are short, so one pass is quicker than two strlen and a memcmp. */
 int id_compare(const char *a, const char *b)
 {
-    size_t a_length = strlen(a);
-    size_t b_length = strlen(b);
-    if (a_length != b_length)
-        return a_length < b_length ? -1 : 1;
-    return memcmp(a, b, a_length);
+    int order = 0;
+    for (; *a && *b; a++, b++)
+        order = order ? order : (unsigned char)*a - (unsigned char)*b;
+    return *a ? 1 : *b ? -1 : order;
 }

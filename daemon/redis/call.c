@@ -13,19 +13,20 @@ void redis_begin(struct redis *redis, const char *command)
     redis_add(redis, command);
 }
 
+static void add_head(struct redis *redis, size_t length)
+{
+    char head[sizeof(struct digits) + 3] = "$";
+    char *end = stpcpy(stpcpy(head + 1, digits_of((int64_t)length).text), "\r\n");
+    text_add_span(&redis->arguments, (struct span){head, (size_t)(end - head)});
+    redis->argument_count++;
+}
+
 /* Adds one argument, made of three strings. */
 static void add_joined(struct redis *redis, const char *first, const char *second,
                        const char *third)
 {
-    struct text *text = &redis->arguments;
-    text_add(text, "$");
-    text_add_number(text, (int64_t)(strlen(first) + strlen(second) + strlen(third)));
-    text_add(text, "\r\n");
-    text_add(text, first);
-    text_add(text, second);
-    text_add(text, third);
-    text_add(text, "\r\n");
-    redis->argument_count++;
+    add_head(redis, strlen(first) + strlen(second) + strlen(third));
+    text_format(&redis->arguments, "%s%s%s\r\n", first, second, third);
 }
 
 void redis_begin_function(struct redis *redis, const char *name)
@@ -44,14 +45,15 @@ void redis_begin_fenced(struct redis *redis, const char *name, int64_t term)
 
 void redis_add(struct redis *redis, const char *argument)
 {
-    add_joined(redis, argument, "", "");
+    struct span span = span_of(argument);
+    add_head(redis, span.length);
+    text_add_span(&redis->arguments, span);
+    text_add_span(&redis->arguments, (struct span){"\r\n", 2});
 }
 
 void redis_add_number(struct redis *redis, int64_t number)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, number);
-    redis_add(redis, digits);
+    redis_add(redis, digits_of(number).text);
 }
 
 void redis_add_entry(struct redis *redis, struct entry_id id)

@@ -48,16 +48,12 @@ bool redis_read_standing(struct redis *redis, const struct checkpoint *from,
 
 bool redis_find_entry(struct redis *redis, struct entry_id *position, struct error *error)
 {
-    redis_begin(redis, "XREVRANGE");
-    redis_add(redis, redis->config->stream);
+    redis_begin_function(redis, "_find_entry");
     redis_add_entry(redis, *position);
-    redis_add(redis, "-");
-    redis_add(redis, "COUNT");
-    redis_add_number(redis, 1);
-    const redisReply *page = redis_call(redis, error);
-    if (page)
-        *position = reply_entry(reply_at(reply_at(page, 0), 0));
-    return page != NULL;
+    const redisReply *reply = redis_call(redis, error);
+    if (reply)
+        *position = reply_entry(reply);
+    return reply != NULL;
 }
 
 bool redis_claim(struct redis *redis, const char *owner, const struct checkpoint *checkpoint,

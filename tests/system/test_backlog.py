@@ -75,9 +75,11 @@ def test_a_cold_read_is_answered_in_the_middle_of_a_settle(rig):
     rig.store_likes(2, [1, 2])
     rig.store_likes(9, [1])
     rig.send(function("like", "post", post, user) for post in (1, 9) for user in range(10, 510))
+    rig.configure('keep_cached = "never";')
     trap = rig.trap("mid-settle")
     rig.start()
     trap.wait()
+    rig.redis.delete("POSTID:9")
     assert rig.once("likes", "post", 1, 9) == [[None, None]]
     assert rig.call("likes", "post", 1, 2) == [[1, 2]]
     assert rig.call("received", author_of(9)) == 501

@@ -54,6 +54,17 @@ function arguments.id(name, rule, text)
   return id
 end
 
+-- The ids from args[first] on.
+function arguments.ids(rule, args, first)
+  local ids, short, find = { unpack(args, first) }, rule.max and #rule.max or 0, string.find
+  for i = 1, #ids do
+    if #ids[i] >= short or not find(ids[i], '^[1-9]%d*$') then
+      ids[i] = arguments.id('id', rule, ids[i])
+    end
+  end
+  return ids
+end
+
 -- Returns nil for a visitor who is not logged in.
 function arguments.viewer(relation, text)
   if unquote(text) ~= '' then

@@ -4,12 +4,15 @@ local sites = require('sites')
 
 local counts = {}
 
+local small = {} -- the counts of up to four digits, by their text: to parse one costs far more
+
 -- Takes what MGET found, which reads a key of another type as missing. Returns nil unless that is
 -- a number. An application's own count can drift below 0.
 function counts.parse(view, value)
-  if not value or #value >= 16 then
-    return nil
+  if small[value] or not value or #value >= 16 then
+    return small[value]
   elseif value:find('^%d+$') then
+    small[value] = #value <= 4 and value + 0 or nil
     return value + 0
   end
   return (view.held or view.owned) and value:find('^-%d+$') and 0 or nil
@@ -23,7 +26,7 @@ end
 function counts.get_all(view, subjects)
   local found = #subjects > 0 and redis.call('MGET', unpack(keys.views(view, subjects))) or {}
   for i = 1, #found do
-    found[i] = counts.parse(view, found[i]) or view.owned and 0
+    found[i] = small[found[i]] or counts.parse(view, found[i]) or view.owned and 0
   end
   return found
 end

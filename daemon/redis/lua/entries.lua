@@ -30,6 +30,13 @@ function entries.exists(stream, id)
   return redis.call('XRANGE', stream, id, id)[1] ~= nil
 end
 
+-- The last entry that is not after `bound`, if any. Redis walks through the whole stream to answer
+-- an XREVRANGE that ends before it, so that case is ruled out first.
+function entries.last_within(stream, bound)
+  local any = redis.call('XRANGE', stream, '-', bound, 'COUNT', 1)[1]
+  return any and redis.call('XREVRANGE', stream, bound, '-', 'COUNT', 1)[1][1]
+end
+
 function entries.op(relation, state)
   return state == 1 and relation.verb or 'un' .. relation.verb
 end

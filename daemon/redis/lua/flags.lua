@@ -25,14 +25,10 @@ end
 
 -- Returns the user's state on each id, or false where it is unknown.
 function flags.get_all(site, view, ids, user)
-  local names, states, n = { unpack(ids) }, { unpack(ids) }, #ids
+  local states, n = { unpack(ids) }, #ids
+  local found = n > 0 and redis.call('MGET', unpack(keys.flags_and_markers(site, view, ids, user)))
   for i = 1, n do
-    names[i] = keys.flag(view, ids[i], user)
-    names[n + i] = keys.marker(site, names[i])
-  end
-  local found = n > 0 and redis.call('MGET', unpack(names))
-  for i = 1, n do
-    states[i] = flags.parse(view, found[i], found[n + i]) or false
+    states[i] = not found[i] and found[n + i] and 0 or flags.parse(view, found[i]) or false
   end
   return states
 end

@@ -69,8 +69,7 @@ local function restart_position(stream, state, info, epoch, position)
     position = reaches(position) and position or started_before(position)
     stored = entries.before(stored, position) and position or stored
   end
-  local found = redis.call('XREVRANGE', stream, stored, '-', 'COUNT', 1)[1]
-  return found and found[1] or START
+  return entries.last_within(stream, stored) or START
 end
 
 -- epoch position, of MySQL's checkpoint -> names and values, as in struct standing
@@ -100,6 +99,11 @@ function history.standing(stream, args)
     'previous_epoch', state.previous_epoch or '',
     'previous_position', state.previous_position or START,
   }
+end
+
+-- position -> the last entry up to there, or the start
+function history.find_entry(stream, args)
+  return entries.last_within(stream, args[1]) or START
 end
 
 -- Notes the last entry that our own trim took. That counts until someone else takes more.

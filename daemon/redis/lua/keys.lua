@@ -73,6 +73,19 @@ function keys.views(view, subjects)
   return names
 end
 
+-- One user's flags on these ids, and then the marker of each.
+function keys.flags_and_markers(site, view, ids, user)
+  local head, tail = view.prefix, view.infix .. user .. view.suffix
+  if view.user_first then
+    head, tail = view.prefix .. user .. view.infix, view.suffix
+  end
+  local marker_head, n, names = keys.marker(site, head), #ids, { unpack(ids) }
+  for i = 1, n do
+    names[n + i], names[i] = marker_head .. names[i] .. tail, head .. names[i] .. tail
+  end
+  return names
+end
+
 -- What a view's key cannot say of itself: that a pair does not hold, or that a set is whole.
 function keys.marker(site, key)
   return site.stream .. ':marker:' .. key

@@ -91,17 +91,16 @@ end
 -- entries that are due, one more goes, whose id is known.
 local function trim_below(site, bound, limit)
   local stream = site.stream
-  local last_due = bound ~= entries.START
-    and redis.call('XREVRANGE', stream, '(' .. bound, '-', 'COUNT', 1)[1]
+  local last_due = bound ~= entries.START and entries.last_within(stream, '(' .. bound)
   local gone = last_due and redis.call('XTRIM', stream, 'MINID', '~', bound, 'LIMIT', limit) or 0
   if gone == 0 then
     return 0
   end
-  local next_due = redis.call('XRANGE', stream, '-', last_due[1], 'COUNT', 1)[1]
+  local next_due = redis.call('XRANGE', stream, '-', last_due, 'COUNT', 1)[1]
   if next_due then
     gone = gone + redis.call('XTRIM', stream, 'MAXLEN', redis.call('XLEN', stream) - 1)
   end
-  history.note_trim(site, (next_due or last_due)[1])
+  history.note_trim(site, next_due and next_due[1] or last_due)
   return gone
 end
 

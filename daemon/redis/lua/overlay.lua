@@ -120,6 +120,18 @@ local function since_after(write, stored)
   return (write.renewed or stored == '') and write.since or stored
 end
 
+local ALL_USUAL = {}
+
+local function all_usual(found, covers)
+  for i = 2, #found do
+    if not (found[i] and is_usual(found[i]) and covers(found[i])) then
+      return false
+    end
+    ALL_USUAL[i - 1] = true
+  end
+  return true
+end
+
 -- Drops the pending writes whose entries a batch `covers`. `times` has what the batch left for each
 -- of the users: since when the pair holds, or "". A newer write stays, is measured against that
 -- from now on, and replaces it in `times`.
@@ -128,7 +140,11 @@ end
 function overlay.settle(site, relation, id, users, times, covers)
   local key = keys.overlay(site, relation, id)
   local found = redis.call('HMGET', key, EXCESS, unpack(users))
-  local usual, dropped, moved = {}, {}, 0
+  if all_usual(found, covers) then
+    remove(site, relation, id, key, users)
+    return sum_of(key, found[1]), ALL_USUAL
+  end
+  local usual, dropped, moved = { unpack(users) }, {}, 0
   for i = 1, #users do
     local text = found[i + 1]
     usual[i] = text and is_usual(text) and covers(text)

@@ -50,10 +50,7 @@ function reads.states(site, verb, args)
   local most = site.settings.page_max
   arguments.count(args, 2, 2 + most, 'type viewer id... (at most %d ids)', most)
   local relation = arguments.relation(site, verb, args[1])
-  local viewer, ids = arguments.viewer(relation, args[2]), { unpack(args, 3) }
-  for i = 1, #ids do
-    ids[i] = arguments.id('id', relation.id, ids[i])
-  end
+  local viewer, ids = arguments.viewer(relation, args[2]), arguments.ids(relation.id, args, 3)
 
   local states = viewer_states(site, relation, viewer, ids)
   local rows, all_asked = lookup.counts(site, relation, ids), true

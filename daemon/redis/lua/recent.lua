@@ -34,9 +34,10 @@ function recent.named_by_call(site, view, subjects)
     return
   end
   local now_ms, due = sites.now_ms(site), {}
+  local now = string.format('%d', now_ms) -- All times have as many digits, so they compare as text.
   local times = redis.call('HMGET', keys.recent(site, view), unpack(subjects))
   for i = 1, #times do
-    if (times[i] or 0) - now_ms < 0 then
+    if not times[i] or times[i] < now then
       due[#due + 1] = subjects[i]
     end
   end
