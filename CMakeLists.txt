@@ -20,7 +20,9 @@ include(GNUInstallDirs)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET hiredis libconfig jansson mysqlclient zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  hiredis libconfig jansson mysqlclient zlib libmicrohttpd libsystemd)
+pkg_check_modules(REDIS_TLS IMPORTED_TARGET hiredis_ssl openssl)
 
 add_compile_definitions(_DEFAULT_SOURCE)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LIKESYNC_WERROR}>:-Werror>)
@@ -52,6 +54,10 @@ add_library(likesync_core STATIC ${SOURCES} embedded.c)
 target_include_directories(likesync_core PUBLIC daemon include)
 target_compile_options(likesync_core PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(likesync_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+if(REDIS_TLS_FOUND)
+  target_compile_definitions(likesync_core PRIVATE HAVE_HIREDIS_SSL)
+  target_link_libraries(likesync_core PUBLIC PkgConfig::REDIS_TLS)
+endif()
 
 add_executable(likesync daemon/main.c)
 target_compile_options(likesync PRIVATE ${STRICT_WARNINGS})

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "commands/help.h"
 #include "commands/parse.h"
 
@@ -62,7 +63,7 @@ int main(int argc, char **argv)
     bool ok = parse_command_line(argc, argv, &invocation, &error) && run(&invocation, &error) &&
               finish_output(&error);
     if (!ok)
-        fprintf(stderr, "likesync: %s\n", error.text);
+        log_failure(error);
     config_close(invocation.config);
     list_release(&invocation.arguments);
     return (int)(ok ? EXIT_DONE : exit_code_of(error.kind));

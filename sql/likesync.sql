@@ -18,7 +18,8 @@ CREATE TABLE IF NOT EXISTS likesync_dead_letter (
   event VARCHAR(1000) NOT NULL COMMENT 'its fields as XADD takes them, with long ones cut short',
   reason VARCHAR(500) NOT NULL,
   created_at DATETIME(3) NOT NULL COMMENT 'UTC',
-  KEY by_stream (stream, id),
+  closed BOOLEAN NOT NULL DEFAULT FALSE COMMENT 'dropped or retried: it stays, emptied, so that no recovery repeats its entry',
+  KEY by_stream (stream, closed, id),
   UNIQUE KEY by_entry (stream, epoch, entry)
 ) ENGINE=InnoDB DEFAULT CHARSET=ascii;
 

@@ -11,4 +11,10 @@ PRINTF_LIKE(1) void log_warning(const char *format, ...);
  */
 void log_quietly(void);
 
+/* Makes each line an object with a time, a level and a message. Call it as early. */
+void log_as_json(void);
+
+/* Why the program ends. */
+void log_failure(struct error error);
+
 #endif

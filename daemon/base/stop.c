@@ -1,6 +1,7 @@
 #include "base/stop.h"
 
 #include "base/memory.h"
+#include "base/pulse.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -56,6 +57,7 @@ bool stop_requested(void)
 
 bool stop_wait(int64_t duration_ms, int fd)
 {
+    pulse_beat();
     struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = wake_pipe[0], .events = POLLIN}};
     return poll(fds, COUNT_OF(fds), (int)MAX(duration_ms, 0)) > 0 && fds[0].revents != 0;
 }

@@ -28,6 +28,7 @@ enum flag {
     FLAG_UNDO_FORGET = 1 << 18,
     FLAG_DATABASE = 1 << 19,
     FLAG_ACCEPT_SKIPPED = 1 << 20,
+    FLAG_ALL = 1 << 21,
 };
 
 struct invocation {
@@ -43,15 +44,15 @@ typedef bool command_function(const struct invocation *invocation, struct error 
 
 struct command {
     const char *name;      /* one word or two */
-    const char *arguments; /* a word for each; a last one that ends in "..." may repeat */
+    const char *arguments; /* a word for each; the last may repeat... or be [optional] */
     unsigned flags;        /* that it takes, besides those that all do */
     command_function *run;
     const char *summary;
 };
 
 command_function command_init, command_check, command_run, command_status, command_wait,
-    command_warm, command_dead_list, command_import, command_reconcile, command_forget,
-    command_pause, command_resume, command_replay;
+    command_warm, command_dead_list, command_dead_retry, command_dead_drop, command_import,
+    command_reconcile, command_forget, command_pause, command_resume, command_replay;
 
 /* init --suggest */
 command_function command_suggest;

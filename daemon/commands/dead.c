@@ -1,7 +1,10 @@
 #include "commands/command.h"
 
 #include "base/log.h"
+#include "base/stop.h"
 #include "commands/output.h"
+#include "jobs/letters.h"
+#include "jobs/retry.h"
 #include "mysql/dead_letters.h"
 #include "mysql/schema.h"
 
@@ -40,4 +43,52 @@ bool command_dead_list(const struct invocation *invocation, struct error *error)
         log_warning("%" PRId64 " more were only counted, past dead_letter_limit", count.unlisted);
     db_free(db);
     return ok;
+}
+
+static bool check_choice(const struct invocation *invocation, struct error *error)
+{
+    return (invocation->arguments.count > 0) != ((invocation->flags & FLAG_ALL) != 0) ||
+           FAIL(error, ERROR_INPUT, "%s takes either ids from `likesync dead list`, or --all",
+                invocation->command->name);
+}
+
+static void print_retry(const struct retry_report *report, bool json)
+{
+    if (json)
+        print_json_line(json_pack("{s:I, s:I, s:I, s:I}",                     //
+                                  "stored", (json_int_t)report->stored,       //
+                                  "overruled", (json_int_t)report->overruled, //
+                                  "failed", (json_int_t)report->failed,       //
+                                  "refused", (json_int_t)report->refused));
+    else
+        printf("%s%" PRId64 " stored, %" PRId64 " overruled by later events, %" PRId64
+               " failed again, %" PRId64 " refused\n",
+               text_string(&report->refusals), report->stored, report->overruled, report->failed,
+               report->refused);
+}
+
+bool command_dead_retry(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    struct retry_report report = {0};
+    bool ok = check_choice(invocation, error) &&
+              retry_run(invocation->config, &invocation->arguments, &report, error);
+    if (ok)
+        print_retry(&report, invocation->flags & FLAG_JSON);
+    text_free(&report.refusals);
+    return ok && (report.failed + report.refused == 0 ||
+                  FAIL(error, ERROR_NO, "some are still dead: see `likesync dead list`"));
+}
+
+bool command_dead_drop(const struct invocation *invocation, struct error *error)
+{
+    int64_t dropped = 0;
+    if (!check_choice(invocation, error) ||
+        !letters_drop(invocation->config, &invocation->arguments, &dropped, error))
+        return false;
+    if (invocation->flags & FLAG_JSON)
+        print_json_line(json_pack("{s:I}", "dropped", (json_int_t)dropped));
+    else
+        printf("%" PRId64 " dropped\n", dropped);
+    return true;
 }

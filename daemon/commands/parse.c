@@ -92,7 +92,8 @@ static bool check_usage(const struct invocation *invocation, struct error *error
                         command->name, info->name, command->name);
     size_t expected = count_words(command->arguments);
     size_t given = invocation->arguments.count;
-    if (given < expected || (given > expected && !strstr(command->arguments, "...")))
+    size_t least = expected - (strchr(command->arguments, '[') != NULL);
+    if (given < least || (given > expected && !strstr(command->arguments, "...")))
         return FAIL(error, ERROR_INPUT, "%s takes %s", command->name,
                     expected > 0 ? command->arguments : "no arguments");
     return true;

@@ -21,6 +21,10 @@ const struct command commands[] = {
      "Load the cache from MySQL"},
     {"dead list", "", FLAG_JSON, command_dead_list,
      "List the events that could not be stored, each with its reason"},
+    {"dead retry", "[ID...]", FLAG_ALL | FLAG_JSON, command_dead_retry,
+     "Store dead letters after all, unless that would undo a later event"},
+    {"dead drop", "[ID...]", FLAG_ALL | FLAG_JSON, command_dead_drop,
+     "Give dead letters up"},
 
     {"import", "", FLAG_DRY_RUN | FLAG_ACCEPT_SKIPPED | FLAG_JSON, command_import,
      "Adopt the likes and follows that exist only in Redis"},
@@ -75,6 +79,7 @@ const struct flag_info flag_infos[] = {
     {FLAG_PRINT, "print", 0, NULL, "Print the SQL for a DBA instead, and touch no server"},
     {FLAG_SUGGEST, "suggest", 0, NULL, "Print a config for the tables that are there, and change nothing"},
     {FLAG_DRAIN, "drain", 0, NULL, "Exit once the backlog is empty, or when a server fails"},
+    {FLAG_ALL, "all", 0, NULL, "Every dead letter, in place of ids"},
     {FLAG_DRY_RUN, "dry-run", 0, NULL, "Say what it would do, and change nothing"},
     {FLAG_ACCEPT_SKIPPED, "accept-skipped", 0, NULL, "Give up what is skipped, and release its keys"},
     {FLAG_FIX, "fix", 0, NULL, "Mend the counters and keys that differ"},

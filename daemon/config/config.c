@@ -3,48 +3,33 @@
 #include "base/clock.h"
 #include "base/embedded.h"
 #include "config/relations.h"
-#include "config/setting.h"
+#include "config/servers.h"
 
-#include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define SERVER(field) offsetof(struct server_config, field)
 #define CONFIG(field) offsetof(struct config, field)
 
-enum { SOCKET_PATH_MAX = 107, STREAM_NAME_MAX = 200, BATCH_LIMIT = 100000 };
+enum { STREAM_NAME_MAX = 200, BATCH_LIMIT = 100000 };
 
-static const struct setting redis_settings[] = {
-    {"host", SETTING_NAME, SERVER(host), "\"127.0.0.1\"", .max = 255},
-    {"port", SETTING_NUMBER, SERVER(port), "6379", .min = 1, .max = 65535},
-    {"socket", SETTING_NAME, SERVER(socket), "\"/run/redis/redis.sock\"", .max = SOCKET_PATH_MAX},
-    {"db", SETTING_NUMBER, SERVER(db), "0", .max = INT32_MAX},
-    {"user", SETTING_NAME, SERVER(user), "\"likesync\"", .max = 255},
-    {"password", SETTING_STRING, SERVER(password), .example = "\"...\""},
-    {"timeout", SETTING_DURATION, SERVER(timeout_ms), "\"5s\"", .min = 100, .max = HOUR_MS},
+static const struct setting metrics_settings[] = {
+    {"host", SETTING_NAME, offsetof(struct endpoint, host), "\"127.0.0.1\"", .max = 255},
+    {"port", SETTING_NUMBER, offsetof(struct endpoint, port), "9464", .required = true, .min = 1,
+     .max = 65535},
     {0},
 };
 
-static const struct setting mysql_settings[] = {
-    {"host", SETTING_NAME, SERVER(host), "\"127.0.0.1\"", .max = 255},
-    {"port", SETTING_NUMBER, SERVER(port), "3306", .min = 1, .max = 65535},
-    {"socket", SETTING_NAME, SERVER(socket), "\"/run/mysqld/mysqld.sock\"", .max = SOCKET_PATH_MAX},
-    {"user", SETTING_NAME, SERVER(user), "\"likesync\"", .required = true, .max = 255},
-    {"password", SETTING_STRING, SERVER(password), .example = "\"...\""},
-    {"database", SETTING_NAME, SERVER(database), "\"forum\"", .required = true, .max = 255},
-    {"timeout", SETTING_DURATION, SERVER(timeout_ms), "\"1m\"", .min = SECOND_MS, .max = HOUR_MS},
-    {0},
-};
+static const char *const log_formats[] = {"text", "json", NULL};
 
 static const struct duration_word keep_words[] = {{"never", 0}, {"always", DURATION_MAX_MS}, {0}};
 
 static const struct setting top_settings[] = {
     {"redis", SETTING_GROUP, CONFIG(redis), "{ host = \"127.0.0.1\"; port = 6379; }",
-     .required = true, .members = redis_settings},
+     .required = true, .members = redis_server_settings},
     {"mysql", SETTING_GROUP, CONFIG(mysql),
      "{ host = \"127.0.0.1\"; user = \"likesync\"; password = \"...\"; database = \"forum\"; }",
-     .required = true, .members = mysql_settings},
+     .required = true, .members = mysql_server_settings},
     {"stream", SETTING_NAME, CONFIG(stream), "\"" LIKESYNC_DEFAULT_STREAM "\"",
      .max = STREAM_NAME_MAX},
     {"flush_interval", SETTING_DURATION, CONFIG(flush_interval_ms), "\"50ms\"", .min = 1,
@@ -59,6 +44,8 @@ static const struct setting top_settings[] = {
     {"lease", SETTING_DURATION, CONFIG(lease_ms), "\"3s\"", .min = 200, .max = MINUTE_MS},
     {"fix_limit_percent", SETTING_NUMBER, CONFIG(fix_limit_percent), "20", .max = 100},
     {"resume_automatically", SETTING_BOOL, CONFIG(resume_automatically), .example = "true"},
+    {"metrics", SETTING_GROUP, CONFIG(metrics), "{ port = 9464; }", .members = metrics_settings},
+    {"log_format", SETTING_CHOICE, CONFIG(log_format), "\"json\"", .choices = log_formats},
     {"types", .kind = SETTING_CUSTOM},
     {"user_type", SETTING_NAME, CONFIG(model.user_type), "\"user\"", .max = 32},
     {"relations", .kind = SETTING_CUSTOM},
@@ -67,8 +54,8 @@ static const struct setting top_settings[] = {
 };
 
 static const struct config defaults = {
-    .redis = {.host = "127.0.0.1", .port = 6379, .timeout_ms = 5 * SECOND_MS},
-    .mysql = {.host = "127.0.0.1", .port = 3306, .timeout_ms = MINUTE_MS},
+    .redis = {.endpoint = {"127.0.0.1", 6379}, .timeout_ms = 5 * SECOND_MS},
+    .mysql = {.endpoint = {"127.0.0.1", 3306}, .timeout_ms = MINUTE_MS},
     .stream = LIKESYNC_DEFAULT_STREAM,
     .flush_interval_ms = 50,
     .batch_size = 50000,
@@ -79,22 +66,10 @@ static const struct config defaults = {
     .keep_ms = DAY_MS,
     .lease_ms = 3 * SECOND_MS,
     .fix_limit_percent = 20,
+    .metrics = {.host = "127.0.0.1"},
+    .log_format = "text",
     .model = {.user_type = "user"},
 };
-
-static bool name_server(struct source *source, const char *name, struct server_config *server,
-                        struct error *error)
-{
-    const config_setting_t *group = config_lookup(&source->tree, name);
-    if (server->socket &&
-        (config_setting_get_member(group, "host") || config_setting_get_member(group, "port")))
-        return SOURCE_FAIL(source, group, error,
-                           "%s has both a socket and a host or port: keep one of the two", name);
-    server->address = server->socket
-                          ? server->socket
-                          : source_format(source, "%s:%" PRId64, server->host, server->port);
-    return true;
-}
 
 static bool read_config(struct config *config, struct error *error)
 {
@@ -102,8 +77,8 @@ static bool read_config(struct config *config, struct error *error)
     config->defaults = source_open_string("the default config", embedded_default_config, error);
     return config->defaults &&
            settings_read(file, config_root_setting(&file->tree), top_settings, config, error) &&
-           name_server(file, "redis", &config->redis, error) &&
-           name_server(file, "mysql", &config->mysql, error) && relations_read(config, error);
+           server_complete(file, "redis", &config->redis, error) &&
+           server_complete(file, "mysql", &config->mysql, error) && relations_read(config, error);
 }
 
 static struct config *open_source(struct source *file, struct error *error)

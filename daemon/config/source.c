@@ -10,8 +10,6 @@
 
 enum { FILE_MAX = 1024 * 1024 };
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 /* Lines count from 1. Past the end, returns an empty one. */
 static struct span find_line(const struct source *source, unsigned number)
 {

@@ -7,6 +7,8 @@
 
 #include <libconfig.h>
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 struct source {
     const char *path;
     struct text text;

@@ -54,7 +54,9 @@ bool check_run(struct config *config, struct findings *findings, struct error *e
     if (!mysql_up)
         findings_add(findings, FOUND_PROBLEM, "%s: check `mysql` in the config", error->text);
     bool redis_up = check_redis(redis, findings, error);
-    if (!redis_up)
+    if (!redis_up && error->kind == ERROR_INPUT)
+        findings_add(findings, FOUND_FATAL, "%s", error->text);
+    else if (!redis_up)
         findings_add(findings, FOUND_PROBLEM, "%s: check `redis` in the config", error->text);
     if (mysql_up && redis_up)
         check_state(&config->model, redis, db, findings);

@@ -1,6 +1,7 @@
 #include "jobs/election.h"
 
 #include "base/log.h"
+#include "base/metrics.h"
 #include "mysql/checkpoint.h"
 #include "mysql/schema.h"
 #include "redis/halt.h"
@@ -53,6 +54,12 @@ static bool claim_mysql(struct leader *leader, struct election *election, struct
     return db_commit_checkpoint(leader->db, &election->found, &leader->checkpoint, error);
 }
 
+static void report_possible_loss(const char *text)
+{
+    log_warning("%s", text);
+    metric_add(METRIC_POSSIBLE_LOSSES, 1);
+}
+
 bool election_win(struct leader *leader, struct error *error)
 {
     const char *owner = lease_owner(leader->team->lease);
@@ -72,12 +79,17 @@ bool election_win(struct leader *leader, struct error *error)
     leader->redo = election.standing.redo;
     leader->redo_after = entry_id_min(election.standing.redo_after, leader->checkpoint.position);
     bool lost = election.history == HISTORY_REDIS_LOST;
-    if (lost)
-        log_warning(
+    bool restarted = false;
+    if (lost) /* Before the claim, which a crash could cut off from its report. */
+        report_possible_loss(
             "Redis has lost data: it was flushed, rolled back, or its stream was trimmed by "
             "someone else. Events that were not stored yet may be lost. Storing what it "
             "still has, and refreshing the cache");
-    return redis_claim(leader->redis, owner, &leader->checkpoint, lost ? &election.found : NULL,
-                       &leader->cache, error) &&
-           (!leader->redo || redis_find_entry(leader->redis, &leader->redo_after, error));
+    if (!redis_claim(leader->redis, owner, &leader->checkpoint, lost ? &election.found : NULL,
+                     &leader->cache, &restarted, error))
+        return false;
+    if (restarted && !lost)
+        report_possible_loss("Redis has restarted or failed over. It has all that was stored, but "
+                             "later events are lost if it had not saved or replicated them");
+    return !leader->redo || redis_find_entry(leader->redis, &leader->redo_after, error);
 }

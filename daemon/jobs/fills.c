@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fault.h"
+#include "base/metrics.h"
 #include "base/outage.h"
 #include "jobs/numbers.h"
 #include "mysql/checkpoint.h"
@@ -116,6 +117,7 @@ static bool fill_values(struct filler *filler, const struct view *view, const st
                : view->owned           ? adjust_numbers
                                        : fill_numbers)(filler, view, &items, &arena, error);
     arena_free(&arena);
+    metric_add(METRIC_REFILLS, ok ? (int64_t)items.count : 0);
     return note_outcome(filler, view, ok, error);
 }
 
@@ -140,6 +142,7 @@ static bool load_step(struct filler *filler, struct load *load, struct error *er
     if (ok)
         bookmark_copy(&load->bookmark, &next);
     bookmark_free(&next);
+    metric_add(METRIC_REFILLS, ok && load->staging.phase == STAGING_DONE);
     arena_free(&arena);
     return note_outcome(filler, load->item.view, ok, error);
 }

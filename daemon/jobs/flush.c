@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/stop.h"
 #include "jobs/relay.h"
 #include "jobs/steps.h"
@@ -24,6 +25,14 @@ static void report_dead_letters(struct leader *leader, const struct batch *batch
                 first->event, first->reason);
 }
 
+static void count_batch(const struct batch *batch)
+{
+    metric_add(METRIC_EVENTS, (int64_t)(batch->entry_count - batch->order_count));
+    metric_add(METRIC_ROWS_ADDED, batch->rows_added);
+    metric_add(METRIC_ROWS_REMOVED, batch->rows_removed);
+    metric_add(METRIC_SET_ASIDE, (int64_t)batch->dead_letters.count);
+}
+
 /* A fill needs MySQL and the cache at the same batch, so a commit waits for the last settle. It
  * does that before the counters, while none of the application's rows is locked. */
 static bool try_commit(struct leader *leader, struct batch *batch, struct relay *relay,
@@ -39,11 +48,14 @@ static bool try_commit(struct leader *leader, struct batch *batch, struct relay 
 static bool commit(struct leader *leader, struct batch *batch, struct relay *relay,
                    struct error *error)
 {
+    int64_t began_ms = clock_steady_ms();
     for (int tries = 1; !try_commit(leader, batch, relay, error); tries++) {
         if (error->kind != ERROR_CONFLICT || tries == COMMIT_TRIES)
             return false;
         clock_sleep(tries);
     }
+    metric_observe(METRIC_COMMIT_TIME, clock_steady_ms() - began_ms);
+    count_batch(batch);
     report_dead_letters(leader, batch);
     fault_point("after-commit");
     return true;

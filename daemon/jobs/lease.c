@@ -1,5 +1,6 @@
 #include "jobs/lease.h"
 
+#include "base/pulse.h"
 #include "base/stop.h"
 #include "base/thread.h"
 #include "redis/install.h"
@@ -20,6 +21,7 @@ struct lease {
 static void *renew(void *argument)
 {
     struct lease *lease = argument;
+    pulse_begin(LOOP_LEASE);
     while (!stop_requested()) {
         stop_wait(lease->config->lease_ms / 4, -1);
         pthread_mutex_lock(&lease->mutex);

@@ -190,6 +190,12 @@ static bool count_mended(struct audit *audit, struct error *error)
     return ok;
 }
 
+static bool note_outcome(struct audit *audit, struct error *error)
+{
+    const struct reconcile_report *report = audit->report;
+    return redis_note_reconcile(audit->tool.redis, report->differences - report->fixed, error);
+}
+
 static bool reconcile(void *context, struct error *error)
 {
     struct audit *audit = context;
@@ -200,8 +206,12 @@ static bool reconcile(void *context, struct error *error)
         if (audit->chosen[i] && !audit_rows(audit, relations->items[i], error))
             return false;
     bool mends = audit->options->fix || audit->options->prune;
-    return audit_keys(audit, error) && count_differences(audit, error) &&
-           (!mends || (mend_all(audit, error) && count_mended(audit, error)));
+    if (!audit_keys(audit, error) || !count_differences(audit, error))
+        return false;
+    /* First, so that a fix which is refused shows too. */
+    return note_outcome(audit, error) &&
+           (!mends ||
+            (mend_all(audit, error) && count_mended(audit, error) && note_outcome(audit, error)));
 }
 
 static void make_scopes(struct audit *audit, struct arena *arena)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/outage.h"
+#include "base/pulse.h"
 #include "base/stop.h"
 #include "jobs/fills.h"
 #include "jobs/resync.h"
@@ -32,6 +33,18 @@ static void end_term(struct refill *refill)
     fills_abandon(&refill->filler);
     refill->resync = (struct resync){0};
     refill->in_term = false;
+}
+
+/* A term follows each failure. If that was a failover, the old servers may still answer reads. */
+static void begin_term(struct refill *refill, int64_t term)
+{
+    end_term(refill);
+    redis_disconnect(refill->filler.redis);
+    redis_disconnect(refill->listener);
+    db_disconnect(refill->filler.db);
+    refill->filler.fill.term = term;
+    refill->in_term = true;
+    memset(refill->sweeps, 0, refill->filler.model->views.count * sizeof(struct sweep));
 }
 
 /* Waits for work. Refills go on without the listener, only later. */
@@ -124,14 +137,11 @@ void refill_run(struct team *team)
         .outage = {.job = "refill"},
         .listener_outage = {.job = "listening for expired keys"},
     };
+    pulse_begin(LOOP_REFILL);
     while (!stop_requested()) {
         int64_t term = team->term;
-        if (term != refill.filler.fill.term) {
-            end_term(&refill);
-            refill.filler.fill.term = term;
-            refill.in_term = true;
-            memset(refill.sweeps, 0, config->model.views.count * sizeof(struct sweep));
-        }
+        if (term != refill.filler.fill.term)
+            begin_term(&refill, term);
         struct error error;
         if (!refill.in_term)
             stop_wait(NEW_TERM_POLL_MS, -1);

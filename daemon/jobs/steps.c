@@ -1,5 +1,7 @@
 #include "jobs/steps.h"
 
+#include "base/clock.h"
+#include "base/metrics.h"
 #include "mysql/read.h"
 #include "redis/settle.h"
 #include "redis/stream.h"
@@ -23,6 +25,7 @@ static size_t room_in(const struct leader *leader, const struct batch *batch)
 static bool read_entries(struct leader *leader, struct batch *batch, struct entry_id until,
                          struct error *error)
 {
+    batch->began_ms = clock_steady_ms();
     for (batch->more = true; batch->more && room_in(leader, batch) > 0;)
         if (!redis_read_page(leader->redis, batch, until, room_in(leader, batch), &batch->more,
                              error))
@@ -71,6 +74,7 @@ bool step_settle(struct leader *leader, struct batch *batch, struct error *error
         !redis_settle_forgotten(leader->redis, term, batch, error) ||
         !redis_settle_finish(leader->redis, term, batch, error))
         return false;
+    metric_observe(METRIC_BATCH_TIME, clock_steady_ms() - batch->began_ms);
     leader->cache = (struct cache){batch->last, batch->last};
     return true;
 }

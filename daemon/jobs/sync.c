@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "base/outage.h"
+#include "base/pulse.h"
 #include "base/stop.h"
 #include "jobs/adoption.h"
 #include "jobs/check.h"
@@ -64,7 +66,7 @@ static bool give_refill_its_turn(struct leader *leader, struct error *error)
     atomic_compare_exchange_strong(&team->refill_turn, &(enum turn){TURN_WANTED}, TURN_GIVEN);
     int64_t deadline_ms = clock_steady_ms() + REFILL_TURN_MAX_MS;
     while (team->refill_turn == TURN_GIVEN && !stop_requested() && clock_steady_ms() < deadline_ms)
-        clock_sleep(1);
+        stop_wait(1, -1);
     return true;
 }
 
@@ -123,8 +125,10 @@ static bool begin_term(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
     struct team *team = leader->team;
+    redis_doubt_primary(leader->redis);
     if (!election_win(leader, error))
         return false;
+    metric_set(METRIC_LEADER, 1);
     if (leader->redo) {
         lease_show(team->lease, STATE_RESUMING);
         if (!flush_again(leader, error))
@@ -136,6 +140,7 @@ static bool begin_term(struct sync *sync, struct error *error)
         log_info("leading %s in term %" PRId64, team->config->stream, leader->checkpoint.term);
     sync->standing_by = false;
     team->term = leader->checkpoint.term;
+    metric_add(METRIC_TERMS, 1);
     lease_show(team->lease, STATE_RUNNING);
     return true;
 }
@@ -158,6 +163,7 @@ static bool serve(struct sync *sync, struct error *error)
         return false;
     bool ok = held ? begin_term(sync, error) && lead(sync, error) : stand_by(sync, error);
     flush_abandon(leader);
+    metric_set(METRIC_LEADER, 0);
     return ok;
 }
 
@@ -190,6 +196,7 @@ bool sync_run(struct team *team, struct error *error)
         .data_checked = team->assists,
         .outage = {.job = "sync"},
     };
+    pulse_begin(LOOP_SYNC);
     bool ok = true;
     while (ok && !stop_requested() && !sync.drained) {
         if (serve(&sync, error) || stop_requested())

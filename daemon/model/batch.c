@@ -256,6 +256,8 @@ void batch_apply(struct batch *batch)
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         for (size_t j = 0; j < batch->parts[i].changes.count; j++) {
             struct change *change = batch->parts[i].changes.items[j];
+            batch->rows_added += change_inserts(change);
+            batch->rows_removed += change_deletes(change);
             if (change_inserts(change)) {
                 change->pair.holds = true;
                 change->pair.since_ms = change->add->at_ms;

@@ -48,7 +48,9 @@ struct batch {
     bool guessed_wrong; /* See mysql/rows.h. */
     bool repeated;      /* Its entries were stored once before. */
     bool knows_gains; /* It has just been committed, and its targets' gains are all that it did. */
-    struct part *parts; /* one for each of the model's relations */
+    int64_t began_ms; /* when it was read, by the steady clock */
+    int64_t rows_added, rows_removed; /* once it is applied */
+    struct part *parts;               /* one for each of the model's relations */
     struct list orders, dead_letters;
     size_t dead_letter_bytes;
     struct arena arena; /* owns everything above */

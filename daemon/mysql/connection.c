@@ -1,6 +1,7 @@
 #include "mysql/query.h"
 
 #include "base/clock.h"
+#include "base/pulse.h"
 #include "mysql/classify.h"
 
 #include <pthread.h>
@@ -11,8 +12,8 @@ enum {
     CONNECT_SECONDS = 5,
     LOCK_SECONDS = 10,
     /* A leader that freezes in a transaction still locks the checkpoint row, until the server
-     * closes its idle connection. That must happen before the next leader's lock wait ends. */
-    WRITER_IDLE_SECONDS = 5,
+     * closes its idle connection. So a standby takes over after this long. */
+    WRITER_IDLE_SECONDS = 4,
     READER_IDLE_SECONDS = 8 * 3600,
     STATEMENT_MAX = 1024 * 1024,
     PACKET_OVERHEAD = 64,
@@ -76,6 +77,7 @@ static bool send(struct db *db, const char *sql, size_t length, struct error *er
 {
     forget_result(db);
     db->code = 0;
+    pulse_beat();
     bool ok = mysql_real_query(db->handle, sql, length) == 0;
     if (ok) {
         db->result = mysql_store_result(db->handle);
@@ -84,6 +86,25 @@ static bool send(struct db *db, const char *sql, size_t length, struct error *er
     }
     db->used_ms = clock_steady_ms();
     return ok || fail(db, error);
+}
+
+/* Both libraries fall back to plain text, unless they are to check the certificate and its name. */
+static void set_tls(MYSQL *handle, const struct tls_config *tls)
+{
+    if (tls->on) {
+        mysql_options(handle, MYSQL_OPT_SSL_CA, tls->ca);
+        mysql_options(handle, MYSQL_OPT_SSL_CERT, tls->cert);
+        mysql_options(handle, MYSQL_OPT_SSL_KEY, tls->key);
+    }
+#ifdef MARIADB_BASE_VERSION
+    mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &(my_bool){tls->on ? 1 : 0});
+    mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){tls->on ? 1 : 0});
+#else
+    unsigned mode = tls->on ? SSL_MODE_VERIFY_IDENTITY : SSL_MODE_DISABLED;
+    mysql_options(handle, MYSQL_OPT_SSL_MODE, &mode);
+    /* Without TLS, it needs the server's key for a first caching_sha2_password login. */
+    mysql_options(handle, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
+#endif
 }
 
 static void set_options(MYSQL *handle, const struct server_config *server)
@@ -99,10 +120,12 @@ static void set_options(MYSQL *handle, const struct server_config *server)
     mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
     mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);
     mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
-#ifndef MARIADB_BASE_VERSION
-    /* Without TLS, Oracle's library needs the key for a first caching_sha2_password login. */
-    mysql_options(handle, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
-#endif
+    set_tls(handle, &server->tls);
+}
+
+static int idle_seconds(const struct db *db)
+{
+    return db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
 }
 
 /* Sets all that our SQL depends on, whatever the server's defaults are.
@@ -128,9 +151,10 @@ static bool set_up_session(struct db *db, struct error *error)
                 "SET SESSION autocommit = 1, time_zone = '%s%s', sql_safe_updates = 0, "
                 "sql_select_limit = 18446744073709551615, completion_type = 0, sql_mode = "
                 "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', "
-                "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d",
-                offset[0] == '-' ? "" : "+", offset, LOCK_SECONDS, LOCK_SECONDS,
-                db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS);
+                "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d, "
+                "net_read_timeout = %d, net_write_timeout = %d",
+                offset[0] == '-' ? "" : "+", offset, LOCK_SECONDS, LOCK_SECONDS, idle_seconds(db),
+                idle_seconds(db), idle_seconds(db));
     bool ok = send(db, sql.bytes, sql.length, error);
     text_free(&sql);
     return ok && send(db, isolation, strlen(isolation), error);
@@ -138,8 +162,7 @@ static bool set_up_session(struct db *db, struct error *error)
 
 static bool is_about_to_be_closed(const struct db *db)
 {
-    int seconds = db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
-    return clock_steady_ms() - db->used_ms > (seconds - 1) * SECOND_MS;
+    return clock_steady_ms() - db->used_ms > (idle_seconds(db) - 1) * SECOND_MS;
 }
 
 bool db_connect(struct db *db, struct error *error)
@@ -151,9 +174,9 @@ bool db_connect(struct db *db, struct error *error)
     db->handle = memory_checked(mysql_init(NULL));
     set_options(db->handle, server);
     bool connected =
-        mysql_real_connect(db->handle, server->socket ? "localhost" : server->host, server->user,
-                           server->password ? server->password : "", server->database,
-                           (unsigned)server->port, server->socket, 0);
+        mysql_real_connect(db->handle, server->socket ? "localhost" : server->endpoint.host,
+                           server->login.user, server->login.password ? server->login.password : "",
+                           server->database, (unsigned)server->endpoint.port, server->socket, 0);
     if (connected ? set_up_session(db, error) : fail(db, error))
         return true;
     db_disconnect(db);

@@ -14,6 +14,7 @@ struct db *db_new(const struct config *config, enum db_role role);
 void db_free(struct db *db);
 
 MUST_CHECK bool db_connect(struct db *db, struct error *error);
+void db_disconnect(struct db *db);
 
 /* Ends the transaction, if one is open, and undoes what it wrote. */
 void db_rollback(struct db *db);

@@ -8,7 +8,7 @@ enum { PAGE_ROWS = 1000, LETTER_SQL_MAX = 4096 };
 bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error *error)
 {
     sql_add(db_statement(db),
-            "SELECT (SELECT COUNT(*) FROM likesync_dead_letter WHERE stream = %s), "
+            "SELECT (SELECT COUNT(*) FROM likesync_dead_letter WHERE stream = %s AND closed = 0), "
             "(SELECT dead_unlisted FROM likesync_checkpoint WHERE stream = %s)",
             db->config->stream, db->config->stream);
     if (!db_run(db, error))
@@ -80,22 +80,23 @@ bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, s
     return listed.count == letters->count || batch->repeated || db_run(db, error);
 }
 
-/* Shows the letters whose event contains `part`. */
-static bool list_letters(struct db *db, const char *part,
+/* Shows the open letters whose event contains `part`, or the closed ones. */
+static bool list_letters(struct db *db, bool closed, const char *part,
                          void (*show)(const struct stored_letter *, void *context), void *context,
                          struct error *error)
 {
     int64_t after = 0;
     do {
         sql_add(db_statement(db),
-                "SELECT id, entry, event, reason, created_at FROM likesync_dead_letter "
-                "WHERE stream = %s AND id > %d AND LOCATE(%s, event) ORDER BY id LIMIT %d",
-                db->config->stream, after, part, (int64_t)PAGE_ROWS);
+                "SELECT id, epoch, entry, event, reason, created_at FROM likesync_dead_letter "
+                "WHERE stream = %s AND closed = %d AND id > %d AND LOCATE(%s, event) ORDER BY id "
+                "LIMIT %d",
+                db->config->stream, (int64_t)closed, after, part, (int64_t)PAGE_ROWS);
         if (!db_run(db, error))
             return false;
         for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
             after = db_number(row[0]);
-            show(&(struct stored_letter){after, row[1], row[2], row[3], row[4]}, context);
+            show(&(struct stored_letter){after, row[1], row[2], row[3], row[4], row[5]}, context);
         }
     } while (db->affected == PAGE_ROWS);
     return true;
@@ -104,7 +105,7 @@ static bool list_letters(struct db *db, const char *part,
 bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter *, void *context),
                           void *context, struct error *error)
 {
-    return list_letters(db, "", show, context, error);
+    return list_letters(db, false, "", show, context, error);
 }
 
 static void add_to_sieve(const struct stored_letter *letter, void *sieve)
@@ -116,7 +117,8 @@ static void add_to_sieve(const struct stored_letter *letter, void *sieve)
 
 bool db_read_dead_entries(struct db *db, struct sieve *sieve, struct error *error)
 {
-    return db_list_dead_letters(db, add_to_sieve, sieve, error);
+    return list_letters(db, false, "", add_to_sieve, sieve, error) &&
+           list_letters(db, true, "", add_to_sieve, sieve, error);
 }
 
 struct forgetting {
@@ -138,14 +140,16 @@ static void note_if_forgotten(const struct stored_letter *letter, void *context)
     list_append_in(&forgetting->arena, &forgetting->ids, id);
 }
 
-static bool delete_letters(struct db *db, const struct list *ids, struct error *error)
+/* Runs the statement for the letters with these ids, which are int64_t. */
+static bool run_for_letters(struct db *db, const char *statement, const struct list *ids,
+                            struct error *error)
 {
     for (size_t start = 0; start < ids->count; start += PAGE_ROWS) {
         struct list page = list_slice(ids, start, PAGE_ROWS);
         struct text *sql = db_statement(db);
+        text_add(sql, statement);
         for (size_t i = 0; i < page.count; i++)
-            sql_add(sql, i > 0 ? ",%d" : "DELETE FROM likesync_dead_letter WHERE id IN (%d",
-                    *(const int64_t *)page.items[i]);
+            sql_add(sql, i > 0 ? ",%d" : " WHERE id IN (%d", *(const int64_t *)page.items[i]);
         sql_add(sql, ")");
         if (!db_run(db, error))
             return false;
@@ -157,8 +161,8 @@ bool db_forget_dead_letters(struct db *db, struct batch *batch, const struct ord
                             struct error *error)
 {
     struct forgetting forgetting = {batch->model, forget};
-    bool ok = list_letters(db, forget->id, note_if_forgotten, &forgetting, error) &&
-              delete_letters(db, &forgetting.ids, error);
+    bool ok = list_letters(db, false, forget->id, note_if_forgotten, &forgetting, error) &&
+              run_for_letters(db, "DELETE FROM likesync_dead_letter", &forgetting.ids, error);
     arena_free(&forgetting.arena);
     if (!ok)
         return false;
@@ -172,4 +176,28 @@ bool db_forget_dead_letters(struct db *db, struct batch *batch, const struct ord
     }
     letters->count = kept;
     return true;
+}
+
+bool db_close_dead_letters(struct db *db, const struct list *ids, struct error *error)
+{
+    return run_for_letters(
+        db, "UPDATE likesync_dead_letter SET closed = 1, event = '', reason = ''", ids, error);
+}
+
+bool db_purge_closed_letters(struct db *db, struct entry_id first, struct error *error)
+{
+    sql_add(db_statement(db),
+            "DELETE FROM likesync_dead_letter WHERE stream = %s AND closed = 1 AND "
+            "CAST(SUBSTRING_INDEX(entry, '-', 1) AS UNSIGNED) < %d",
+            db->config->stream, (int64_t)MIN(first.ms, (uint64_t)INT64_MAX));
+    return db_run(db, error);
+}
+
+bool db_drop_unlisted_letters(struct db *db, int64_t count, struct error *error)
+{
+    sql_add(db_statement(db),
+            "UPDATE likesync_checkpoint SET dead_unlisted = GREATEST(dead_unlisted - %d, 0) "
+            "WHERE stream = %s",
+            count, db->config->stream);
+    return db_run(db, error);
 }

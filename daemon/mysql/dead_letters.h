@@ -24,7 +24,7 @@ MUST_CHECK bool db_require_no_dead_letter(struct db *db, struct entry_id entry,
 
 struct stored_letter {
     int64_t id;
-    const char *entry, *event, *reason;
+    const char *epoch, *entry, *event, *reason;
     const char *created_at; /* UTC */
 };
 
@@ -33,11 +33,19 @@ MUST_CHECK bool db_list_dead_letters(struct db *db,
                                      void (*show)(const struct stored_letter *, void *context),
                                      void *context, struct error *error);
 
-/* Tells the sieve the entry of each. */
+/* Tells the sieve the entry of each, and of those that are closed. */
 MUST_CHECK bool db_read_dead_entries(struct db *db, struct sieve *sieve, struct error *error);
 
 /* A step of a forget: removes the earlier letters that name its id, stored or in the batch. */
 MUST_CHECK bool db_forget_dead_letters(struct db *db, struct batch *batch,
                                        const struct order *forget, struct error *error);
+
+/* Takes letters off the list. Each id is an int64_t. */
+MUST_CHECK bool db_close_dead_letters(struct db *db, const struct list *ids, struct error *error);
+
+/* Removes what is left of the closed letters from before the stream's first entry. */
+MUST_CHECK bool db_purge_closed_letters(struct db *db, struct entry_id first, struct error *error);
+
+MUST_CHECK bool db_drop_unlisted_letters(struct db *db, int64_t count, struct error *error);
 
 #endif

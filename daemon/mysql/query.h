@@ -38,6 +38,4 @@ int64_t db_number(const char *value);
 MUST_CHECK bool db_begin(struct db *db, const char *sql, struct error *error);
 MUST_CHECK bool db_commit_transaction(struct db *db, struct error *error);
 
-void db_disconnect(struct db *db);
-
 #endif

@@ -1,5 +1,6 @@
 #include "redis/call.h"
 
+#include "base/pulse.h"
 #include "model/key.h"
 
 #include <inttypes.h>
@@ -137,6 +138,7 @@ const redisReply *redis_call(struct redis *redis, struct error *error)
 {
     freeReplyObject(redis->reply);
     redis->reply = NULL;
+    pulse_beat();
     if (!redis_connect(redis, error))
         return NULL;
 

@@ -6,6 +6,7 @@
 #include "model/item.h"
 #include "redis/connection.h"
 #include "redis/reply.h"
+#include "redis/sentinel.h"
 
 struct redis {
     const struct config *config;
@@ -14,6 +15,10 @@ struct redis {
     struct text arguments; /* of the command that is being built, in Redis's protocol */
     size_t argument_count;
     redisReply *reply; /* the last one */
+
+    struct sentinel sentinel;
+    struct primary primary; /* that it named for this connection */
+    int64_t ask_sentinel_ms;
 };
 
 void redis_begin(struct redis *redis, const char *command);
@@ -48,7 +53,6 @@ MUST_CHECK bool redis_call_for_truth(struct redis *redis, bool *truth, struct er
 bool redis_refused_with(const struct redis *redis, const char *text);
 
 MUST_CHECK bool redis_connect(struct redis *redis, struct error *error);
-void redis_disconnect(struct redis *redis);
 
 /* Describes a failure of the connection itself, and closes it. Returns false. */
 bool redis_lost(struct redis *redis, struct error *error);

@@ -1,13 +1,15 @@
 #include "redis/call.h"
 
 #include "base/clock.h"
+#include "redis/dial.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Long enough to see that an event is too long, and for any reply that we use. */
 enum { STRING_MAX = 2 * LIKESYNC_EVENT_MAX };
+
+enum { ASK_SENTINEL_EVERY_MS = 1000, ASK_AFTER_SILENCE_MS = 10000 };
 
 struct redis *redis_new(const struct config *config)
 {
@@ -19,6 +21,7 @@ struct redis *redis_new(const struct config *config)
 void redis_free(struct redis *redis)
 {
     redis_disconnect(redis);
+    sentinel_close(&redis->sentinel);
     freeReplyObject(redis->reply);
     text_free(&redis->arguments);
     free(redis);
@@ -38,10 +41,7 @@ void redis_disconnect(struct redis *redis)
 bool redis_lost(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
-    if (redis->context->err == REDIS_ERR_IO && errno == EAGAIN)
-        error_set(error, ERROR_SERVER, "no answer within %s", duration_of(server->timeout_ms).text);
-    else
-        error_set(error, ERROR_SERVER, "%s", redis->context->errstr);
+    redis_fail_context(redis->context, server->timeout_ms, error);
     redis_disconnect(redis);
     return FAIL_WITHIN(error, "Redis at %s", server->address);
 }
@@ -62,53 +62,49 @@ static void shorten_strings(struct redis *redis)
     reader->fn = &redis->reply_builders;
 }
 
-/* Takes the reply to `command`, and frees it. */
-static bool greeted(struct redis *redis, const char *command, redisReply *reply,
-                    struct error *error)
+/* A primary that Sentinel has replaced may go on answering. The move is a failure like any other,
+ * since the new one may be behind: a leader must look at both servers again. */
+static bool check_primary(struct redis *redis, struct error *error)
 {
-    if (!reply)
-        return redis_lost(redis, error);
-    bool accepted = reply->type != REDIS_REPLY_ERROR;
-    if (!accepted) {
-        error_set(error, ERROR_SERVER, "Redis at %s refuses %s: %s", redis->config->redis.address,
-                  command, reply->str);
-        redis_disconnect(redis);
-    }
-    freeReplyObject(reply);
-    return accepted;
+    if (clock_steady_ms() < redis->ask_sentinel_ms)
+        return true;
+    struct primary now;
+    bool answered = sentinel_find_primary(&redis->sentinel, &redis->config->redis, &now, error);
+    redis->ask_sentinel_ms =
+        clock_steady_ms() + (answered ? ASK_SENTINEL_EVERY_MS : ASK_AFTER_SILENCE_MS);
+    if (!answered ||
+        (now.port == redis->primary.port && strcmp(now.host, redis->primary.host) == 0))
+        return true;
+    redis_disconnect(redis);
+    return FAIL(error, ERROR_SERVER, "it has moved to %s:%d", now.host, (int)now.port);
 }
 
-static bool log_in(struct redis *redis, struct error *error)
+static bool open_connection(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
-    const char *password = server->password ? server->password : "";
-    if (!server->user && !password[0])
-        return true;
-    const char *user = server->user ? server->user : "default";
-    return greeted(redis, "the user or password",
-                   redisCommand(redis->context, "AUTH %s %s", user, password), error);
-}
-
-static bool select_db(struct redis *redis, struct error *error)
-{
-    int db = (int)redis->config->redis.db;
-    return db == 0 ||
-           greeted(redis, "the db", redisCommand(redis->context, "SELECT %d", db), error);
+    struct dial dial = {server->socket, server->endpoint, &server->tls,
+                        &server->login, server->db,       server->timeout_ms};
+    if (server->sentinel.master) {
+        if (!sentinel_find_primary(&redis->sentinel, server, &redis->primary, error))
+            return false;
+        dial.endpoint = (struct endpoint){redis->primary.host, redis->primary.port};
+        redis->ask_sentinel_ms = clock_steady_ms() + ASK_SENTINEL_EVERY_MS;
+    }
+    redis->context = redis_dial(&dial, error);
+    if (redis->context)
+        shorten_strings(redis);
+    return redis->context != NULL;
 }
 
 bool redis_connect(struct redis *redis, struct error *error)
 {
-    if (redis->context)
-        return true;
     const struct server_config *server = &redis->config->redis;
-    struct timeval timeout = {server->timeout_ms / 1000, server->timeout_ms % 1000 * 1000};
-    redis->context = memory_checked(
-        server->socket ? redisConnectUnixWithTimeout(server->socket, timeout)
-                       : redisConnectWithTimeout(server->host, (int)server->port, timeout));
-    /* That timeout covers only connecting. */
-    if (redis->context->err || redisSetTimeout(redis->context, timeout) != REDIS_OK ||
-        (!server->socket && redisEnableKeepAlive(redis->context) != REDIS_OK))
-        return redis_lost(redis, error);
-    shorten_strings(redis);
-    return log_in(redis, error) && select_db(redis, error);
+    bool ok = redis->context ? !server->sentinel.master || check_primary(redis, error)
+                             : open_connection(redis, error);
+    return ok || FAIL_WITHIN(error, "Redis at %s", server->address);
+}
+
+void redis_doubt_primary(struct redis *redis)
+{
+    redis->ask_sentinel_ms = 0;
 }

@@ -7,6 +7,11 @@
 struct redis *redis_new(const struct config *config);
 void redis_free(struct redis *redis);
 
+void redis_disconnect(struct redis *redis);
+
+/* With Sentinel, the next call first asks whether its server is still the primary. */
+void redis_doubt_primary(struct redis *redis);
+
 const struct model *redis_model(const struct redis *redis);
 
 #endif

@@ -57,7 +57,8 @@ bool redis_find_entry(struct redis *redis, struct entry_id *position, struct err
 }
 
 bool redis_claim(struct redis *redis, const char *owner, const struct checkpoint *checkpoint,
-                 const struct checkpoint *lost, struct cache *cache, struct error *error)
+                 const struct checkpoint *lost, struct cache *cache, bool *restarted,
+                 struct error *error)
 {
     redis_begin_function(redis, "_claim");
     redis_add(redis, owner);
@@ -74,6 +75,7 @@ bool redis_claim(struct redis *redis, const char *owner, const struct checkpoint
         return false;
     cache->settled = reply_entry(reply_at(reply, 0));
     cache->settling = reply_entry(reply_at(reply, 1));
+    *restarted = reply_number(reply_at(reply, 2)) == 1;
     return true;
 }
 

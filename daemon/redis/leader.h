@@ -18,10 +18,11 @@ MUST_CHECK bool redis_read_standing(struct redis *redis, const struct checkpoint
 MUST_CHECK bool redis_find_entry(struct redis *redis, struct entry_id *position,
                                  struct error *error);
 
-/* Begins the checkpoint's term. If Redis has lost data, `lost` is the checkpoint that MySQL had. */
+/* Begins the checkpoint's term. If Redis has lost data, `lost` is the checkpoint that MySQL had.
+ * Sets `restarted` if the last term began in another Redis process. */
 MUST_CHECK bool redis_claim(struct redis *redis, const char *owner,
                             const struct checkpoint *checkpoint, const struct checkpoint *lost,
-                            struct cache *cache, struct error *error);
+                            struct cache *cache, bool *restarted, struct error *error);
 
 MUST_CHECK bool redis_check_term(struct redis *redis, int64_t term, bool *resync_due,
                                  struct error *error);

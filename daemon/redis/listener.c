@@ -37,6 +37,8 @@ bool redis_listen(struct redis *redis, int64_t duration_ms, struct key_page *exp
 {
     if (!redis->context)
         return subscribe(redis, error);
+    if (!redis_connect(redis, error))
+        return false;
     for (int i = 0; i < READS_MAX && stop_wait(i == 0 ? duration_ms : 0, redis->context->fd); i++)
         if (!read_messages(redis, expired, error))
             return false;

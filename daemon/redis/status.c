@@ -17,9 +17,10 @@ struct reading {
 static bool read_state(struct redis *redis, struct stream_status *status, struct reading *reading,
                        struct error *error)
 {
-    enum { SETTLED, CONSUMED, ORDERS, REDO, HALT, LOST_AT };
-    static const char *const fields[] = {"settled", "consumed", "orders",
-                                         "redo",    "halt",     "lost_at"};
+    enum { SETTLED, CONSUMED, ORDERS, REDO, HALT, LOST_AT, RESTARTED_AT, RECONCILED_AT, LEFT };
+    static const char *const fields[] = {"settled",      "consumed",      "orders",
+                                         "redo",         "halt",          "lost_at",
+                                         "restarted_at", "reconciled_at", "reconcile_left"};
     redis_begin(redis, "HMGET");
     redis_add_key(redis, "state");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -35,6 +36,9 @@ static bool read_state(struct redis *redis, struct stream_status *status, struct
     if (status->halted)
         snprintf(status->state, sizeof status->state, "%s", reply_string(reply_at(state, HALT)));
     status->lost_at_ms = reply_number(reply_at(state, LOST_AT));
+    status->restarted_at_ms = reply_number(reply_at(state, RESTARTED_AT));
+    status->reconciled_at_ms = reply_number(reply_at(state, RECONCILED_AT));
+    status->reconcile_left = reply_number(reply_at(state, LEFT));
     return true;
 }
 
@@ -138,6 +142,8 @@ static void work_out(const struct reading *reading, struct stream_status *status
     } else if (entry_id_compare(status->settled, status->last) < 0) {
         status->unsettled = MAX(MIN(reading->added - reading->consumed, reading->length), 1);
     }
+    status->added = reading->added;
+    status->first = reading->first;
     status->backlog = MAX(status->unsettled - reading->orders, 0);
 }
 
@@ -157,4 +163,11 @@ bool redis_read_status(struct redis *redis, struct stream_status *status, struct
         return false;
     work_out(&reading, status);
     return status->backlog == 0 || read_lag(redis, reading.now_ms, status, error);
+}
+
+bool redis_note_reconcile(struct redis *redis, int64_t left, struct error *error)
+{
+    redis_begin_function(redis, "_note_reconcile");
+    redis_add_number(redis, left);
+    return redis_call(redis, error) != NULL;
 }

@@ -13,8 +13,11 @@ struct stream_status {
     int64_t unsettled, backlog; /* entries, and the events among them */
     int64_t lag_ms;             /* the age of the oldest of those */
     int64_t retained_since_ms;
-    int64_t lost_at_ms; /* when Redis was last found to have lost data, or 0 */
-    struct entry_id settled, last;
+    int64_t lost_at_ms;      /* when Redis was last found to have lost data, or 0 */
+    int64_t restarted_at_ms; /* the same for a restart or a failover */
+    int64_t reconciled_at_ms, reconcile_left;
+    int64_t added; /* entries, since the stream began */
+    struct entry_id first, settled, last;
     bool halted;
     bool sound; /* No loss of data waits to be noticed, and no redo or resync to be done. */
 };
@@ -25,5 +28,8 @@ bool status_has_passed(const struct stream_status *status, struct entry_id last)
 /* On failure the state is "unknown". */
 MUST_CHECK bool redis_read_status(struct redis *redis, struct stream_status *status,
                                   struct error *error);
+
+/* Records that a reconcile has come to its end, and left so many differences. */
+MUST_CHECK bool redis_note_reconcile(struct redis *redis, int64_t left, struct error *error);
 
 #endif

@@ -74,3 +74,35 @@ bool redis_append_orders(struct redis *redis, enum order_kind kind, const struct
         *last = reply_entry(reply);
     return reply != NULL;
 }
+
+bool redis_read_entry(struct redis *redis, struct entry_id entry, struct batch *batch,
+                      struct error *error)
+{
+    redis_begin(redis, "XRANGE");
+    redis_add(redis, redis->config->stream);
+    redis_add_entry(redis, entry);
+    redis_add_entry(redis, entry);
+    const redisReply *page = redis_call(redis, error);
+    if (page && page->elements > 0)
+        add_entry(batch, page->element[0]);
+    return page != NULL;
+}
+
+bool redis_append_again(struct redis *redis, struct entry_id read_to, const struct list *events,
+                        struct entry_id *entries, struct error *error)
+{
+    redis_begin_function(redis, "_retry");
+    redis_add_entry(redis, read_to);
+    for (size_t i = 0; i < events->count; i++) {
+        const struct event *event = events->items[i];
+        redis_add(redis, event->adds ? event->relation->verb : event->relation->undo_verb);
+        redis_add(redis, event->relation->type->name);
+        redis_add(redis, event->id);
+        redis_add(redis, event->user);
+        redis_add_number(redis, event->at_ms);
+    }
+    const redisReply *reply = redis_call(redis, error);
+    for (size_t i = 0; reply && i < events->count; i++)
+        entries[i] = reply_entry(reply_at(reply, i));
+    return reply != NULL;
+}

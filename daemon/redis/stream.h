@@ -17,4 +17,14 @@ MUST_CHECK bool redis_append_orders(struct redis *redis, enum order_kind kind,
                                     const struct list *ids, struct entry_id *last,
                                     struct error *error);
 
+/* Adds that one entry to the batch, if the stream has it. */
+MUST_CHECK bool redis_read_entry(struct redis *redis, struct entry_id entry, struct batch *batch,
+                                 struct error *error);
+
+/* Appends the events, and gives the new entry of each. Fails with ERROR_STALE if an entry after
+ * `read_to` may concern one of their pairs. */
+MUST_CHECK bool redis_append_again(struct redis *redis, struct entry_id read_to,
+                                   const struct list *events, struct entry_id *entries,
+                                   struct error *error);
+
 #endif

@@ -68,7 +68,7 @@ static void a_file_may_have_a_bom_crlf_and_no_last_line_end(void **state)
                                                "password = \"\xC3\xA9\"; };\r\n# the end",
                                                &error);
     assert_non_null(config);
-    assert_string_equal(config->mysql.password, "\xC3\xA9");
+    assert_string_equal(config->mysql.login.password, "\xC3\xA9");
     config_close(config);
 }
 

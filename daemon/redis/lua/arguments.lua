@@ -102,6 +102,15 @@ function arguments.count(args, least, most, usage, value)
   end
 end
 
+-- An entry's names and values as a table, without their quotes.
+function arguments.fields(flat)
+  local fields = {}
+  for i = 1, #flat, 2 do
+    fields[unquote(flat[i])] = unquote(flat[i + 1])
+  end
+  return fields
+end
+
 arguments.invalid, arguments.unquote = invalid, unquote
 
 return arguments

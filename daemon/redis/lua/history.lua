@@ -125,6 +125,18 @@ function history.begin_epoch(stream, epoch, position)
   end
 end
 
+-- Returns true, once, if another process has the data now. It may lack events that no leader has
+-- seen, which leave no trace in the stream.
+function history.note_process(site)
+  local now = redis.call('INFO', 'server'):match('run_id:(%x+)')
+  local before = redis.call('HGET', site.state, 'run_id')
+  redis.call('HSET', site.state, 'run_id', now)
+  if before and before ~= now then
+    redis.call('HSET', site.state, 'restarted_at', sites.now_ms(site))
+    return true
+  end
+end
+
 -- Notes a loss, before the new epoch begins. MySQL had got as far as `epoch` and `position`.
 function history.note_loss(site, epoch, position)
   local state = read_state(site.stream)

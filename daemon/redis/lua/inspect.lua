@@ -4,6 +4,7 @@ local flags = require('flags')
 local keys = require('keys')
 local overlay = require('overlay')
 local sets = require('sets')
+local sites = require('sites')
 local tail = require('tail')
 
 local inspect = {}
@@ -65,6 +66,11 @@ function inspect.existence(site, args)
     reply[i - 1] = redis.call('EXISTS', keys.view(view, args[i]))
   end
   return reply
+end
+
+-- differences: that a reconcile has left
+function inspect.note_reconcile(site, args)
+  redis.call('HSET', site.state, 'reconciled_at', sites.now_ms(site), 'reconcile_left', args[1])
 end
 
 return inspect

@@ -57,7 +57,7 @@ function leader.has_settings(stream, args)
 end
 
 -- owner database term epoch position, and after a loss the epoch and position that MySQL had
--- -> [settled, settling]
+-- -> [settled, settling, 1 if Redis has restarted or failed over since the last claim]
 function leader.claim(stream, args)
   local term, epoch, site = args[3], args[4], sites.open(stream)
   require_lease(stream, args[1])
@@ -73,7 +73,8 @@ function leader.claim(stream, args)
   if epoch ~= old[2] then
     history.begin_epoch(stream, epoch, args[5])
   end
-  return redis.call('HMGET', site.state, 'settled', 'settling')
+  local settled, settling = unpack(redis.call('HMGET', site.state, 'settled', 'settling'))
+  return { settled, settling, history.note_process(site) and 1 or 0 }
 end
 
 -- -> 1 if a resync is due. Like every call of a leader, it fails once the term has ended.

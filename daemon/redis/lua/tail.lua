@@ -13,10 +13,7 @@ local SIZE_LIMIT = 50000
 local remembered = {} -- by stream
 
 local function parse(site, flat)
-  local fields = {}
-  for i = 1, #flat, 2 do
-    fields[arguments.unquote(flat[i])] = arguments.unquote(flat[i + 1])
-  end
+  local fields = arguments.fields(flat)
   local relations, op = site.settings.relations, (fields.op or ''):lower()
   local type_name = site.settings.types[(fields.type or ''):lower()]
   if not (type_name and fields.id and fields.user) then

@@ -1,0 +1,104 @@
+#include "base/metrics.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+
+/* clang-format off */
+static const struct {
+    const char *name, *kind, *help;
+} table[METRICS] = {
+    [METRIC_LEADER] = {"leader", "gauge", "1 while this daemon leads."},
+    [METRIC_REDIS_UP] = {"redis_up", "gauge", "1 while Redis answers."},
+    [METRIC_MYSQL_UP] = {"mysql_up", "gauge", "1 while MySQL answers."},
+    [METRIC_HALTED] = {"halted", "gauge", "1 while the stream waits for a resume."},
+    [METRIC_BACKLOG] = {"backlog_events", "gauge", "Events that are not stored and settled yet."},
+    [METRIC_LAG] = {"lag_seconds", "gauge", "The age of the oldest of those."},
+    [METRIC_DEAD_LETTERS] = {"dead_letters", "gauge", "Events that could not be stored."},
+    [METRIC_RETAINED_SINCE] = {"retained_since_timestamp_seconds", "gauge", "The time of the oldest event in the stream."},
+    [METRIC_REDIS_LOST_AT] = {"redis_lost_timestamp_seconds", "gauge", "When Redis was last found to have lost data, or 0."},
+    [METRIC_REDIS_RESTARTED_AT] = {"redis_restarted_timestamp_seconds", "gauge", "When it was last found to have restarted or failed over, or 0."},
+    [METRIC_RECONCILED_AT] = {"reconcile_timestamp_seconds", "gauge", "When a reconcile last came to its end, or 0."},
+    [METRIC_RECONCILE_LEFT] = {"reconcile_differences", "gauge", "The differences that it left."},
+    [METRIC_EVENTS] = {"events_total", "counter", "Events that this daemon has committed."},
+    [METRIC_ROWS_ADDED] = {"rows_added_total", "counter", "Pairs that those added to MySQL."},
+    [METRIC_ROWS_REMOVED] = {"rows_removed_total", "counter", "Pairs that those removed from MySQL."},
+    [METRIC_SET_ASIDE] = {"events_set_aside_total", "counter", "Those that became dead letters."},
+    [METRIC_REFILLS] = {"refills_total", "counter", "Keys that it has loaded from MySQL."},
+    [METRIC_TERMS] = {"terms_total", "counter", "Elections that it has won. Each failure leads to one."},
+    [METRIC_POSSIBLE_LOSSES] = {"possible_losses_total", "counter", "Times that it has found that Redis may have lost events."},
+    [METRIC_BATCH_TIME] = {"batch_duration_seconds", "histogram", "From the first read of a batch to the end of its settle."},
+    [METRIC_COMMIT_TIME] = {"commit_duration_seconds", "histogram", "A batch's transaction, with its retries."},
+};
+/* clang-format on */
+
+static const int64_t bounds_ms[] = {2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct figure {
+    int64_t value; /* a histogram's sum, of so many: */
+    int64_t count;
+    int64_t within[COUNT_OF(bounds_ms)];
+} figures[METRICS];
+
+void metric_set(enum metric gauge, int64_t value)
+{
+    pthread_mutex_lock(&mutex);
+    figures[gauge].value = value;
+    pthread_mutex_unlock(&mutex);
+}
+
+void metric_add(enum metric counter, int64_t amount)
+{
+    pthread_mutex_lock(&mutex);
+    figures[counter].value += amount;
+    pthread_mutex_unlock(&mutex);
+}
+
+void metric_observe(enum metric histogram, int64_t duration_ms)
+{
+    struct figure *figure = &figures[histogram];
+    pthread_mutex_lock(&mutex);
+    figure->value += duration_ms;
+    figure->count++;
+    for (size_t i = 0; i < COUNT_OF(bounds_ms); i++)
+        figure->within[i] += duration_ms <= bounds_ms[i];
+    pthread_mutex_unlock(&mutex);
+}
+
+static double seconds(int64_t duration_ms)
+{
+    return (double)duration_ms / 1000;
+}
+
+static void write_histogram(struct text *text, const char *name, const struct figure *figure)
+{
+    for (size_t i = 0; i < COUNT_OF(bounds_ms); i++)
+        text_format(text, "likesync_%s_bucket{le=\"%g\"} %" PRId64 "\n", name,
+                    seconds(bounds_ms[i]), figure->within[i]);
+    text_format(text, "likesync_%s_bucket{le=\"+Inf\"} %" PRId64 "\n", name, figure->count);
+    text_format(text, "likesync_%s_sum %.3f\n", name, seconds(figure->value));
+    text_format(text, "likesync_%s_count %" PRId64 "\n", name, figure->count);
+}
+
+void metrics_write(struct text *text)
+{
+    pthread_mutex_lock(&mutex);
+    for (enum metric metric = 0; metric < METRICS; metric++) {
+        const char *name = table[metric].name;
+        int64_t value = figures[metric].value;
+        if (value == METRIC_UNKNOWN)
+            continue;
+        text_format(text, "# HELP likesync_%s %s\n", name, table[metric].help);
+        text_format(text, "# TYPE likesync_%s %s\n", name, table[metric].kind);
+        if (strcmp(table[metric].kind, "histogram") == 0)
+            write_histogram(text, name, &figures[metric]);
+        else if (strstr(name, "_seconds"))
+            text_format(text, "likesync_%s %.3f\n", name, seconds(value));
+        else
+            text_format(text, "likesync_%s %" PRId64 "\n", name, value);
+    }
+    pthread_mutex_unlock(&mutex);
+}

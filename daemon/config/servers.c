@@ -1,0 +1,144 @@
+#include "config/servers.h"
+
+#include "base/clock.h"
+#include "config/password.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { SOCKET_PATH_MAX = 107, SENTINEL_PORT = 26379 };
+
+#define SYSTEM_CA "/etc/ssl/certs/ca-certificates.crt"
+#define SERVER(field) offsetof(struct server_config, field)
+#define SENTINEL(field) offsetof(struct sentinel_config, field)
+
+/* clang-format off */
+#define PASSWORD_SETTINGS(IN) \
+    {"password", SETTING_STRING, IN(login.password), .example = "\"...\""}, \
+    {"password_file", SETTING_NAME, IN(login.password_file), "\"/etc/likesync.password\"", .max = PATH_MAX}, \
+    {"password_env", SETTING_NAME, IN(login.password_env), "\"LIKESYNC_PASSWORD\"", .max = 255}
+
+#define TLS_SETTINGS \
+    {"tls", SETTING_BOOL, SERVER(tls.on), .example = "true"}, \
+    {"tls_ca", SETTING_NAME, SERVER(tls.ca), "\"/etc/ssl/ca.pem\"", .max = PATH_MAX}, \
+    {"tls_cert", SETTING_NAME, SERVER(tls.cert), "\"/etc/ssl/likesync.pem\"", .max = PATH_MAX}, \
+    {"tls_key", SETTING_NAME, SERVER(tls.key), "\"/etc/ssl/likesync.key\"", .max = PATH_MAX}
+/* clang-format on */
+
+static const struct setting sentinel_settings[] = {
+    {"master", SETTING_NAME, SENTINEL(master), "\"mymaster\"", .required = true, .max = 255},
+    {"hosts", SETTING_CUSTOM, .example = "[\"10.0.0.1:26379\"]", .required = true},
+    {"user", SETTING_NAME, SENTINEL(login.user), "\"likesync\"", .max = 255},
+    PASSWORD_SETTINGS(SENTINEL),
+    {0},
+};
+
+const struct setting redis_server_settings[] = {
+    {"host", SETTING_NAME, SERVER(endpoint.host), "\"127.0.0.1\"", .max = 255},
+    {"port", SETTING_NUMBER, SERVER(endpoint.port), "6379", .min = 1, .max = 65535},
+    {"socket", SETTING_NAME, SERVER(socket), "\"/run/redis/redis.sock\"", .max = SOCKET_PATH_MAX},
+    {"sentinel", SETTING_GROUP, SERVER(sentinel),
+     "{ master = \"mymaster\"; hosts = [\"10.0.0.1:26379\"]; }", .members = sentinel_settings},
+    {"db", SETTING_NUMBER, SERVER(db), "0", .max = INT32_MAX},
+    {"user", SETTING_NAME, SERVER(login.user), "\"likesync\"", .max = 255},
+    PASSWORD_SETTINGS(SERVER),
+    TLS_SETTINGS,
+    {"timeout", SETTING_DURATION, SERVER(timeout_ms), "\"5s\"", .min = 100, .max = HOUR_MS},
+    {0},
+};
+
+const struct setting mysql_server_settings[] = {
+    {"host", SETTING_NAME, SERVER(endpoint.host), "\"127.0.0.1\"", .max = 255},
+    {"port", SETTING_NUMBER, SERVER(endpoint.port), "3306", .min = 1, .max = 65535},
+    {"socket", SETTING_NAME, SERVER(socket), "\"/run/mysqld/mysqld.sock\"", .max = SOCKET_PATH_MAX},
+    {"user", SETTING_NAME, SERVER(login.user), "\"likesync\"", .required = true, .max = 255},
+    PASSWORD_SETTINGS(SERVER),
+    {"database", SETTING_NAME, SERVER(database), "\"forum\"", .required = true, .max = 255},
+    TLS_SETTINGS,
+    {"timeout", SETTING_DURATION, SERVER(timeout_ms), "\"1m\"", .min = SECOND_MS, .max = HOUR_MS},
+    {0},
+};
+
+/* "host", "host:port" or "[::1]:port" */
+static bool parse_sentinel(struct arena *arena, const char *text, struct endpoint *endpoint)
+{
+    bool brackets = text[0] == '[';
+    size_t length = strcspn(text + brackets, brackets ? "]" : ": ,");
+    const char *rest = text + brackets + length;
+    if (length == 0 || (brackets && *rest++ != ']'))
+        return false;
+    uint64_t port = SENTINEL_PORT;
+    bool ok = !*rest || (*rest == ':' && span_to_number(span_of(rest + 1), 65535, &port));
+    *endpoint = (struct endpoint){arena_copy(arena, text + brackets, length), (int64_t)port};
+    return ok && port > 0;
+}
+
+static bool read_sentinel(struct source *source, const config_setting_t *group,
+                          struct sentinel_config *sentinel, struct error *error)
+{
+    const config_setting_t *hosts = config_setting_get_member(group, "hosts");
+    bool ok = config_setting_length(hosts) > 0;
+    for (int i = 0; ok && i < config_setting_length(hosts); i++) {
+        const char *text = config_setting_get_string_elem(hosts, i);
+        struct endpoint *endpoint = arena_new(&source->arena, sizeof *endpoint);
+        list_append_in(&source->arena, &sentinel->endpoints, endpoint);
+        ok = text && parse_sentinel(&source->arena, text, endpoint);
+    }
+    if (!ok)
+        return SOURCE_FAIL(source, hosts, error,
+                           "hosts must list the Sentinels, as in: hosts = [\"10.0.0.1:26379\", "
+                           "\"10.0.0.2:26379\"];");
+    return password_fetch(source, group, &sentinel->login, error);
+}
+
+static bool check_tls(struct source *source, const config_setting_t *group,
+                      struct server_config *server, struct error *error)
+{
+    struct tls_config *tls = &server->tls;
+    if (!tls->on)
+        return !(tls->ca || tls->cert || tls->key) ||
+               SOURCE_FAIL(source, group, error, "a tls_ setting needs tls = true; beside it");
+    if (server->socket)
+        return SOURCE_FAIL(source, group, error,
+                           "tls needs a host name to check, which a socket lacks: use host");
+    if (!tls->cert != !tls->key)
+        return SOURCE_FAIL(source, group, error, "tls_cert and tls_key go together: set both");
+    tls->ca = tls->ca ? tls->ca : SYSTEM_CA;
+    const char *files[] = {tls->ca, tls->cert, tls->key};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i] && access(files[i], R_OK) != 0)
+            return SOURCE_FAIL(source, group, error, "cannot read %s for tls: %s", files[i],
+                               strerror(errno));
+    return true;
+}
+
+static const char *describe_address(struct source *source, const struct server_config *server)
+{
+    if (server->sentinel.master)
+        return source_format(source, "Sentinel's %s", server->sentinel.master);
+    return server->socket
+               ? server->socket
+               : source_format(source, "%s:%" PRId64, server->endpoint.host, server->endpoint.port);
+}
+
+bool server_complete(struct source *source, const char *name, struct server_config *server,
+                     struct error *error)
+{
+    const config_setting_t *group = config_lookup(&source->tree, name);
+    const config_setting_t *sentinel = config_setting_get_member(group, "sentinel");
+    bool has_host =
+        config_setting_get_member(group, "host") || config_setting_get_member(group, "port");
+    if (server->socket && has_host)
+        return SOURCE_FAIL(source, group, error,
+                           "%s has both a socket and a host or port: keep one of the two", name);
+    if (sentinel && (server->socket || has_host))
+        return SOURCE_FAIL(source, group, error,
+                           "Sentinel says where Redis is: remove the host, port or socket");
+    server->address = describe_address(source, server);
+    return (!sentinel || read_sentinel(source, sentinel, &server->sentinel, error)) &&
+           check_tls(source, group, server, error) &&
+           password_fetch(source, group, &server->login, error);
+}

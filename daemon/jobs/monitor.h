@@ -1,0 +1,14 @@
+/* Shows the daemon to whoever watches it: /metrics, /healthz and /readyz over HTTP if the config
+ * asks for that, and systemd's watchdog if systemd does. */
+#ifndef JOBS_MONITOR_H
+#define JOBS_MONITOR_H
+
+#include "config/config.h"
+
+/* Returns NULL with an ERROR_INPUT if it cannot listen. Call stop_on_signals first. */
+struct monitor *monitor_open(const struct config *config, struct error *error);
+
+/* Call it after a stop has been asked for. */
+void monitor_close(struct monitor *monitor);
+
+#endif
