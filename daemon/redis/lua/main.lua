@@ -1,64 +1,33 @@
--- The library's functions. Each declares the stream as its one key.
---
--- While a library loads, Redis offers `redis.register_function` and nothing else, not even ipairs.
+-- Registers the library's functions. Each declares the stream as its one key.
 local adoption = require('adoption')
+local api = require('api')
 local fill = require('fill')
 local halt = require('halt')
 local history = require('history')
 local inspect = require('inspect')
 local leader = require('leader')
 local orders = require('orders')
-local reads = require('reads')
 local resync = require('resync')
 local retry = require('retry')
 local settle = require('settle')
 local sites = require('sites')
 local upkeep = require('upkeep')
-local writes = require('writes')
 
 -- Only new events are refused when Redis is full. Everything else serves readers or frees memory.
 local UNLESS_FULL, ALWAYS = { 'no-cluster' }, { 'no-cluster', 'allow-oom' }
 
 local function register(name, flags, run)
   local function callback(declared, args)
-    if #declared ~= 1 then
-      return redis.error_reply('INVALID keys: declare the stream as the one key')
-    end
-    local ok, result = pcall(run, declared[1], args)
-    if ok then
-      return result
-    end
-    return redis.error_reply(type(result) == 'table' and result.err or result)
+    return api.answer(run, declared, args)
   end
   name = 'likesync_' .. name
   redis.register_function({ function_name = name, callback = callback, flags = flags })
 end
 
--- Without a verb of its own, a function takes the verb as its first argument.
-local function public(name, flags, run, verb)
-  register(name, flags, function(stream, args)
-    return run(sites.open(stream), verb or table.remove(args, 1), args)
-  end)
+for i = 1, #api.functions do
+  local entry = api.functions[i]
+  register(entry.name, entry.grows and UNLESS_FULL or ALWAYS, api.bind(entry))
 end
-
-public('like', UNLESS_FULL, writes.add, 'like')
-public('unlike', UNLESS_FULL, writes.remove, 'like')
-public('toggle', UNLESS_FULL, writes.flip, 'like')
-public('likes', ALWAYS, reads.states, 'like')
-public('received', ALWAYS, reads.received, 'like')
-
-public('follow', UNLESS_FULL, writes.add, 'follow')
-public('unfollow', UNLESS_FULL, writes.remove, 'follow')
-public('follows', ALWAYS, reads.states, 'follow')
-public('followers', ALWAYS, reads.users, 'follow')
-public('followees', ALWAYS, reads.targets, 'follow')
-
-public('add', UNLESS_FULL, writes.add)
-public('remove', UNLESS_FULL, writes.remove)
-public('flip', UNLESS_FULL, writes.flip)
-public('states', ALWAYS, reads.states)
-public('users', ALWAYS, reads.users)
-public('targets', ALWAYS, reads.targets)
 
 -- The rest is the daemon's. Deployments of several releases share the newest library, so these keep
 -- their arguments and replies too.
