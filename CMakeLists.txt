@@ -69,6 +69,8 @@ install(DIRECTORY etc sql DESTINATION ${CMAKE_INSTALL_DATADIR}/likesync)
 install(CODE "set(CONFIG_FROM_PREFIX \"${CONFIG_FROM_PREFIX}\")")
 install(SCRIPT cmake/install_config.cmake)
 
+add_subdirectory(packaging)
+
 add_executable(bench-client EXCLUDE_FROM_ALL tests/bench/client.c)
 target_link_libraries(bench-client PRIVATE PkgConfig::LIBRARIES)
 

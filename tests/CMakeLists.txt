@@ -28,3 +28,7 @@ foreach(file IN LISTS system_tests)
 endforeach()
 
 add_test(NAME demo COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/system/demo.py $<TARGET_FILE:likesync>)
+
+add_test(NAME chaos COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/chaos/chaos.py $<TARGET_FILE:likesync>
+  --events 40000 --faults 21 --seed 1)
+set_tests_properties(chaos PROPERTIES TIMEOUT 600 ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/system)

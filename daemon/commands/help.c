@@ -38,5 +38,5 @@ void help_print(const struct command *command)
     printf("\nThe installed config is %s.\n", text_string(&path));
     text_free(&path);
     puts("`likesync COMMAND --help` gives a command's arguments and options.\n"
-         "Exit codes: 0 done, 1 the answer is no, 2 bad usage or config, 3 a server failed.");
+         "Exit codes: " EXIT_CODES);
 }

@@ -5,6 +5,7 @@
 #include "commands/command.h"
 
 #define DURATION "DURATION"
+#define EXIT_CODES "0 done, 1 the answer is no, 2 bad usage or config, 3 a server failed."
 
 enum { FLAGS_OF_ALL = FLAG_CONFIG | FLAG_HELP | FLAG_VERSION };
 

@@ -99,7 +99,7 @@ static bool check_other_stream(struct search *search, struct span name, struct e
     redis_add(redis, "1");
     const redisReply *page = redis_call(redis, error);
     if (!page)
-        return false;
+        return redis_refused_with(redis, "NOPERM"); /* Its ACL keeps us out of others' keys. */
     const redisReply *fields = reply_at(reply_at(page, 0), 1);
     if (reply_is_nil(reply_field(fields, "op")) && reply_is_nil(reply_field(fields, "\"op\"")))
         return true;
@@ -154,17 +154,18 @@ static bool check_page(struct search *search, struct key_scan *scan, struct erro
 static bool check_stream_name(struct search *search, struct error *error)
 {
     const struct config *config = search->redis->config;
-    redis_begin(search->redis, "EXISTS");
+    redis_begin(search->redis, "XLEN");
     redis_add(search->redis, config->stream);
-    bool exists = false;
-    if (!redis_call_for_truth(search->redis, &exists, error))
-        return false;
+    const redisReply *length = redis_call(search->redis, error);
+    if (!length)
+        return redis_refused_with(search->redis, "WRONGTYPE"); /* which has its own finding */
+    bool in_use = reply_number(length) > 0;
     if (search->other_stream.length > 0)
-        findings_add(search->findings, exists ? FOUND_WARNING : FOUND_PROBLEM,
+        findings_add(search->findings, in_use ? FOUND_WARNING : FOUND_PROBLEM,
                      "the stream %s has events that no daemon reads, and this config's is %s: make "
                      "`stream` and the application agree",
                      text_string(&search->other_stream), config->stream);
-    else if (!exists)
+    else if (!in_use)
         findings_add(search->findings, FOUND_WARNING,
                      "the stream %s in db %d has no event yet: if the application is writing, "
                      "compare its stream and db with these",

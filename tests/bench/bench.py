@@ -17,7 +17,7 @@ from servers import MysqlServer, RedisServer, free_port
 from stand import Stand
 
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]
-PARTS += [calls.cold, calls.large_set, calls.idle, recovery]
+PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, recovery]
 MYSQL_OPTIONS = [
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",

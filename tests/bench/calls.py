@@ -1,13 +1,15 @@
 """What an application waits for."""
 import bisect
+import signal
 import statistics
 import threading
 import time
 from pathlib import Path
 
 from layouts import SETS
-from rig import STREAM, function
-from stand import as_function, percentile
+from rig import STREAM, event, function
+from servers import until
+from stand import as_function, percentile, timed
 from workloads import POSTS, ZIPF, pairs_after
 
 CLIENTS, PAGE_POSTS, VIEWER = 50, 1000, 7  # the last two as in client.c
@@ -117,3 +119,26 @@ def idle(stand, record, repeats):
         after = used()
         record("idle/cpu", 100 * (after[0] - before[0]) / 5)
         record("idle/statements", (after[1] - before[1] - 1) / 5)
+
+
+def takeover(stand, record, repeats):
+    """From a signal to a busy leader until its standby leads."""
+    stand.reset()
+    for number in range(2 * repeats):
+        name, how = [("killed", signal.SIGKILL), ("frozen", signal.SIGSTOP)][number % 2]
+        leader = stand.start()
+        stand.launch()
+        term = stand.value("SELECT term FROM likesync_checkpoint")
+        with stand.redis.pipeline() as together:
+            for post in range(1, 30_000):
+                together.execute_command(*event("like", "post", post, number))
+            together.execute()
+        busy = "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'INSERT%'"
+        until(lambda: stand.value(busy), 1)
+        leader.send_signal(how)
+        led = f"SELECT COUNT(*) FROM likesync_checkpoint WHERE term > {term}"
+        record(f"takeover/{name}", timed(until, lambda: stand.value(led), 1))
+        stand.wait()
+        stand.verify_counters()
+        stand.stop()
+        stand.kill()

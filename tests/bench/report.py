@@ -22,6 +22,8 @@ MEASURES = {
     "slowest/set": ("The same while a million members load", " ms", -10),
     "idle/cpu": ("An idle daemon's share of a core", "%", None),
     "idle/statements": ("Its statements to MySQL", "/s", None),
+    "takeover/killed": ("A standby's takeover from a leader killed in a transaction", " s", -5),
+    "takeover/frozen": ("The same from a frozen one", " s", -5),
     "replay/time": ("`replay`'s time, beside the `mysql` client's", "×", -2),
     "replay/tenfold": ("Its time for ten times the rows", "×", -13),
     "replay/memory": ("Its peak resident memory", " MB", -64),

@@ -73,15 +73,18 @@ class Rig:
         self.redis.flushall()
         self.redis.execute_command("FUNCTION", "FLUSH")
         self.mysql = mysql_server.connect()
+        self.create_database()
+        self.log.touch()
+        self.configure()
+
+    def create_database(self):
         self.sql("DROP DATABASE IF EXISTS forum")
         self.sql("CREATE DATABASE forum")
         self.sql("DROP USER IF EXISTS app@localhost")
         self.sql("CREATE USER app@localhost IDENTIFIED BY 'secret'")
         self.sql("GRANT ALL ON forum.* TO app@localhost")
         self.mysql.close()
-        self.mysql = mysql_server.connect("forum")
-        self.log.touch()
-        self.configure()
+        self.mysql = self.mysql_server.connect("forum")
 
     def close(self):
         while self.daemons:

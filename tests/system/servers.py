@@ -154,3 +154,20 @@ class MysqlServer(Server):
         return pymysql.connect(
             unix_socket=self.socket, user="root", database=database, autocommit=True
         )
+
+
+class TcpRedisServer(RedisServer):
+    """Also on a port of the loopback address, which replicas and Sentinels need."""
+
+    def __init__(self, *options):
+        self.port = free_port()
+        tcp = ["--bind", "127.0.0.1", "--port", str(self.port), "--repl-diskless-sync-delay", "0"]
+        super().__init__(*tcp, *options)
+
+    def follow(self, primary):
+        """Becomes a replica, and returns once it has all that the primary has."""
+        with self.connect() as replica, primary.connect() as leading:
+            replica.replicaof("127.0.0.1", primary.port)
+            mark = time.time_ns()
+            leading.set("replicated", mark)
+            until(lambda: self.is_ready() and replica.get("replicated"), str(mark))

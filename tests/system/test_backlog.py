@@ -1,5 +1,6 @@
 """The short cuts that make a backlog quick, each where it could go wrong."""
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rig import STREAM, author_of, event, function, traffic
@@ -87,3 +88,28 @@ def test_a_cold_read_is_answered_in_the_middle_of_a_settle(rig):
     trap.release()
     assert rig.call("likes", "post", 1, 9) == [[1, 501]]
     until(lambda: rig.redis.keys(f"{STREAM}:overlay*"), [])
+
+
+def test_row_writes_follow_the_pairs_and_the_last_event_wins(rig):
+    def row_writes():
+        names = "('Innodb_rows_inserted', 'Handler_write', 'Handler_update', 'Handler_delete')"
+        return sum(int(n) for _, n in rig.sql(f"SHOW GLOBAL STATUS WHERE Variable_name IN {names}"))
+
+    ops = ("like", "unlike")
+    rig.send(event(ops[n // 4 % 2], "post", 1, n % 4) for n in range(100_002))
+    before = row_writes()
+    rig.drain()
+    assert row_writes() - before < 10_000  # The server counts its temporary tables too.
+    rig.assert_likes({(1, 0), (1, 1)})
+
+
+def test_fifty_unlikes_at_once_by_one_user_take_one_off_the_count(bare, layout):
+    bare.set_up(layout)
+    bare.store_likes(1, [1, 2, 3])
+    bare.start()
+    bare.call("likes", "post", 1, 1)
+    with ThreadPoolExecutor(50) as pool:
+        replies = list(pool.map(lambda _: bare.once("unlike", "post", 1, 1), range(50)))
+    assert sorted(replies) == [[0, 2, 0]] * 49 + [[0, 2, 1]]
+    bare.wait()
+    bare.assert_likes({(1, 2), (1, 3)})

@@ -114,6 +114,25 @@ def test_status_watch_prints_a_line_each_time(rig):
         assert watch.wait(timeout=10) == 0
 
 
+def test_status_watch_shows_rates_and_the_time_left(bare):
+    bare.set_up('batch_size = 100; flush_interval = "1h";')
+    bare.send(event("like", "post", 1, user) for user in range(99))
+    command = [bare.program, "status", "--watch", "--json", "-c", bare.config]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
+
+        def look_for(backlog):
+            return next(s for s in map(json.loads, watch.stdout) if s["backlog"] == backlog)
+
+        assert look_for(99)["drain_ms"] is None
+        bare.start()  # It flushes once.
+        bare.wait()
+        bare.send(event("like", "post", 2, user) for user in range(9))
+        status = look_for(9)
+        watch.kill()
+    assert status["out_per_s"] > status["in_per_s"] > 0
+    assert 0 < status["drain_ms"] < 10_000
+
+
 def test_verbs_answer_from_a_cold_cache(rig):
     rig.store_likes(65, [1, 34])
     rig.start()

@@ -1,6 +1,8 @@
 """Events that cannot be stored."""
+import json
+
 import pytest
-from rig import STREAM, event, function
+from rig import STREAM, event, function, meanwhile
 
 
 def reasons(rig):
@@ -97,3 +99,91 @@ def test_past_the_limit_dead_letters_are_only_counted(bare, limit):
     assert bare.status("dead") == 2500
     assert len(reasons(bare)) == limit
     assert f"{2500 - limit} more" in bare.run("dead", "list").stderr
+
+
+def add_post(rig, post):
+    rig.insert("post (id, user_id)", [(post, 1)])
+
+
+def outcomes(rig, *args, code=0):
+    found = json.loads(rig.run("dead", "retry", *args, "--json", code=code).stdout)
+    return {name: count for name, count in found.items() if count}
+
+
+def test_a_retry_stores_what_it_can_with_its_first_time(rig):
+    at = 1_700_000_000_123
+    rig.send([event("like", "post", 404, 1, "at", at), event("like", "post", 505, 1)])
+    rig.send([event("like", "song", 1, 1)])
+    rig.drain()
+    add_post(rig, 404)
+    assert outcomes(rig, "--all", code=1) == {"stored": 1, "failed": 1, "refused": 1}
+    rig.assert_likes({(404, 1)})
+    assert str(rig.value("SELECT created_at FROM post_like")) == "2023-11-14 22:13:20.123000"
+    assert rig.status("dead") == 2
+
+    add_post(rig, 505)
+    assert outcomes(rig, rig.json("dead", "list")[1]["id"]) == {"stored": 1}
+    assert rig.once("likes", "post", 1, 505) == [[1, 1]]
+    assert ["type is not" in reason for reason in reasons(rig)] == [True]
+
+
+LATER = [event("unlike", "post", 404, 1), function("unlike", "post", 404, 1)]
+LATER += [("XADD", STREAM, "*", "op", "forget", "type", "user", "id", 1)]
+
+
+@pytest.mark.parametrize("later", LATER, ids=["event", "function", "forget"])
+@pytest.mark.parametrize("racing", [False, True])
+def test_a_retry_never_undoes_a_later_event(rig, later, racing):
+    rig.start()
+    rig.send([event("like", "post", 404, 1), event("like", "post", 404, 2)])
+    rig.wait()
+    add_post(rig, 404)
+    rig.send([later] * (not racing))
+    trap = rig.trap("before-retry")
+    with rig.background("dead", "retry", "--all") as retry:
+        trap.wait()
+        rig.send([later] * racing)
+        trap.release()
+    assert (retry.returncode, rig.status("dead")) == (0, 0)
+    rig.assert_likes({(404, 2)})
+
+
+def test_many_letters_are_retried_under_traffic(rig):
+    rig.start()
+    rig.send(event("like", "post", 404, user) for user in range(700))
+    rig.send(event("unlike", "post", 404, user) for user in range(0, 700, 2))
+    rig.wait()
+    add_post(rig, 404)
+    with meanwhile(lambda: rig.once("like", "post", 1, 1)):
+        assert outcomes(rig, "--all") == {"stored": 350, "overruled": 350}
+    rig.assert_likes({(1, 1)} | {(404, user) for user in range(1, 700, 2)})
+
+
+def test_a_letter_that_is_older_than_the_stream_stays(bare):
+    bare.set_up('retain_for = "0s";')
+    bare.send([event("like", "post", 404, 1), event("unlike", "post", 404, 1)])
+    bare.send([event("unlike", "post", 1, 1)] * 300)
+    bare.configure('retain_for = "0s"; batch_size = 1;')
+    bare.drain()
+    add_post(bare, 404)
+    assert "no longer has" in bare.run("dead", "retry", "--all", code=1).stdout
+    bare.assert_likes(set())
+    assert bare.status("dead") == 1
+
+
+def test_dropped_letters_stay_dropped(bare):
+    bare.set_up("dead_letter_limit = 3;")
+    bare.send([event("like", "post", 404, 1), event("like", "post", 404, 2)])
+    bare.send([event("like", "song", 1, 1)] * 3)
+    bare.drain()
+    first = bare.json("dead", "list")[0]["id"]
+    assert "nothing was changed" in bare.complaint("dead", "drop", first, 999, code=2)
+    assert "or --all" in bare.complaint("dead", "drop", code=2)
+    assert bare.json("dead", "drop", first) == {"dropped": 1}
+    assert bare.status("dead") == 4
+    assert bare.cli("dead", "drop", "--all") == "4 dropped\n"
+    assert bare.status("dead") == 0
+    add_post(bare, 404)
+    bare.cli("pause")
+    bare.cli("resume")
+    bare.assert_likes(set())

@@ -134,6 +134,18 @@ def test_writes_that_someone_trims_away_leave_the_cache(bare, layout, stored_bef
     assert bare.log.read_text().count("Redis has lost data") == 1
 
 
+@pytest.mark.parametrize("followed", [False, True])
+def test_a_stream_that_is_deleted_before_its_first_flush_is_a_loss_too(rig, followed):
+    rig.drain()
+    rig.once("like", "post", 5, 1)
+    rig.redis.delete(STREAM)
+    rig.send([event("like", "post", 1, 2)] * followed)
+    rig.start()
+    rig.wait()
+    assert rig.call("likes", "post", 1, 5) == [[0, 0]]
+    assert rig.log.read_text().count("Redis has lost data") == 1
+
+
 def test_the_stream_is_deleted_under_load(rig):
     rig.start()
     rig.send([event("like", "post", 1, 1)])

@@ -58,6 +58,34 @@ static void an_error_names_the_file_the_line_and_the_remedy(void **state)
     }
 }
 
+static void a_servers_settings_must_fit_together(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"tls_ca = \"/ca.pem\";", "needs tls = true"},
+        {"tls = true; socket = \"/s\";", "needs a host name"},
+        {"tls = true; tls_cert = \"/c.pem\";", "go together"},
+        {"tls = true; tls_ca = \"/no/such.pem\";", "cannot read /no/such.pem"},
+        {"password = \"a\"; password_env = \"B\";", "only one of"},
+        {"password_file = \"/no/such\";", "/no/such: No such file"},
+        {"port = 1; sentinel = { master = \"m\"; hosts = [\"a\"]; };", "remove the host, port"},
+        {"sentinel = { master = \"m\"; hosts = []; };", "must list the Sentinels"},
+        {"sentinel = { master = \"m\"; hosts = \"a:1\"; };", "must list the Sentinels"},
+        {"sentinel = { master = \"m\"; hosts = [\"a:1,b:2\"]; };", "must list the Sentinels"},
+        {"sentinel = { master = \"m\"; hosts = [\"a:70000\"]; };", "must list the Sentinels"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct text text = {0};
+        text_format(&text, "mysql = { user = \"a\"; database = \"f\"; };\nredis = { %s };",
+                    cases[i][0]);
+        struct error error;
+        assert_null(config_open_string("my.conf", text_string(&text), &error));
+        assert_contains(error.text, "my.conf:2: ");
+        assert_contains(error.text, cases[i][1]);
+        text_free(&text);
+    }
+}
+
 static void a_file_may_have_a_bom_crlf_and_no_last_line_end(void **state)
 {
     (void)state;
@@ -96,6 +124,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shipped_config_shows_the_defaults),
         cmocka_unit_test(an_error_names_the_file_the_line_and_the_remedy),
+        cmocka_unit_test(a_servers_settings_must_fit_together),
         cmocka_unit_test(a_file_may_have_a_bom_crlf_and_no_last_line_end),
         cmocka_unit_test(a_key_template_is_split_at_its_ids),
     };

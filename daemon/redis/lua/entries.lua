@@ -48,7 +48,9 @@ end
 
 -- XINFO STREAM as a table. A missing stream reads as an empty one.
 function entries.info(stream)
-  local info = { length = 0, ['entries-added'] = 0, ['max-deleted-entry-id'] = entries.START }
+  local info = {
+    length = 0, groups = 0, ['entries-added'] = 0, ['max-deleted-entry-id'] = entries.START,
+  }
   if redis.call('EXISTS', stream) == 1 then
     local flat = redis.call('XINFO', 'STREAM', stream)
     for i = 1, #flat, 2 do

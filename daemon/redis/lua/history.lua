@@ -30,15 +30,22 @@ local function has_hole(info, settled, known)
   return deleted ~= known and entries.before(settled, deleted)
 end
 
+-- Until an entry is settled, only a consumer group that nobody reads tells this stream from a new
+-- one of the same name.
+local function is_replaced(info, settled)
+  return settled == START and info.groups == 0
+end
+
 function history.refuse_hole(site, info)
-  if has_hole(info, site.settled, redis.call('HGET', site.state, 'deleted')) then
-    error('DEPOSED someone has deleted an entry that was not stored', 0)
+  local known = redis.call('HGET', site.state, 'deleted')
+  if has_hole(info, site.settled, known) or is_replaced(info, site.settled) then
+    error('DEPOSED someone has deleted entries that were not stored', 0)
   end
 end
 
 -- Whether the stream still has the settled entry and all that followed it.
 local function is_unbroken(stream, state, info)
-  if has_hole(info, state.settled, state.deleted) then
+  if has_hole(info, state.settled, state.deleted) or is_replaced(info, state.settled) then
     return false
   elseif state.settled == START then
     return entries.removed(info) == tonumber(state.consumed)
@@ -122,6 +129,9 @@ function history.begin_epoch(stream, epoch, position)
   end
   if position == START then
     redis.call('HSET', key, 'consumed', entries.removed(info), 'retained', 0)
+  end
+  if is_replaced(info, position) then
+    redis.call('XGROUP', 'CREATE', stream, 'likesync', '$', 'MKSTREAM')
   end
 end
 

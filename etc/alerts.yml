@@ -1,0 +1,67 @@
+# Prometheus rules. Scrape the daemons of one stream as one job, whose name starts with "likesync".
+# docs/operations.md says what to do about each alert.
+groups:
+  - name: likesync
+    rules:
+      - alert: LikesyncDown
+        expr: up{job=~"likesync.*"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: A daemon does not answer.}
+
+      - alert: LikesyncNoLeader
+        expr: >
+          max by (job) (up{job=~"likesync.*"})
+          unless on (job) (likesync_leader == 1 or likesync_halted == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: No daemon stores events or refills keys.}
+
+      - alert: LikesyncRedisDown
+        expr: likesync_redis_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: A daemon cannot use Redis.}
+
+      - alert: LikesyncMysqlDown
+        expr: likesync_mysql_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: A daemon cannot use MySQL.}
+
+      - alert: LikesyncLagging
+        expr: max by (job) (likesync_lag_seconds) > 60 unless on (job) likesync_halted == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: Events wait over a minute for MySQL.}
+
+      - alert: LikesyncHalted
+        expr: max by (job) (likesync_halted) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: The stream waits for a resume.}
+
+      - alert: LikesyncPossibleLoss
+        expr: >
+          time() - max by (job) (
+            {__name__=~"likesync_redis_lost_timestamp_seconds|likesync_redis_restarted_timestamp_seconds"} > 0
+          ) < 3600
+        labels: {severity: warning}
+        annotations: {summary: Redis may have lost events in the last hour.}
+
+      - alert: LikesyncDeadLetters
+        expr: max by (job) (likesync_dead_letters) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: Some events could not be stored.}
+
+      - alert: LikesyncDifferences
+        expr: max by (job) (likesync_reconcile_differences) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The last reconcile left differences.}
+
+      - alert: LikesyncReconcileOverdue
+        expr: time() - max by (job) (likesync_reconcile_timestamp_seconds > 0) > 2 * 86400
+        labels: {severity: warning}
+        annotations: {summary: No reconcile has finished for two days.}

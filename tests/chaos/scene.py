@@ -1,0 +1,75 @@
+"""Two daemons, on addresses that can be cut and moved."""
+import contextlib
+from pathlib import Path
+
+from layouts import FLAGS, with_ttl
+from monitoring import scrape
+from proxy import Proxy
+from rig import Rig
+from servers import MysqlServer, TcpRedisServer, free_port, spawn
+
+# Posts have flags, comments sets, and follows sorted sets. All expire again and again.
+RELATIONS = FLAGS.replace('count = { key = "REVIEWID:{id}"; ttl = "10m"; };', "").replace(
+    'flag  = { key = "REVIEW_USERID:{id}-{user}";', 'by_target = { key = "like:entity:2:{id}";'
+)
+SETTINGS = with_ttl(RELATIONS, "4s") + 'keep_cached = "3s"; lease = "500ms"; retain_events = 50000;'
+
+
+class Daemon:
+    def __init__(self, scene, name):
+        self.rig, self.port = scene.rig, free_port()
+        self.config = self.rig.folder / f"{name}.conf"
+        self.config.write_text(
+            f'redis = {{ socket = "{scene.redis_address}"; timeout = "1s"; }};'
+            f'mysql = {{ socket = "{scene.mysql_address}"; user = "app"; password = "secret";'
+            f' database = "forum"; timeout = "3s"; }};'
+            f"metrics = {{ port = {self.port}; }};\n{SETTINGS}"
+        )
+        self.start()
+
+    def start(self):
+        command = [self.rig.program, "run", "-c", self.config]
+        self.process = spawn(command, self.rig.log, env=self.rig.environment)
+        self.rig.daemons.append(self.process)
+
+    def restart(self, how):
+        self.rig.daemons.remove(self.process)
+        self.process.send_signal(how)
+        assert self.process.wait() in (0, -how)
+        self.start()
+
+    def leads(self):
+        assert self.process.poll() is None, "a daemon has ended by itself"
+        with contextlib.suppress(ConnectionError):
+            return scrape(self.port)["leader"] == 1
+
+    def usage(self):
+        """Resident megabytes, and open files."""
+        process = Path(f"/proc/{self.process.pid}")
+        kilobytes = (process / "status").read_text().split("VmRSS:")[1].split()[0]
+        return int(kilobytes) / 1024, len(list((process / "fd").iterdir()))
+
+
+class Scene(contextlib.ExitStack):
+    """The survivor is never killed, so that a leak in it would show."""
+
+    def set_up(self, program, folder, targets):
+        mysql_server, redis_server = self.enter_context(MysqlServer()), TcpRedisServer()
+        self.rig = Rig(program, folder, self.enter_context(redis_server), mysql_server)
+        self.callback(self.rig.close)
+        self.rig.set_up(SETTINGS, targets)
+        self.redis_address, self.mysql_address = folder / "redis", folder / "mysql"
+        self.proxy = self.enter_context(Proxy.at(self.mysql_address, mysql_server.socket))
+        self.redis_address.symlink_to(redis_server.socket)
+        self.spare = self.enter_context(TcpRedisServer())
+        self.survivor, self.mortal = Daemon(self, "survivor"), Daemon(self, "mortal")
+        self.rig.reach("running")
+
+    def move_to_spare(self):
+        rig = self.rig
+        rig.redis_server, self.spare = self.spare, rig.redis_server
+        self.redis_address.unlink()
+        self.redis_address.symlink_to(rig.redis_server.socket)
+        rig.redis.close()
+        rig.redis = rig.redis_server.connect()
+        rig.configure(SETTINGS)
