@@ -2,6 +2,7 @@
 rule_files: [../etc/alerts.yml]
 tests:
   - name: a leader, a standby, and a short election
+    interval: 1m
     input_series:
       - {series: 'up{job="likesync", instance="a"}', values: 1x30}
       - {series: 'up{job="likesync", instance="b"}', values: 1x30}
@@ -20,6 +21,7 @@ tests:
       - {eval_time: 30m, expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})'}
 
   - name: the only daemon is gone
+    interval: 1m
     input_series:
       - {series: 'up{job="likesync", instance="a"}', values: 0x5}
     promql_expr_test:
@@ -30,6 +32,7 @@ tests:
           - {labels: '{alertname="LikesyncNoLeader"}', value: 1}
 
   - name: both servers are down
+    interval: 1m
     input_series:
       - {series: 'likesync_redis_up{job="likesync"}', values: 0x9}
       - {series: 'likesync_mysql_up{job="likesync"}', values: 0x9}
@@ -43,6 +46,7 @@ tests:
           - {labels: '{alertname="LikesyncLagging"}', value: 1}
 
   - name: a pause is one alert, and only if it lasts
+    interval: 1m
     input_series:
       - {series: 'up{job="likesync"}', values: 1x15}
       - {series: 'likesync_leader{job="likesync"}', values: 0x15}
@@ -55,6 +59,7 @@ tests:
         exp_samples: [{labels: '{alertname="LikesyncHalted"}', value: 1}]
 
   - name: a loss and a restart, each for an hour
+    interval: 1m
     input_series:
       - {series: 'likesync_redis_lost_timestamp_seconds{job="likesync"}', values: 60x200}
       - {series: 'likesync_redis_restarted_timestamp_seconds{job="likesync"}', values: 0x99 6000x100}

@@ -4,8 +4,6 @@ import socket
 import threading
 
 
-
-
 class Proxy:
     """Listens on `listener`, and connects each client to the Unix socket that `target` names."""
 

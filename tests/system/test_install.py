@@ -52,7 +52,9 @@ def test_the_man_pages_say_what_help_says(prefix):
     ],
 )
 def test_bash_completes_commands_and_their_flags(prefix, typed, offered):
-    script = 'source "$0"; COMP_WORDS=(likesync "$@"); COMP_CWORD=$#; _likesync; echo ${COMPREPLY[@]}'
+    script = (
+        'source "$0"; COMP_WORDS=(likesync "$@"); COMP_CWORD=$#; _likesync; echo ${COMPREPLY[@]}'
+    )
     completion = prefix / "share/bash-completion/completions/likesync"
     done = output("bash", "-c", script, completion, *typed.split(" "))
     assert sorted(set(done.stdout.split())) == offered.split()
