@@ -1,5 +1,6 @@
 """TLS to both servers, with certificates for `localhost` from an authority of the test's own."""
 import os
+import re
 import socket
 import subprocess
 from pathlib import Path
@@ -11,7 +12,7 @@ from servers import MysqlServer, RedisServer, free_port
 
 BUILD_SETTINGS = (Path(os.environ["LIKESYNC_BUILD"]) / "CMakeCache.txt").read_text()
 HAS_REDIS_TLS = "REDIS_TLS_FOUND:INTERNAL=1" in BUILD_SETTINGS
-REDIS_PORT, MYSQL_PORT = free_port(), free_port()
+HOSTS = ["localhost", "127.0.0.1"]
 SERVERS = [
     "mysql",
     pytest.param("redis", marks=pytest.mark.skipif(not HAS_REDIS_TLS, reason="no hiredis_ssl")),
@@ -21,39 +22,49 @@ SERVERS = [
 @pytest.fixture(scope="module")
 def pki(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pki")
-    signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"
-    signed += " -addext subjectAltName=DNS:localhost"
-    for name, more in {"ca": "", "other": "", "localhost": signed, "client": signed}.items():
+    nameless = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"
+    signed = nameless + " -addext subjectAltName=DNS:localhost,IP:127.0.0.1"
+    for name, more in {"ca": "", "other": "", "localhost": signed, "client": nameless}.items():
         command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} {more}"
         command += f" -keyout {name}.key -out {name}.pem"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return folder
 
 
+def with_tls(server, pki, name="localhost"):
+    """A server that shows the certificate of this name. Its TLS port is `port`."""
+    port, ca, cert, key = free_port(), pki / "ca.pem", pki / f"{name}.pem", pki / f"{name}.key"
+    if server == "mysql":
+        options = f"--skip-networking=0 --bind-address=127.0.0.1 --port={port}"
+        made = MysqlServer(*f"{options} --ssl-ca={ca} --ssl-cert={cert} --ssl-key={key}".split())
+    else:
+        options = f"--bind 127.0.0.1 --tls-port {port} --tls-ca-cert-file {ca}"
+        options += f" --tls-cert-file {cert} --tls-key-file {key}"
+        made = RedisServer(*options.split() * HAS_REDIS_TLS)
+    made.port = port
+    return made
+
+
 @pytest.fixture(scope="module")
 def mysql_server(pki):
-    tcp = ["--skip-networking=0", "--bind-address=127.0.0.1", f"--port={MYSQL_PORT}"]
-    tls = [f"--ssl-cert={pki}/localhost.pem", f"--ssl-key={pki}/localhost.key"]
-    with MysqlServer(*tcp, *tls, f"--ssl-ca={pki}/ca.pem") as server:
+    with with_tls("mysql", pki) as server:
         yield server
 
 
 @pytest.fixture
 def redis_server(pki):
-    tls = f"--bind 127.0.0.1 --tls-port {REDIS_PORT} --tls-ca-cert-file {pki}/ca.pem"
-    tls += f" --tls-cert-file {pki}/localhost.pem --tls-key-file {pki}/localhost.key"
-    with RedisServer(*tls.split() * HAS_REDIS_TLS) as server:
+    with with_tls("redis", pki) as server:
         yield server
 
 
 def use_tls(rig, pki, server, host="localhost", port=None, ca="ca", client="client"):
-    port = port or {"redis": REDIS_PORT, "mysql": MYSQL_PORT}[server]
-    settings = f'host = "{host}"; port = {port}; tls = true; tls_ca = "{pki}/{ca}.pem";'
+    usual = getattr(rig, server + "_server")
+    settings = f'host = "{host}"; port = {port or usual.port};'
+    settings += f' tls = true; tls_ca = "{pki}/{ca}.pem";'
     if client:
         settings += f' tls_cert = "{pki}/{client}.pem"; tls_key = "{pki}/{client}.key";'
     rig.configure()
-    usual = f'socket = "{getattr(rig, server + "_server").socket}";'
-    rig.config.write_text(rig.config.read_text().replace(usual, settings))
+    rig.config.write_text(rig.config.read_text().replace(f'socket = "{usual.socket}";', settings))
 
 
 @pytest.mark.parametrize("server", SERVERS)
@@ -62,7 +73,9 @@ def test_the_daemon_works_with_a_server_that_demands_a_certificate(rig, pki, ser
         rig.sql("ALTER USER app@localhost REQUIRE X509")
     use_tls(rig, pki, server, client=None)
     rig.run("run", "--drain", code=3)
-    use_tls(rig, pki, server)
+    for host in HOSTS:
+        use_tls(rig, pki, server, host)
+        rig.drain()
     rig.start()
     rig.send(event("like", "post", 1, user) for user in range(3000))
     rig.wait()
@@ -72,10 +85,13 @@ def test_the_daemon_works_with_a_server_that_demands_a_certificate(rig, pki, ser
 
 
 @pytest.mark.parametrize("server", SERVERS)
-@pytest.mark.parametrize("flaw", [{"ca": "other"}, {"host": "127.0.0.1"}], ids=["issuer", "name"])
-def test_a_wrong_certificate_is_refused(rig, pki, server, flaw):
-    use_tls(rig, pki, server, **flaw)
-    assert "certificate" in rig.complaint("run", "--drain", code=3).lower()
+def test_a_certificate_from_another_issuer_or_for_another_name_is_refused(rig, pki, server):
+    with with_tls(server, pki, "client") as impostor:
+        for host in HOSTS:
+            for flaw in ({"ca": "other"}, {"port": impostor.port}):
+                use_tls(rig, pki, server, host, **flaw)
+                complaint = rig.complaint("run", "--drain", code=3).splitlines()[-1]
+                assert re.search("certificate|verification", complaint, re.I), (host, flaw)
 
 
 @pytest.mark.parametrize("server", SERVERS)
