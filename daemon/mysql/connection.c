@@ -107,17 +107,22 @@ static void set_tls(MYSQL *handle, const struct tls_config *tls)
 #endif
 }
 
-static const char *host_of(const struct server_config *server)
-{
-    const char *host = server->socket ? "localhost" : server->endpoint.host;
 #if defined(MARIADB_PACKAGE_VERSION_ID) && MARIADB_PACKAGE_VERSION_ID >= 30400
-    /* It skips the check of the certificate's name for these two spellings, which a tunnel has. */
-    if (server->tls.on && strcmp(host, "127.0.0.1") == 0)
-        return "127.0.0.01";
-    if (server->tls.on && strcmp(host, "::1") == 0)
-        return "::01";
+#define TRUSTS_LOOPBACK true /* which a tunnel to anywhere has */
+#else
+#define TRUSTS_LOOPBACK false
 #endif
-    return host;
+
+static bool check_tls_host(const struct server_config *server, struct error *error)
+{
+    const char *host = server->endpoint.host;
+    if (TRUSTS_LOOPBACK && server->tls.on &&
+        (strcmp(host, "127.0.0.1") == 0 || strcmp(host, "::1") == 0))
+        return FAIL(error, ERROR_INPUT,
+                    "this MySQL library would not check the certificate's name for %s: set `host` "
+                    "to a name that the certificate has, such as localhost",
+                    host);
+    return true;
 }
 
 static void set_options(MYSQL *handle, const struct server_config *server)
@@ -184,12 +189,14 @@ bool db_connect(struct db *db, struct error *error)
         return true;
     db_disconnect(db);
     const struct server_config *server = &db->config->mysql;
+    if (!check_tls_host(server, error))
+        return false;
     db->handle = memory_checked(mysql_init(NULL));
     set_options(db->handle, server);
     bool connected =
-        mysql_real_connect(db->handle, host_of(server), server->login.user,
-                           server->login.password ? server->login.password : "", server->database,
-                           (unsigned)server->endpoint.port, server->socket, 0);
+        mysql_real_connect(db->handle, server->socket ? "localhost" : server->endpoint.host,
+                           server->login.user, server->login.password ? server->login.password : "",
+                           server->database, (unsigned)server->endpoint.port, server->socket, 0);
     if (connected ? set_up_session(db, error) : fail(db, error))
         return true;
     db_disconnect(db);
