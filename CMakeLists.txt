@@ -49,11 +49,13 @@ add_custom_command(
   DEPENDS ${LUA} sql/likesync.sql etc/likesync.conf cmake/embed.cmake
   VERBATIM)
 
+add_subdirectory(client)
+
 file(GLOB SOURCES CONFIGURE_DEPENDS daemon/*/*.c)
 add_library(likesync_core STATIC ${SOURCES} embedded.c)
 target_include_directories(likesync_core PUBLIC daemon include)
 target_compile_options(likesync_core PRIVATE ${STRICT_WARNINGS})
-target_link_libraries(likesync_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+target_link_libraries(likesync_core PUBLIC likesync_static PkgConfig::LIBRARIES Threads::Threads)
 if(REDIS_TLS_FOUND)
   target_compile_definitions(likesync_core PRIVATE HAVE_HIREDIS_SSL)
   target_link_libraries(likesync_core PUBLIC PkgConfig::REDIS_TLS)
@@ -64,7 +66,6 @@ target_compile_options(likesync PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(likesync PRIVATE likesync_core)
 
 install(TARGETS likesync)
-install(FILES include/likesync.h TYPE INCLUDE)
 install(DIRECTORY etc sql DESTINATION ${CMAKE_INSTALL_DATADIR}/likesync)
 install(CODE "set(CONFIG_FROM_PREFIX \"${CONFIG_FROM_PREFIX}\")")
 install(SCRIPT cmake/install_config.cmake)

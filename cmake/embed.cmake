@@ -7,20 +7,31 @@ function(embed name text)
   file(APPEND "${OUTPUT}" "const char ${name}[] = {${bytes} 0};\n")
 endfunction()
 
-# A Redis library is one file with no `require`, so each module becomes a function that runs once.
-set(modules [[
+# Redis takes one file and has no `require`. So each module that the entry leads to becomes a
+# function, which runs once and only when it is needed. api.lua names its modules in a table.
+function(bundle result entry)
+  set(modules [[
 local sources, loaded = {}, {}
 local function require(name)
   loaded[name] = loaded[name] or sources[name]()
   return loaded[name]
 end
 ]])
-file(GLOB files "${SOURCE_DIR}/daemon/redis/lua/*.lua")
-foreach(file IN LISTS files)
-  get_filename_component(name "${file}" NAME_WE)
-  file(READ "${file}" text)
-  string(APPEND modules "sources['${name}'] = function()\n${text}end\n")
-endforeach()
+  set(waiting ${entry})
+  while(waiting)
+    list(POP_FRONT waiting name)
+    list(APPEND done ${name})
+    file(READ "${SOURCE_DIR}/daemon/redis/lua/${name}.lua" text)
+    string(APPEND modules "sources['${name}'] = function()\n${text}end\n")
+    string(REGEX MATCHALL "(require\\(|module = )'[a-z_]+" named "${text}")
+    list(TRANSFORM named REPLACE ".*'" "")
+    list(APPEND waiting ${named})
+    list(REMOVE_ITEM waiting ${done})
+  endwhile()
+  set(${result} "${modules}" PARENT_SCOPE)
+endfunction()
+
+bundle(modules main)
 string(SHA1 digest "${modules}")
 
 file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n")
@@ -30,6 +41,9 @@ embed(embedded_library "#!lua name=likesync
 local LIBRARY_REVISION, LIBRARY_DIGEST = ${LIBRARY_REVISION}, '${digest}'
 ${modules}require('main')
 ")
+
+bundle(modules script)
+embed(embedded_script "${modules}return require('script')\n")
 
 file(READ "${SOURCE_DIR}/sql/likesync.sql" text)
 embed(embedded_own_tables "${text}")

@@ -44,6 +44,8 @@ static bool run(struct invocation *invocation, struct error *error)
         printf("likesync %s (format %d)\n", LIKESYNC_VERSION, LIKESYNC_FORMAT);
         return true;
     }
+    if (invocation->command->without_config)
+        return invocation->command->run(invocation, error);
     invocation->config = open_config(invocation->config_path, error);
     return invocation->config && invocation->command->run(invocation, error);
 }

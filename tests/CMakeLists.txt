@@ -15,6 +15,16 @@ endforeach()
 add_library(fuzz_dump OBJECT fuzz/dump.c)
 target_link_libraries(fuzz_dump PRIVATE likesync_core)
 
+# Fails each of the library's own allocations in turn. system/test_library.py runs it.
+add_executable(short-of-memory client/short_of_memory.c)
+target_link_libraries(short-of-memory PRIVATE likesync_static)
+target_link_options(short-of-memory PRIVATE LINKER:--wrap=calloc,--wrap=strdup)
+
+# The tests build this against an installed library. Here it gets the warnings and the linter.
+add_library(example OBJECT ../examples/c/likes.c)
+target_compile_options(example PRIVATE ${STRICT_WARNINGS})
+target_link_libraries(example PRIVATE likesync_static)
+
 # The program again, but with a fault_point that can hold it at a step.
 add_executable(likesync-with-traps ../daemon/main.c traps.c)
 target_link_libraries(likesync-with-traps PRIVATE likesync_core)

@@ -5,6 +5,7 @@
 extern const char embedded_library[]; /* daemon/redis/lua, as one Redis library */
 extern const char embedded_library_digest[];
 extern const int embedded_library_revision;
+extern const char embedded_script[]; /* the applications' part of that, for EVAL */
 
 extern const char embedded_own_tables[];     /* sql/likesync.sql */
 extern const char embedded_default_config[]; /* etc/likesync.conf */

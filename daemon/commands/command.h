@@ -48,16 +48,20 @@ struct command {
     unsigned flags;        /* that it takes, besides those that all do */
     command_function *run;
     const char *summary;
+    bool without_config; /* It needs none, so none is read. */
 };
 
 command_function command_init, command_check, command_run, command_status, command_wait,
     command_warm, command_dead_list, command_dead_retry, command_dead_drop, command_import,
-    command_reconcile, command_forget, command_pause, command_resume, command_replay;
+    command_reconcile, command_forget, command_pause, command_resume, command_replay,
+    command_script;
 
 /* init --suggest */
 command_function command_suggest;
 
 /* These call the Redis function of the command's name. */
-command_function command_write, command_states, command_number, command_list;
+command_function command_write, command_states, command_received, command_list, command_rows,
+    command_invalidate, command_ticket_issue, command_ticket_lookup, command_ticket_logout,
+    command_captcha_store, command_captcha_check;
 
 #endif

@@ -31,7 +31,7 @@ void help_print(const struct command *command)
     puts("Usage: likesync COMMAND [OPTION...] [ARGUMENT...]\n\n"
          "Keeps likes and follows in Redis and MySQL in step.\n\nCommands:");
     for (command = commands; command->name; command++)
-        printf("  %-11s%s\n", command->name, command->summary);
+        printf("  %-15s%s\n", command->name, command->summary);
     print_flags(FLAGS_OF_ALL);
     struct text path = {0};
     config_add_installed_path(&path);

@@ -21,6 +21,12 @@ static bool take_flag(const struct flag_info *info, struct invocation *invocatio
     return true;
 }
 
+/* What looks like an option may then be the ticket, which no message may quote. */
+static bool takes_ticket(const struct list *words)
+{
+    return words->count > 0 && strcmp(words->items[0], "ticket") == 0;
+}
+
 static bool read_flags(int argc, char **argv, struct invocation *invocation, struct error *error)
 {
     struct option options[FLAGS_MAX + 1] = {0};
@@ -35,6 +41,8 @@ static bool read_flags(int argc, char **argv, struct invocation *invocation, str
         }
         if (found == ':')
             return FAIL(error, ERROR_INPUT, "%s needs a value", argv[optind - 1]);
+        if (found == '?' && takes_ticket(&invocation->arguments))
+            return FAIL(error, ERROR_INPUT, "unknown option: put -- before a ticket with a dash");
         if (found == '?' && optopt > 0 && optopt < FIRST_FLAG)
             return FAIL(error, ERROR_INPUT, "unknown option -%c: see `likesync --help`", optopt);
         if (found == '?')

@@ -54,6 +54,9 @@ bool redis_refused_with(const struct redis *redis, const char *text);
 
 MUST_CHECK bool redis_connect(struct redis *redis, struct error *error);
 
+/* A further connection, which the caller owns and whose strings are not cut. NULL on failure. */
+redisContext *redis_dial_primary(struct redis *redis, struct error *error);
+
 /* Describes a failure of the connection itself, and closes it. Returns false. */
 bool redis_lost(struct redis *redis, struct error *error);
 

@@ -79,18 +79,23 @@ static bool check_primary(struct redis *redis, struct error *error)
     return FAIL(error, ERROR_SERVER, "it has moved to %s:%d", now.host, (int)now.port);
 }
 
-static bool open_connection(struct redis *redis, struct error *error)
+redisContext *redis_dial_primary(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
     struct dial dial = {server->socket, server->endpoint, &server->tls,
                         &server->login, server->db,       server->timeout_ms};
     if (server->sentinel.master) {
         if (!sentinel_find_primary(&redis->sentinel, server, &redis->primary, error))
-            return false;
+            return NULL;
         dial.endpoint = (struct endpoint){redis->primary.host, redis->primary.port};
         redis->ask_sentinel_ms = clock_steady_ms() + ASK_SENTINEL_EVERY_MS;
     }
-    redis->context = redis_dial(&dial, error);
+    return redis_dial(&dial, error);
+}
+
+static bool open_connection(struct redis *redis, struct error *error)
+{
+    redis->context = redis_dial_primary(redis, error);
     if (redis->context)
         shorten_strings(redis);
     return redis->context != NULL;

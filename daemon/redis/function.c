@@ -1,27 +1,57 @@
 #include "redis/function.h"
 
 #include "redis/call.h"
+#include "redis/status.h"
 
-/* NOLINTNEXTLINE(misc-no-recursion): hiredis limits how deep replies nest */
-static json_t *to_json(const redisReply *reply)
+static redisContext *dial(void *data)
 {
-    if (reply->type == REDIS_REPLY_INTEGER)
-        return json_integer(reply->integer);
-    if (reply->type != REDIS_REPLY_ARRAY) {
-        json_t *string = json_string(reply->str); /* NULL for nil */
-        return string ? string : json_null();
-    }
-    json_t *array = json_array();
-    for (size_t i = 0; i < reply->elements; i++)
-        json_array_append_new(array, to_json(reply->element[i]));
-    return array;
+    struct caller *caller = data;
+    return redis_dial_primary(caller->redis, &caller->dial_error);
 }
 
-json_t *redis_call_function(struct redis *redis, const char *name, const struct list *arguments,
-                            struct error *error)
+void caller_open(struct caller *caller, const struct config *config, int64_t timeout_ms)
 {
-    redis_begin_function(redis, name);
-    redis_add_all(redis, arguments);
-    const redisReply *reply = redis_call(redis, error);
-    return reply ? to_json(reply) : NULL;
+    caller->redis = redis_new(config);
+    caller->client = memory_checked(likesync_open_dial(dial, caller, config->stream));
+    likesync_set_deadline(caller->client, timeout_ms);
+}
+
+void caller_close(struct caller *caller)
+{
+    likesync_close(caller->client);
+    redis_free(caller->redis);
+}
+
+static bool timed_out(struct caller *caller, struct error *error)
+{
+    error_set(error, ERROR_COLD, "%s", likesync_error(caller->client));
+    struct stream_status status;
+    struct error unused;
+    if (redis_read_status(caller->redis, &status, &unused))
+        error_wrap(error, "timed out, and the daemon is %s", status.state);
+    return false;
+}
+
+bool caller_succeeded(struct caller *caller, enum likesync_status status, struct error *error)
+{
+    const char *address = caller->redis->config->redis.address;
+    const char *text = likesync_error(caller->client);
+    switch (status) {
+    case LIKESYNC_OK:
+        return true;
+    case LIKESYNC_COLD:
+        return timed_out(caller, error);
+    case LIKESYNC_INVALID:
+        return FAIL(error, ERROR_INPUT, "%s", text);
+    case LIKESYNC_BACKLOG:
+        return FAIL(error, ERROR_SERVER, "%s", text);
+    case LIKESYNC_UNREACHABLE:
+        *error = caller->dial_error;
+        return FAIL_WITHIN(error, "Redis at %s", address);
+    case LIKESYNC_LOST:
+        return FAIL(error, ERROR_SERVER, "Redis at %s: %s; the call may have been carried out",
+                    address, text);
+    default:
+        return FAIL(error, ERROR_SERVER, "Redis at %s: %s", address, text);
+    }
 }

@@ -4,7 +4,9 @@ import pytest
 
 pytest.register_assert_rewrite("rig", "world")
 
+import library  # noqa: E402
 from layouts import LAYOUTS  # noqa: E402
+from proxy import Proxy  # noqa: E402
 from rig import Rig  # noqa: E402
 from servers import MysqlServer, RedisServer  # noqa: E402
 
@@ -44,3 +46,22 @@ def rig(bare):
 @pytest.fixture(params=LAYOUTS)
 def layout(request):
     return LAYOUTS[request.param]
+
+
+@pytest.fixture(params=["FCALL", "EVAL"])
+def both_ways(request, bare, monkeypatch):
+    """Runs a test against the functions, and again against the script."""
+    if request.param == "EVAL":
+        monkeypatch.setattr("rig.SCRIPT", bare.redis.script_load(bare.cli("script")))
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where liblikesync is installed."""
+    return library.install(tmp_path_factory.mktemp("library"))
+
+
+@pytest.fixture
+def proxy(redis_server):
+    with Proxy(redis_server.socket) as server:
+        yield server

@@ -15,6 +15,7 @@ from servers import spawn, until
 STREAM = "likesync:events"
 ROOT = Path(__file__).resolve().parents[2]
 SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
+SCRIPT = None  # The digest of `likesync script`, while calls go through that: see conftest.py.
 
 
 def event(op, kind, target, user, *more):
@@ -22,6 +23,8 @@ def event(op, kind, target, user, *more):
 
 
 def function(name, *args):
+    if SCRIPT:
+        return ("EVALSHA", SCRIPT, 1, STREAM, name, *args)
     return ("FCALL", "likesync_" + name, 1, STREAM, *args)
 
 

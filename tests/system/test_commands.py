@@ -14,7 +14,7 @@ from servers import MysqlServer, RedisServer, free_port, until
 
 def test_every_command_has_help_and_is_in_the_manual(bare):
     listing = bare.cli("--help").split("Commands:\n")[1].split("\n\n")[0]
-    names = [line[:13].strip() for line in listing.splitlines()]
+    names = [line[:17].strip() for line in listing.splitlines()]
     assert {"init", "run", "dead list", "followees"} <= set(names)
     manual = (ROOT / "docs/commands.md").read_text()
     bare.config.unlink()
@@ -130,6 +130,18 @@ def test_verbs_answer_from_a_cold_cache(rig):
     assert rig.json("followees", "user", "", 34, 0, 0) == [1, []]
     rig.wait()
     assert rig.cli("received", 1005) == "1\n"
+
+
+def test_the_general_verbs_take_the_relations_verb_first(rig):
+    rig.start()
+    assert rig.json("add", "follow", "user", 9, 34) == [1, 1, 1]
+    assert rig.json("flip", "like", "post", 65, 34) == [1, 1, 1]
+    assert rig.cli("states", "like", "post", 34, 65) == "id=65 state=1 count=1\n"
+    at_ms = int(rig.redis.zscore("follower:3:9", 34))
+    assert rig.json("users", "follow", "user", 34, 9, 0, '"5"') == [1, [["34", at_ms, 0]]]
+    assert rig.json("targets", "follow", "user", 34, 34, 0, 5) == [1, [["9", at_ms, 1]]]
+    assert "INVALID offset" in rig.complaint("followers", "user", "", 9, "x", 5, code=2)
+    assert "INVALID limit" in rig.complaint("followers", "user", "", 9, 0, 501, code=2)
 
 
 def test_with_no_daemon_a_write_lands_and_a_read_gives_up(rig):

@@ -1,8 +1,10 @@
-"""What the Redis functions take and reply."""
+"""What the Redis functions take and reply, through FCALL and through EVAL."""
 import pytest
 import redis
 from layouts import FLAGS, with_ttl
 from rig import STREAM, event, function
+
+pytestmark = pytest.mark.usefixtures("both_ways")
 
 
 def test_writes_reply_with_state_count_and_changed(bare, layout):
@@ -54,6 +56,33 @@ def test_keys_have_their_names_values_and_lifetimes(rig):
         assert 0.85 * seconds < rig.redis.ttl(key) <= seconds, key
     rig.once("unlike", "post", 65, 34)
     assert rig.redis.exists("POST_USERID:65-34") == 0
+
+
+def test_keys_written_together_do_not_expire_together(rig):
+    rig.send(function("like", "post", 1, user) for user in range(1, 21))
+    minutes = {rig.redis.ttl(f"POST_USERID:1-{user}") // 60 for user in range(1, 21)}
+    assert len(minutes) > 10
+
+
+def test_a_full_redis_serves_reads_and_takes_no_part_of_a_write(rig):
+    rig.start()
+    assert rig.call("toggle", "post", 1, 1) == [1, 1, 1]
+    rig.wait()
+    rig.stop()
+
+    def everything():
+        return rig.redis.execute_command("DEBUG", "DIGEST")
+
+    rig.redis.config_set("maxmemory", 100_000)
+    before = everything()
+    # The last would be COLD, and ask for a refill, if Redis had room.
+    for name, target in (("like", 2), ("unlike", 1), ("toggle", 1), ("toggle", 2)):
+        with pytest.raises(redis.ResponseError, match="^(OOM )?command not allowed"):
+            rig.once(name, "post", target, 1)
+    assert everything() == before
+    assert rig.once("likes", "post", 1, 1, 3) == [[1, 1], [None, None]]
+    rig.redis.config_set("maxmemory", 0)
+    assert rig.redis.scard(f"{STREAM}:queue:now") == 2
 
 
 def test_a_lifetime_can_be_never(bare):
@@ -160,7 +189,8 @@ def test_two_deployments_share_one_redis_and_one_database(rig):
     rig.configure(BOOKMARKS + 'stream = "other";')
     rig.cli("init")
     rig.insert("article (id)", [(1,)])
-    rig.redis.execute_command("FCALL", "likesync_add", 1, "other", "bookmark", "article", 1, 2)
+    call = function("add", "bookmark", "article", 1, 2)
+    rig.send([["other" if word == STREAM else word for word in call]])
     rig.once("like", "post", 1, 1)
     rig.drain()
     rig.configure()
