@@ -21,12 +21,12 @@ user 7 follows user 9
 def tour(rig):
     """Runs an example on a cold cache, and checks what it prints and what it leaves in MySQL."""
 
-    def run(*command, **options):
+    def run(*command):
         rig.store_likes(65, [1, 2])
         rig.store_likes(66, [1])
         rig.insert("follow (user_id, entity_type, entity_id, created_at)", [(7, 3, 9, "2020-1-1")])
         rig.start()
-        assert output(*command, **options) == TOUR
+        assert output(*command) == TOUR
         rig.wait()
         rig.assert_likes({(65, 1), (65, 2), (65, 34), (66, 1)})
         assert rig.value("SELECT COUNT(*) FROM follow") == 2
@@ -63,15 +63,16 @@ def test_the_whole_project_installs_the_same_library_files(prefix, tmp_path):
 @pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
 def test_c_through_pkg_config(tour, prefix, proxy, tmp_path, static):
     search = f"{prefix}/lib/pkgconfig:{os.environ.get('PKG_CONFIG_PATH', '')}"
-    environment = {**os.environ, "PKG_CONFIG_PATH": search, "LD_LIBRARY_PATH": f"{prefix}/lib"}
     query = ["pkg-config", "--cflags", "--libs", "likesync"] + ["--static"] * static
-    flags = output(*query, env=environment)
+    flags = (
+        output(*query, env={**os.environ, "PKG_CONFIG_PATH": search}) + f" -Wl,-rpath,{prefix}/lib"
+    )
     if static:
         flags = flags.replace("-llikesync", "-l:liblikesync.a")
     program = tmp_path / "likes"
     output("cc", "-std=c99", EXAMPLES / "c/likes.c", *flags.split(), "-o", program)
     assert needs_shared_library(program) != static
-    tour(program, "127.0.0.1", str(proxy.port), env=environment)
+    tour(program, "127.0.0.1", str(proxy.port))
 
 
 @pytest.mark.parametrize("target", ["likes", "likes-static"])
