@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/embedded.h"
+#include "config/login.h"
 #include "config/relations.h"
 #include "config/servers.h"
 
@@ -50,6 +51,9 @@ static const struct setting top_settings[] = {
     {"user_type", SETTING_NAME, CONFIG(model.user_type), "\"user\"", .max = 32},
     {"relations", .kind = SETTING_CUSTOM},
     {"received", .kind = SETTING_CUSTOM},
+    {"rows", SETTING_GROUP, .example = "{ user = { columns = [\"username\"]; }; }"},
+    {"tickets", SETTING_GROUP, .example = "{ table = \"login_ticket\"; }"},
+    {"captchas", SETTING_GROUP, .example = "{ ttl = \"60s\"; }"},
     {0},
 };
 
@@ -78,7 +82,8 @@ static bool read_config(struct config *config, struct error *error)
     return config->defaults &&
            settings_read(file, config_root_setting(&file->tree), top_settings, config, error) &&
            server_complete(file, "redis", &config->redis, error) &&
-           server_complete(file, "mysql", &config->mysql, error) && relations_read(config, error);
+           server_complete(file, "mysql", &config->mysql, error) && relations_read(config, error) &&
+           login_read(file, &config->model, error);
 }
 
 static struct config *open_source(struct source *file, struct error *error)

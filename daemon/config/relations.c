@@ -12,8 +12,6 @@
 #define TARGETS(field) offsetof(struct target_table, field)
 #define RELATION(field) offsetof(struct relation, field)
 
-enum { WORD_MAX = 32 };
-
 static const struct setting target_settings[] = {
     {"table", SETTING_NAME, TARGETS(name), "\"post\"", .required = true, .max = SQL_NAME_MAX},
     {"id", SETTING_NAME, TARGETS(id.name), "\"id\"", .max = SQL_NAME_MAX},
@@ -43,12 +41,6 @@ static struct source *source_for(const struct config *config, const char *name)
     return config_lookup(&config->file->tree, name) ? config->file : config->defaults;
 }
 
-static bool is_word(const char *text)
-{
-    return text[0] >= 'a' && text[0] <= 'z' && strlen(text) <= WORD_MAX &&
-           !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_")];
-}
-
 static bool read_types(struct source *source, struct model *model, struct error *error)
 {
     const config_setting_t *group = config_lookup(&source->tree, "types");
@@ -60,7 +52,7 @@ static bool read_types(struct source *source, struct model *model, struct error 
         struct type *type = arena_new(&source->arena, sizeof *type);
         int64_t code = 0;
         type->name = config_setting_name(node);
-        if (!is_word(type->name) || !source_integer(source, node, &code) || code < 0)
+        if (!setting_is_word(type->name) || !source_integer(source, node, &code) || code < 0)
             return SOURCE_FAIL(source, node, error,
                                "a type is a lower-case word with a number, as in: post = 1;");
         type->code = source_format(source, "%" PRId64, code);
@@ -128,7 +120,7 @@ static bool read_relation(struct source *source, const config_setting_t *group,
     if (!settings_read(source, group, relation_settings, relation, error) ||
         !read_type(source, config_setting_get_member(group, "type"), config, relation, error))
         return false;
-    if (!is_word(relation->verb))
+    if (!setting_is_word(relation->verb))
         return SOURCE_FAIL(source, group, error,
                            "verb must be a lower-case word, such as \"like\"");
     if (is_order_name(span_of(relation->verb)))

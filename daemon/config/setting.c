@@ -5,6 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+bool setting_is_word(const char *text)
+{
+    return text[0] >= 'a' && text[0] <= 'z' && strlen(text) <= WORD_MAX &&
+           !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
 static bool read_name(const struct setting *setting, const char *value, const char **field)
 {
     if (!value || !value[0] || strlen(value) > (size_t)setting->max)

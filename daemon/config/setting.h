@@ -6,6 +6,7 @@
 #include "config/source.h"
 
 enum { SQL_NAME_MAX = 192 }; /* 64 characters */
+enum { WORD_MAX = 32 };
 
 enum setting_kind {
     SETTING_STRING,   /* const char *, which may be empty */
@@ -39,5 +40,8 @@ struct setting {
 
 MUST_CHECK bool settings_read(struct source *source, const config_setting_t *group,
                               const struct setting *table, void *into, struct error *error);
+
+/* Whether it can name a type, a verb or a cache: a lower-case word. */
+bool setting_is_word(const char *text);
 
 #endif

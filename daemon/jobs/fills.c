@@ -5,13 +5,15 @@
 #include "base/metrics.h"
 #include "base/outage.h"
 #include "jobs/numbers.h"
+#include "jobs/row_fills.h"
 #include "mysql/checkpoint.h"
 #include "mysql/read.h"
+#include "redis/login.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUEUE_BUDGET_MS = 20, BACKGROUND_LOADS = 8 };
+enum { QUEUE_BUDGET_MS = 20, BACKGROUND_LOADS = 8, ROWS_REST_FACTOR = 4, ROWS_REST_MAX_MS = 200 };
 
 /* A view whose table is missing or forbidden rests between tries, and holds up no other. */
 struct trouble {
@@ -28,11 +30,15 @@ struct load {
 struct filler filler_new(const struct config *config)
 {
     const struct list *views = &config->model.views;
+    const struct list *caches = &config->model.row_caches;
     struct filler filler = {&config->model, redis_new(config), db_new(config, DB_READER)};
-    filler.troubles = memory_new(views->count * sizeof *filler.troubles);
+    filler.troubles = memory_new((views->count + caches->count) * sizeof *filler.troubles);
     filler.resting = memory_new(views->count * sizeof *filler.resting);
     for (size_t i = 0; i < views->count; i++)
         filler.troubles[i].outage.job = ((const struct view *)views->items[i])->name;
+    for (size_t i = 0; i < caches->count; i++)
+        filler.troubles[views->count + i].outage.job =
+            ((const struct row_cache *)caches->items[i])->name;
     return filler;
 }
 
@@ -46,10 +52,9 @@ void filler_free(struct filler *filler)
 }
 
 /* Returns `ok`. */
-static bool note_outcome(struct filler *filler, const struct view *view, bool ok,
-                         const struct error *error)
+static bool note_outcome(struct filler *filler, size_t index, bool ok, const struct error *error)
 {
-    struct trouble *trouble = &filler->troubles[view->index];
+    struct trouble *trouble = &filler->troubles[index];
     if (ok) {
         outage_over(&trouble->outage);
     } else if (error->kind == ERROR_SERVER || error->kind == ERROR_SCHEMA) {
@@ -118,7 +123,7 @@ static bool fill_values(struct filler *filler, const struct view *view, const st
                                        : fill_numbers)(filler, view, &items, &arena, error);
     arena_free(&arena);
     metric_add(METRIC_REFILLS, ok ? (int64_t)items.count : 0);
-    return note_outcome(filler, view, ok, error);
+    return note_outcome(filler, view->index, ok, error);
 }
 
 static void load_free(struct load *load)
@@ -144,7 +149,7 @@ static bool load_step(struct filler *filler, struct load *load, struct error *er
     bookmark_free(&next);
     metric_add(METRIC_REFILLS, ok && load->staging.phase == STAGING_DONE);
     arena_free(&arena);
-    return note_outcome(filler, load->item.view, ok, error);
+    return note_outcome(filler, load->item.view->index, ok, error);
 }
 
 static bool is_under_way(const struct filler *filler, const struct item *item)
@@ -201,6 +206,38 @@ static void drop_finished(struct filler *filler)
     filler->loads.count = filler->large_loads = kept;
 }
 
+static bool read_asked(struct filler *filler, struct wanted *wanted, bool *busy,
+                       struct error *error)
+{
+    const struct list *caches = &filler->model->row_caches;
+    const struct trouble *troubles = filler->troubles + filler->model->views.count;
+    wanted->asked = arena_new(&wanted->arena, caches->count * sizeof *wanted->asked);
+    for (size_t i = 0; i < caches->count; i++) {
+        if (clock_steady_ms() >= MAX(filler->rows_due_ms, troubles[i].rests_until_ms) &&
+            !redis_read_asked(filler->redis, filler->fill.term, caches->items[i], &wanted->arena,
+                              &wanted->asked[i], error))
+            return false;
+        *busy = *busy || wanted->asked[i].count > 0;
+    }
+    return true;
+}
+
+static bool fill_asked(struct filler *filler, const struct wanted *wanted, struct error *error)
+{
+    int64_t began_ms = clock_steady_ms();
+    for (size_t i = 0; i < filler->model->row_caches.count; i++) {
+        if (wanted->asked[i].count == 0)
+            continue;
+        bool ok = row_fills_run(filler, &wanted->asked[i], error);
+        if (!note_outcome(filler, filler->model->views.count + i, ok, error))
+            return false;
+        int64_t now_ms = clock_steady_ms();
+        filler->rows_due_ms =
+            now_ms + MIN(ROWS_REST_FACTOR * (now_ms - began_ms), ROWS_REST_MAX_MS);
+    }
+    return true;
+}
+
 static bool fill_from_snapshot(struct filler *filler, const struct wanted *wanted,
                                struct error *error)
 {
@@ -214,7 +251,7 @@ static bool fill_from_snapshot(struct filler *filler, const struct wanted *wante
     for (size_t i = 0; i < under_way; i++)
         if (!load_step(filler, filler->loads.items[i], error))
             return false;
-    return true;
+    return fill_asked(filler, wanted, error);
 }
 
 static bool fill_wanted(struct filler *filler, const struct wanted *wanted, struct error *error)
@@ -234,9 +271,10 @@ bool fills_round(struct filler *filler, bool background, bool *busy, struct erro
     for (size_t i = 0; i < filler->model->views.count; i++)
         filler->resting[i] = filler->troubles[i].rests_until_ms > clock_steady_ms();
     struct wanted wanted = {0};
-    bool ok = redis_read_wanted(filler->redis, filler->fill.term, background, filler->resting,
-                                &wanted, error);
     *busy = filler->loads.count > 0;
+    bool ok = read_asked(filler, &wanted, busy, error) &&
+              redis_read_wanted(filler->redis, filler->fill.term, background, filler->resting,
+                                &wanted, error);
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
         *busy = *busy || wanted.items[queue].count > 0;
     ok = ok && (!*busy || fill_wanted(filler, &wanted, error));

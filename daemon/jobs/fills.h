@@ -1,7 +1,10 @@
 /* Fills wanted keys from one snapshot of MySQL.
  *
  * Counts and flags take one query for each view. A set takes one for each page of its members, so a
- * large one stays under way over many snapshots, and holds nothing else up. */
+ * large one stays under way over many snapshots, and holds nothing else up.
+ *
+ * Cached rows and tickets come last, and then rest for longer than they took. So however many ids
+ * someone makes up, most of the time is left for the views. */
 #ifndef JOBS_FILLS_H
 #define JOBS_FILLS_H
 
@@ -15,9 +18,10 @@ struct filler {
     struct fill fill;         /* its term, and the snapshot that is open */
     struct list loads;        /* the sets that are under way, or were in this round */
     size_t large_loads;       /* how many of those need another step */
-    struct trouble *troubles; /* for each view, as is: */
-    bool *resting;
-    bool noted; /* This round's failure is in `troubles`. */
+    struct trouble *troubles; /* for each view, and then for each row cache */
+    bool *resting;            /* for each view */
+    int64_t rows_due_ms;      /* The row caches rest until then, by the steady clock. */
+    bool noted;               /* This round's failure is in `troubles`. */
 };
 
 struct filler filler_new(const struct config *config);

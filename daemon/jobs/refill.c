@@ -103,6 +103,7 @@ static bool work(struct refill *refill, struct error *error)
     bool our_turn = refill->team->refill_turn == TURN_GIVEN;
     bool background = !refill->team->behind || our_turn ||
                       clock_steady_ms() - refill->background_ms >= BEHIND_PAUSE_MS;
+    int64_t began_ms = clock_steady_ms();
     bool ok =
         walk(refill, &next_ms, error) && fills_round(&refill->filler, background, &busy, error);
     ask_for_turn(refill, !ok && error->kind == ERROR_STALE, our_turn);
@@ -111,6 +112,8 @@ static bool work(struct refill *refill, struct error *error)
     if (background)
         refill->background_ms = clock_steady_ms();
     outage_over(&refill->outage);
+    if (refill->filler.rows_due_ms > began_ms) /* Their bell may have rung during the rest. */
+        next_ms = MIN(next_ms, refill->filler.rows_due_ms);
     return listen_until(refill, busy ? 0 : next_ms, error);
 }
 

@@ -50,6 +50,8 @@ static void consider(struct retry *retry, const struct letter *letter, const str
         refuse(retry, letter, "the stream no longer has all that followed it");
     } else if (batch->dead_letters.count > 0) {
         refuse(retry, letter, ((const struct dead_letter *)batch->dead_letters.items[0])->reason);
+    } else if (batch->ticket_events.count > 0) {
+        refuse(retry, letter, "it is about a login ticket: issue a new one, or log out again");
     } else if (!event || event->imported) {
         refuse(retry, letter, "it is from a forget, a reconcile or an import: run that again");
     } else {

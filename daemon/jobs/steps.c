@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/metrics.h"
 #include "mysql/read.h"
+#include "redis/login.h"
 #include "redis/settle.h"
 #include "redis/stream.h"
 
@@ -71,6 +72,7 @@ bool step_settle(struct leader *leader, struct batch *batch, struct error *error
     int64_t term = leader->checkpoint.term;
     if (!settle_received(leader, batch, error) ||
         !redis_settle_pairs(leader->redis, term, batch, error) ||
+        !redis_settle_tickets(leader->redis, term, batch, error) ||
         !redis_settle_forgotten(leader->redis, term, batch, error) ||
         !redis_settle_finish(leader->redis, term, batch, error))
         return false;

@@ -72,6 +72,15 @@ static bool add_event(struct batch *batch, struct entry_id entry, const struct f
     return true;
 }
 
+static bool add_ticket_event(struct batch *batch, const struct entry *entry, struct error *error)
+{
+    struct ticket_event *event = arena_new(&batch->arena, sizeof *event);
+    if (!ticket_event_decode(batch->model, entry, &batch->arena, event, error))
+        return false;
+    list_append_in(&batch->arena, &batch->ticket_events, event);
+    return true;
+}
+
 void batch_add(struct batch *batch, const struct entry *entry)
 {
     struct fields fields;
@@ -85,6 +94,9 @@ void batch_add(struct batch *batch, const struct entry *entry)
     if (batch->entry_count++ == 0)
         batch->first = entry->id;
     if (readable && (is_order ? add_order : add_event)(batch, entry->id, &fields, &problem))
+        return;
+    /* It has no type, so a like never comes this far. */
+    if (!readable && is_ticket_entry(entry) && add_ticket_event(batch, entry, &problem))
         return;
     struct text description = {0};
     entry_describe(entry, &description);
@@ -197,6 +209,8 @@ void batch_merge(struct batch *batch)
         for (size_t j = 0; batch->repeated && j < part->targets.count; j++)
             ((struct target *)part->targets.items[j])->recount = true;
     }
+    batch->tickets =
+        ticket_events_merge(batch->model->tickets, &batch->ticket_events, &batch->arena);
 }
 
 static void set_event_aside(struct batch *batch, struct event *event, const char *reason)
@@ -229,6 +243,14 @@ void batch_set_aside_order(struct batch *batch, const struct order *order, const
     text_format(&description, "op %s type %s id %s", order_kind_name(order->kind),
                 order->type->name, order->id);
     add_dead_letter(batch, order->entry, &description, reason);
+}
+
+void batch_set_aside_ticket(struct batch *batch, struct ticket_event *event, const char *reason)
+{
+    event->set_aside = true;
+    struct text description = {0};
+    ticket_event_describe(event, &description);
+    add_dead_letter(batch, event->entry, &description, reason);
 }
 
 bool change_deletes(const struct change *change)

@@ -10,6 +10,7 @@
 #include "model/event.h"
 #include "model/facts.h"
 #include "model/order.h"
+#include "model/ticket_event.h"
 
 struct change {
     struct pair pair;   /* first, so that a list of changes is a list of pairs */
@@ -49,8 +50,9 @@ struct batch {
     bool repeated;      /* Its entries were stored once before. */
     bool knows_gains; /* It has just been committed, and its targets' gains are all that it did. */
     int64_t began_ms; /* when it was read, by the steady clock */
-    int64_t rows_added, rows_removed; /* once it is applied */
-    struct part *parts;               /* one for each of the model's relations */
+    int64_t rows_added, rows_removed;   /* once it is applied */
+    struct part *parts;                 /* one for each of the model's relations */
+    struct list ticket_events, tickets; /* struct ticket_event, struct ticket_change */
     struct list orders, dead_letters;
     size_t dead_letter_bytes;
     struct arena arena; /* owns everything above */
@@ -73,6 +75,7 @@ void batch_merge(struct batch *batch);
 void batch_set_aside(struct batch *batch, struct change *change, bool adds, const char *reason);
 void batch_set_aside_first_add(struct batch *batch, struct change *change, const char *reason);
 void batch_set_aside_order(struct batch *batch, const struct order *order, const char *reason);
+void batch_set_aside_ticket(struct batch *batch, struct ticket_event *event, const char *reason);
 
 /* What must happen to the pair's row, given `change->pair` as it was before the batch. */
 bool change_deletes(const struct change *change);

@@ -93,7 +93,7 @@ static void bind_value(struct binding *binding, struct column *column, const cha
                column->name, value);
     else if (!column_takes(info, value))
         MISFIT(binding,
-               "column %s.%s is %s, so it cannot be \"%s\": correct the value in pairs, or change "
+               "column %s.%s is %s, so it cannot be \"%s\": correct the value, or change "
                "the column",
                binding->table->name, column->name, info->full_type, value);
 }
@@ -191,4 +191,58 @@ bool relation_bind(struct relation *relation, const struct model *model, struct 
     find_separators(relation, &relation->user_rule);
     findings->subject = NULL;
     return pairs.fits && targets.fits;
+}
+
+bool row_cache_bind(struct row_cache *cache, struct findings *findings)
+{
+    struct binding binding = {&cache->info, findings, cache->info.engine != NULL};
+    findings->subject = cache->origin;
+    if (binding.fits) {
+        cache->id_rule = bind_id(&binding, &cache->id);
+        for (size_t i = 0; i < cache->columns.count; i++)
+            bind_column(&binding, cache->columns.items[i]);
+    } else {
+        findings_add(findings, FOUND_MISSING,
+                     "there is no table %s: correct the name, create it, or grant SELECT on it",
+                     cache->table);
+    }
+    findings->subject = NULL;
+    return binding.fits;
+}
+
+/* One ticket that cannot be inserted would hold up every event behind it. */
+static void refuse_required_columns(struct binding *binding, const struct ticket_table *table)
+{
+    const char *ours[] = {table->cache.id.name, table->user.name, table->expiry.name,
+                          table->status.column.name};
+    for (size_t i = 0; i < binding->table->columns.count; i++) {
+        const struct column_info *info = binding->table->columns.items[i];
+        bool given = !info->required;
+        for (size_t j = 0; j < COUNT_OF(ours); j++)
+            given = given || strcasecmp(ours[j], info->name) == 0;
+        if (!given)
+            MISFIT(binding, "column %s.%s has no default, so no ticket can be added: give it one",
+                   binding->table->name, info->name);
+    }
+}
+
+bool ticket_table_bind(struct ticket_table *table, struct findings *findings)
+{
+    struct row_cache *cache = &table->cache;
+    struct binding binding = {&cache->info, findings};
+    findings->subject = cache->origin;
+    if (find_table(&binding, true)) {
+        cache->id_rule = bind_id(&binding, &cache->id);
+        cache->id_rule.lower = false; /* See mysql/tickets.h. */
+        if (cache->id_rule.max)
+            wrong_type(&binding, table_column(&cache->info, cache->id.name),
+                       "CHAR, VARCHAR or VARBINARY");
+        table->user_rule = bind_id(&binding, &table->user);
+        bind_time(&binding, &table->expiry);
+        bind_status(&binding, &table->status);
+    }
+    if (binding.fits)
+        refuse_required_columns(&binding, table);
+    findings->subject = NULL;
+    return binding.fits;
 }

@@ -59,6 +59,14 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
     return fields->type || FAIL(error, ERROR_INPUT, "type is not one of the config's types");
 }
 
+struct span entry_field(const struct entry *entry, const char *name)
+{
+    for (size_t i = 0; i + 1 < entry->field_count; i += 2)
+        if (span_is(unquote(entry->fields[i]), name))
+            return unquote(entry->fields[i + 1]);
+    return (struct span){0};
+}
+
 bool field_read_id(const char *name, const struct id_rule *rule, struct span value,
                    struct arena *arena, const char **id, struct error *error)
 {
@@ -80,6 +88,9 @@ void entry_describe(const struct entry *entry, struct text *text)
             text_add(text, "...");
             return;
         }
-        text_add_printable(text, entry->fields[i], DESCRIBED_VALUE_MAX);
+        if (i % 2 == 1 && span_is_any_case(unquote(entry->fields[i - 1]), TICKET_FIELD))
+            text_add(text, TICKET_HIDDEN);
+        else
+            text_add_printable(text, entry->fields[i], DESCRIBED_VALUE_MAX);
     }
 }

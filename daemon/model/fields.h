@@ -5,6 +5,10 @@
 #include "model/entry_id.h"
 #include "model/relation.h"
 
+/* This field's value is a secret, and descriptions have the second text in its place. */
+#define TICKET_FIELD "ticket"
+#define TICKET_HIDDEN "(hidden)"
+
 struct entry {
     struct entry_id id;
     const struct span *fields; /* name, value, name, value... */
@@ -21,6 +25,9 @@ struct fields {
 /* Here and in the other decoders, the error's text is the dead letter's reason. */
 MUST_CHECK bool fields_read(const struct model *model, const struct entry *entry,
                             struct fields *fields, struct error *error);
+
+/* The first field of this name, as in struct fields. */
+struct span entry_field(const struct entry *entry, const char *name);
 
 /* Checks the field of this name, and copies it into `arena`. */
 MUST_CHECK bool field_read_id(const char *name, const struct id_rule *rule, struct span value,

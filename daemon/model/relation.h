@@ -100,6 +100,11 @@ struct model {
     struct list views;     /* struct view: all that are configured */
     struct view received;
     const char *user_type; /* the type whose ids are users */
+
+    /* The login caches: model/login.h */
+    struct list row_caches;       /* struct row_cache, with that of the tickets */
+    struct ticket_table *tickets; /* NULL if they are off */
+    int64_t captcha_ttl_ms;       /* 0 if they are off */
 };
 
 struct column column_of(const struct column_info *info);

@@ -32,6 +32,17 @@ static void drop_dead_adds(const struct sieve *sieve, struct list *events)
     events->count = kept;
 }
 
+static void drop_dead_issues(const struct sieve *sieve, struct list *events)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        struct ticket_event *event = events->items[i];
+        if (!event->user || !list_find(&sieve->dead, &event->entry, compare_entries))
+            events->items[kept++] = event;
+    }
+    events->count = kept;
+}
+
 static void drop_undone_forgets(const struct sieve *sieve, struct list *orders)
 {
     size_t kept = 0;
@@ -50,5 +61,6 @@ void sieve_apply(struct sieve *sieve, struct batch *batch)
     sieve->sorted = true;
     for (size_t i = 0; i < batch->model->relations.count; i++)
         drop_dead_adds(sieve, &batch->parts[i].events);
+    drop_dead_issues(sieve, &batch->ticket_events);
     drop_undone_forgets(sieve, &batch->orders);
 }

@@ -15,8 +15,8 @@ void sieve_free(struct sieve *sieve);
 
 void sieve_add_dead(struct sieve *sieve, struct entry_id entry);
 
-/* Takes the undone forgets and the dead adds out of a batch that is not merged yet. An add's target
- * may exist by now, and be another thing with the same id. */
+/* Takes the undone forgets and the dead adds and tickets out of a batch that is not merged yet. An
+ * add's target, or a ticket's user, may exist by now, and be another thing with the same id. */
 void sieve_apply(struct sieve *sieve, struct batch *batch);
 
 #endif

@@ -12,7 +12,7 @@ static bool fit_epoch(struct time_column *time, const struct column_info *info, 
     bool wide = column_is(info, "bigint");
     if (wide && !time->unit)
         return FAIL(error, ERROR_INPUT,
-                    "can hold seconds or milliseconds: add time_unit = \"s\"; or \"ms\" to pairs");
+                    "can hold seconds or milliseconds: add time_unit = \"s\"; or \"ms\" beside it");
     bool seconds = !time->unit || strcmp(time->unit, "s") == 0;
     if (!wide && !seconds)
         return FAIL(error, ERROR_INPUT, "is too small for milliseconds: remove time_unit");

@@ -178,3 +178,12 @@ void advise_on_indexes(const struct relation *relation, struct findings *finding
     advise_target_index(targets, &targets->id, "each flush", findings);
     advise_target_index(targets, &targets->author, "each sum of likes received", findings);
 }
+
+void advise_on_cache_index(const struct row_cache *cache, struct findings *findings)
+{
+    struct text columns = {0};
+    if (index_starts_with(&cache->info, cache->id.name))
+        return;
+    sql_add(&columns, "%n", cache->id.name);
+    advise_index(cache->table, cache->id.name, "each refill", &columns, findings);
+}

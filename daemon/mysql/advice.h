@@ -3,8 +3,9 @@
 #define MYSQL_ADVICE_H
 
 #include "base/findings.h"
-#include "model/relation.h"
+#include "model/login.h"
 
 void advise_on_indexes(const struct relation *relation, struct findings *findings);
+void advise_on_cache_index(const struct row_cache *cache, struct findings *findings);
 
 #endif

@@ -38,3 +38,21 @@ bool db_code_is_clients(unsigned code)
 {
     return code >= 2000 && code < 3000;
 }
+
+bool db_code_quotes_no_value(unsigned code)
+{
+    switch (code) {
+    case DB_NO_SUCH_TABLE:
+    case 1054: /* no such column */
+    case 1364: /* no default */
+    case 1114: /* the table is full */
+    case 1290: /* read-only */
+    case 1836:
+    case 1451: /* foreign key */
+    case 1452:
+        return true;
+    default:
+        return db_classify(code) == ERROR_CONFLICT || db_code_denies_access(code) ||
+               db_code_is_clients(code);
+    }
+}

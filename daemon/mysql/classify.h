@@ -15,4 +15,7 @@ bool db_code_denies_access(unsigned code);
 /* Whether it is the client library's: the connection has failed. */
 bool db_code_is_clients(unsigned code);
 
+/* Whether its text is known to quote nothing from a statement's values. */
+bool db_code_quotes_no_value(unsigned code);
+
 #endif

@@ -8,6 +8,7 @@
 #include "mysql/read.h"
 #include "mysql/removal.h"
 #include "mysql/rows.h"
+#include "mysql/tickets.h"
 
 static bool write_rows(struct db *db, struct batch *batch, struct error *error)
 {
@@ -15,7 +16,7 @@ static bool write_rows(struct db *db, struct batch *batch, struct error *error)
     for (size_t i = 0; i < batch->model->relations.count; i++)
         if (!db_store_rows(db, batch, &batch->parts[i], error))
             return false;
-    return true;
+    return db_store_tickets(db, batch, error);
 }
 
 static bool move_counters(struct db *db, struct batch *batch, struct error *error)
@@ -76,7 +77,8 @@ bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch
 bool db_recall(struct db *db, const struct checkpoint *checkpoint, struct batch *batch,
                struct error *error)
 {
-    bool ok = db_hold_checkpoint(db, checkpoint, error);
+    bool ok = db_hold_checkpoint(db, checkpoint, error) &&
+              db_read_tickets(db, &batch->tickets, &batch->arena, error);
     for (size_t i = 0; ok && i < batch->model->relations.count; i++) {
         struct part *part = &batch->parts[i];
         ok = db_read_pairs(db, part->relation, &part->changes, error) &&

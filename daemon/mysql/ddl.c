@@ -19,6 +19,11 @@ static void add_value_column(struct text *sql, const char *name, bool is_text)
     sql_add(sql, is_text ? "  %n VARCHAR(64) NOT NULL,\n" : "  %n INT NOT NULL,\n", name);
 }
 
+static void add_status_column(struct text *sql, const struct status *status)
+{
+    add_value_column(sql, status->column.name, status->on[strspn(status->on, "-0123456789")]);
+}
+
 static void add_constant_columns(struct text *sql, const struct list *constants)
 {
     for (size_t i = 0; i < constants->count; i++) {
@@ -34,7 +39,7 @@ static void create_pairs(struct text *sql, const struct pair_table *table)
     add_constant_columns(sql, &table->where);
     sql_add(sql, "  %n " ID_TYPE ",\n  %n " ID_TYPE ",\n", table->target.name, table->user.name);
     if (status->column.name)
-        add_value_column(sql, status->column.name, status->on[strspn(status->on, "-0123456789")]);
+        add_status_column(sql, status);
     add_constant_columns(sql, &table->insert);
     if (table->time.name)
         sql_add(sql,
@@ -72,6 +77,18 @@ static void create_targets(struct text *sql, const struct model *model,
         sql_add(sql, ",\n  KEY by_author (%n)", author);
     sql_add(sql, "\n) ENGINE=InnoDB");
     text_free(&counters);
+}
+
+static void create_tickets(struct text *sql, const struct ticket_table *table)
+{
+    sql_add(sql, CREATE "%n (\n", table->cache.table);
+    sql_add(sql, "  %n VARCHAR(%d) CHARACTER SET ascii COLLATE ascii_bin NOT NULL PRIMARY KEY,\n",
+            table->cache.id.name, (int64_t)LIKESYNC_ID_MAX);
+    sql_add(sql, "  %n " ID_TYPE ",\n", table->user.name);
+    add_status_column(sql, &table->status);
+    sql_add(sql, table->expiry.unit ? "  %n BIGINT NOT NULL,\n" : "  %n DATETIME(3) NOT NULL,\n",
+            table->expiry.name);
+    sql_add(sql, "  KEY by_user (%n)\n) ENGINE=InnoDB", table->user.name);
 }
 
 /* Keeps only the first statement for a table. */
@@ -113,6 +130,10 @@ void ddl_list(const struct model *model, struct arena *arena, struct list *state
         create_pairs(&sql, &relation->pairs);
         add(statements, arena, relation->pairs.name, span_of(text_string(&sql)));
         text_clear(&sql);
+    }
+    if (model->tickets) {
+        create_tickets(&sql, model->tickets);
+        add(statements, arena, model->tickets->cache.table, span_of(text_string(&sql)));
     }
     text_free(&sql);
     add_own_tables(statements, arena);

@@ -9,7 +9,8 @@ struct ddl {
     const char *sql;   /* with no semicolon */
 };
 
-/* Adds the statements (struct ddl) for each table that the relations name, then likesync's own. */
+/* Adds the statements (struct ddl) for each table that the relations and the tickets
+ * name, then likesync's own. */
 void ddl_list(const struct model *model, struct arena *arena, struct list *statements);
 
 #endif

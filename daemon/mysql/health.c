@@ -183,15 +183,15 @@ static bool check_ids(struct health *health, const struct relation *relation,
     return true;
 }
 
-static void check_zone(struct health *health, const struct pair_table *pairs)
+static void check_zone(struct health *health, const char *table, const struct time_column *time,
+                       const char *group)
 {
-    const struct time_column *time = &pairs->time;
     if (time->name && time->kind == TIME_DATETIME && !time->zone &&
         strcmp(health->offset, "+00:00") != 0)
         findings_add(health->findings, FOUND_WARNING,
                      "%s.%s gets times in UTC, but the server's clock is at %s: say which the "
-                     "application uses, with time_zone = \"%s\"; or \"+00:00\" in pairs",
-                     pairs->name, time->name, health->offset, health->offset);
+                     "application uses, with time_zone = \"%s\"; or \"+00:00\" in %s",
+                     table, time->name, health->offset, health->offset, group);
 }
 
 static bool check_relation(struct health *health, const struct relation *relation,
@@ -199,11 +199,29 @@ static bool check_relation(struct health *health, const struct relation *relatio
 {
     const struct pair_table *pairs = &relation->pairs;
     advise_on_indexes(relation, health->findings);
-    check_zone(health, pairs);
+    check_zone(health, pairs->name, &pairs->time, "pairs");
     return check_relation_grants(health, relation, error) &&
            check_triggers(health, relation, error) &&
            check_ids(health, relation, &pairs->target, &relation->id_rule, error) &&
            check_ids(health, relation, &pairs->user, &relation->user_rule, error);
+}
+
+static bool check_row_cache(struct health *health, const struct row_cache *cache,
+                            struct error *error)
+{
+    const struct ticket_table *tickets = row_cache_tickets(cache);
+    advise_on_cache_index(cache, health->findings);
+    if (tickets) {
+        check_zone(health, cache->table, &tickets->expiry, "tickets");
+        return check_grants(health, cache->table, tickets->status.column.name,
+                            NEED_TO_KEEP_ROWS | NEED_DELETE_TO_FORGET, error);
+    }
+    bool ok = check_grants(health, cache->table, cache->id.name, NEED_SELECT, error);
+    for (size_t i = 0; ok && i < cache->columns.count; i++) {
+        const struct column *column = cache->columns.items[i];
+        ok = check_grants(health, cache->table, column->name, NEED_SELECT, error);
+    }
+    return ok;
 }
 
 bool db_check_health(struct db *db, struct findings *findings, struct error *error)
@@ -214,6 +232,10 @@ bool db_check_health(struct db *db, struct findings *findings, struct error *err
     for (size_t i = 0; ok && i < relations->count; i++) {
         const struct relation *relation = relations->items[i];
         ok = !relation->bound || check_relation(&health, relation, error);
+    }
+    for (size_t i = 0; ok && i < db->config->model.row_caches.count; i++) {
+        const struct row_cache *cache = db->config->model.row_caches.items[i];
+        ok = !cache->bound || check_row_cache(&health, cache, error);
     }
     return ok;
 }

@@ -6,6 +6,7 @@
 #include "mysql/read.h"
 #include "mysql/rows.h"
 #include "mysql/sql.h"
+#include "mysql/tickets.h"
 #include "mysql/updates.h"
 
 #include <stdio.h>
@@ -80,7 +81,7 @@ static bool forget(struct db *db, const struct order *order, struct error *error
              !delete_all(db, table, &table->target, order->id, error)))
             return false;
     }
-    return true;
+    return db_forget_tickets(db, order, error);
 }
 
 /* Keeps the oldest row. */

@@ -12,8 +12,8 @@ MUST_CHECK bool db_read_format(struct db *db, int64_t *format, struct error *err
 /* The same, but fails with ERROR_SCHEMA if they are missing. */
 MUST_CHECK bool db_require_own_tables(struct db *db, struct error *error);
 
-/* Binds every relation that fits its tables. It fails only if MySQL does. No other thread may use
- * the model meanwhile. */
+/* Binds every relation and login cache that fits its tables. It fails only if MySQL does. No other
+ * thread may use the model meanwhile. */
 MUST_CHECK bool db_fit(struct db *db, struct config *config, struct findings *findings,
                        struct error *error);
 

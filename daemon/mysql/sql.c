@@ -60,6 +60,15 @@ void sql_add_ids(struct text *sql, const struct column *column, const struct lis
     sql_add(sql, ")");
 }
 
+void sql_add_row_keys(struct text *sql, const struct list *keys)
+{
+    for (size_t i = 0; i < keys->count; i++) {
+        const struct row_key *key = keys->items[i];
+        sql_add(sql, i > 0 ? ",%v" : "(%v", &key->cache->id, key->id);
+    }
+    sql_add(sql, ")");
+}
+
 void sql_add_own_rows(struct text *sql, const struct pair_table *table)
 {
     for (size_t i = 0; i < table->where.count; i++) {

@@ -5,7 +5,7 @@
 #define MYSQL_SQL_H
 
 #include "model/facts.h"
-#include "model/relation.h"
+#include "model/login.h"
 
 /* Like printf, with these and no others:
  *   %n  const char *: a table's or column's name
@@ -16,6 +16,9 @@ void sql_add(struct text *sql, const char *format, ...);
 
 /* "`a` IN (1,2)", over a list of tallies. */
 void sql_add_ids(struct text *sql, const struct column *column, const struct list *tallies);
+
+/* "(1,2)", over a list of struct row_key. */
+void sql_add_row_keys(struct text *sql, const struct list *keys);
 
 /* "`kind` = 1 AND ": what marks the rows of this relation. It may be empty. */
 void sql_add_own_rows(struct text *sql, const struct pair_table *table);

@@ -44,12 +44,16 @@ void redis_begin_fenced(struct redis *redis, const char *name, int64_t term)
     redis_add_number(redis, term);
 }
 
+void redis_add_span(struct redis *redis, struct span argument)
+{
+    add_head(redis, argument.length);
+    text_add_span(&redis->arguments, argument);
+    text_add_span(&redis->arguments, (struct span){"\r\n", 2});
+}
+
 void redis_add(struct redis *redis, const char *argument)
 {
-    struct span span = span_of(argument);
-    add_head(redis, span.length);
-    text_add_span(&redis->arguments, span);
-    text_add_span(&redis->arguments, (struct span){"\r\n", 2});
+    redis_add_span(redis, span_of(argument));
 }
 
 void redis_add_number(struct redis *redis, int64_t number)

@@ -30,6 +30,7 @@ void redis_begin_function(struct redis *redis, const char *name);
 void redis_begin_fenced(struct redis *redis, const char *name, int64_t term);
 
 void redis_add(struct redis *redis, const char *argument);
+void redis_add_span(struct redis *redis, struct span argument);
 void redis_add_number(struct redis *redis, int64_t number);
 void redis_add_entry(struct redis *redis, struct entry_id id);
 void redis_add_cursor(struct redis *redis, uint64_t cursor);

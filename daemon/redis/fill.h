@@ -13,6 +13,7 @@ enum queue { QUEUE_NOW, QUEUE_SOON, QUEUE_BULK, QUEUE_COUNT };
 /* A sample of each queue. Starts zeroed. */
 struct wanted {
     struct list items[QUEUE_COUNT]; /* struct item */
+    struct list *asked;             /* struct row_key: for each of the model's row caches */
     bool fillable;                  /* The cache takes fills from a snapshot at: */
     struct entry_id position;
     struct arena arena;

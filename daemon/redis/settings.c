@@ -1,5 +1,7 @@
 #include "redis/settings.h"
 
+#include "model/login.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -50,6 +52,42 @@ static json_t *pack_relation(const struct relation *relation)
     return object;
 }
 
+/* The table and its key are only there so that a change of them shows in the digest. */
+static json_t *pack_row_cache(const struct row_cache *cache)
+{
+    json_t *columns = json_array();
+    for (size_t i = 0; i < cache->columns.count; i++)
+        json_array_append_new(columns,
+                              json_string(((const struct column *)cache->columns.items[i])->name));
+    json_t *object = json_pack("{s:s, s:[s, s], s:o, s:o, s:I, s:I}",  //
+                               "name", cache->name,                    //
+                               "source", cache->table, cache->id.name, //
+                               "id", pack_rule(&cache->id_rule),       //
+                               "columns", columns,                     //
+                               "ttl_ms", (json_int_t)cache->ttl_ms,    //
+                               "no_ttl_ms", (json_int_t)cache->no_ttl_ms);
+    const struct ticket_table *tickets = row_cache_tickets(cache);
+    if (tickets) {
+        json_object_set_new(object, "secret", json_true());
+        json_object_set_new(object, "user", pack_rule(&tickets->user_rule));
+        json_object_set_new(object, "step_ms", json_integer(tickets->expiry.step_ms));
+        json_object_set_new(object, "max_ms", json_integer(tickets->expiry.max_ms));
+    }
+    return memory_checked(object);
+}
+
+static void add_login_caches(json_t *settings, const struct model *model)
+{
+    json_t *caches = json_object();
+    for (size_t i = 0; i < model->row_caches.count; i++) {
+        const struct row_cache *cache = model->row_caches.items[i];
+        json_object_set_new(caches, cache->name, pack_row_cache(cache));
+    }
+    json_object_set_new(settings, "caches", caches);
+    if (model->captcha_ttl_ms > 0)
+        json_object_set_new(settings, "captcha_ttl_ms", json_integer(model->captcha_ttl_ms));
+}
+
 char *redis_settings(const struct model *model)
 {
     json_t *types = json_object();
@@ -72,6 +110,7 @@ char *redis_settings(const struct model *model)
                                  relations, "names", text_string(&names), "user_type",
                                  model->user_type, "page_max", LIKESYNC_PAGE_MAX);
     add_view(settings, &model->received);
+    add_login_caches(settings, model);
     char *text = memory_checked(json_dumps(settings, JSON_COMPACT | JSON_SORT_KEYS));
     json_decref(settings);
     text_free(&names);

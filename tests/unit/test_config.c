@@ -45,6 +45,14 @@ static void an_error_names_the_file_the_line_and_the_remedy(void **state)
         {RELATION("by_target = { key = \"k:{id}\"; sorted = true; };"), "needs times"},
         {RELATION("by_target = { key = \"k:{id}\"; }; by_user = { key = \"k:{user}\"; };"),
          "has the same keys"},
+        {"rows = [\"user\"];", "rows must be a group"},
+        {"rows = { User = { columns = [\"a\"]; }; };", "a lower-case word with a group"},
+        {"rows = { user = { }; };", "columns is missing"},
+        {"rows = { user = { columns = \"*\"; }; };", "columns must list 1 to 64 names"},
+        {"rows = { user = { columns = (\"a\", 1); }; };", "columns must list 1 to 64 names"},
+        {"tickets = { user = \"Status\"; };", "names the column status twice"},
+        {"tickets = { status = { valid = 1; }; };", "one value for valid and logged_out"},
+        {"captchas = { ttl = 60; };", "as in: ttl = \"60s\";"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text text = {0};

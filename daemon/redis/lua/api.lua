@@ -27,6 +27,14 @@ api.functions = {
   { name = 'states', module = 'reads', run = 'states', verb = FIRST_ARGUMENT },
   { name = 'users', module = 'reads', run = 'users', verb = FIRST_ARGUMENT },
   { name = 'targets', module = 'reads', run = 'targets', verb = FIRST_ARGUMENT },
+
+  { name = 'rows', module = 'rows', run = 'read' },
+  { name = 'invalidate', module = 'rows', run = 'invalidate' },
+  { name = 'ticket_issue', module = 'tickets', run = 'issue', grows = true },
+  { name = 'ticket_lookup', module = 'tickets', run = 'lookup' },
+  { name = 'ticket_logout', module = 'tickets', run = 'logout' },
+  { name = 'captcha_store', module = 'captchas', run = 'store', grows = true },
+  { name = 'captcha_check', module = 'captchas', run = 'check' },
 }
 
 -- Returns one of those as a function of the stream and the arguments.

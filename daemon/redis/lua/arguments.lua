@@ -54,6 +54,12 @@ function arguments.id(name, rule, text)
   return id
 end
 
+-- For what comes from a cookie, where a malformed id is merely one that nobody has.
+function arguments.id_or_nil(rule, text)
+  local id = unquote(text)
+  return not id_problem(rule, id) and id or nil
+end
+
 -- The ids from args[first] on.
 function arguments.ids(rule, args, first)
   local ids, short, find = { unpack(args, first) }, rule.max and #rule.max or 0, string.find

@@ -7,14 +7,17 @@
 -- Readers need not wait for the end of a long settle, though. Once it has added the authors' gains,
 -- the cache is `fillable` at its position: to lay a state over itself does no harm. Only the count
 -- of a target with pending writes must wait, as the snapshot may include their deltas.
+local caches = require('caches')
 local counts = require('counts')
 local flags = require('flags')
 local keys = require('keys')
 local overlay = require('overlay')
 local queues = require('queues')
 local recent = require('recent')
+local rows = require('rows')
 local sets = require('sets')
 local tail = require('tail')
+local ticket_states = require('ticket_states')
 
 local fill = {}
 
@@ -145,6 +148,35 @@ function fill.members(site, args)
   sets.finish_load(site, view, subject)
   queues.remove(site, view, { subject })
   return 'done'
+end
+
+-- cache count -> the rows or tickets that wait for a fill: id mark...
+function fill.asked(site, args)
+  return caches.asked(site, args[1], args[2])
+end
+
+-- epoch position cache, then for each row: id mark n, and n values
+function fill.rows(site, args)
+  check_snapshot(site, args[1], args[2])
+  local cache, at = caches.open(site, args[3]), 4
+  while at <= #args do
+    local last = at + 2 + args[at + 2]
+    if caches.is_waiting(cache, args[at], args[at + 1]) then
+      rows.put(cache, args[at], { unpack(args, at + 3, last) })
+    end
+    at = last + 1
+  end
+end
+
+-- epoch position, then for each ticket: mark ticket status user expiry
+function fill.tickets(site, args)
+  check_snapshot(site, args[1], args[2])
+  local cache = caches.open(site, 'ticket')
+  for i = 3, #args, 5 do
+    if caches.is_waiting(cache, args[i + 1], args[i]) then
+      ticket_states.put(cache, unpack(args, i + 1, i + 4))
+    end
+  end
 end
 
 -- view subject... -> the length of the bulk queue. With no arguments it only counts.

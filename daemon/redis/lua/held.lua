@@ -1,5 +1,5 @@
--- A count from before likesync, while its relation is held. MySQL's counter may lack what it has, so
--- a settle moves it by the pairs that changed, where it would replace any other count.
+-- A count from before likesync, while its relation is held. MySQL's counter may lack what it has,
+-- so a settle moves it by the pairs that changed, where it would replace any other count.
 local counts = require('counts')
 local lookup = require('lookup')
 

@@ -1,4 +1,5 @@
 -- What has become of the stream since the last leader left it, and where the next one goes on.
+local caches = require('caches')
 local entries = require('entries')
 local keys = require('keys')
 local sites = require('sites')
@@ -133,6 +134,7 @@ function history.note_process(site)
   redis.call('HSET', site.state, 'run_id', now)
   if before and before ~= now then
     redis.call('HSET', site.state, 'restarted_at', sites.now_ms(site))
+    caches.void_all(site.stream) -- Nor does an invalidation.
     return true
   end
 end

@@ -96,4 +96,29 @@ function keys.staged(site, key)
   return site.stream .. ':staged:' .. key
 end
 
+-- A cached row or ticket. The cache's name is "row:<name>" or "ticket".
+function keys.cached(site, name, id)
+  return site.stream .. ':' .. name .. ':' .. id
+end
+
+function keys.absent(site, name)
+  return site.stream .. ':absent:' .. name
+end
+
+function keys.ticket_overlay(site)
+  return site.stream .. ':overlay:tickets'
+end
+
+function keys.ledger(site)
+  return site.stream .. ':ledger'
+end
+
+function keys.blind_logouts(site)
+  return site.stream .. ':blind-logouts'
+end
+
+function keys.captcha(site, owner)
+  return site.stream .. ':captcha:' .. owner
+end
+
 return keys

@@ -2,12 +2,14 @@
 --   "all"          nothing can be trusted: read each key again
 --   "<type> <id>"  that target or user is forgotten: drop its keys, and read again those it was in
 -- Reasons wait in one set, and move to another while the daemon walks.
+local caches = require('caches')
 local entries = require('entries')
 local keys = require('keys')
 local overlay = require('overlay')
 local queues = require('queues')
 local recent = require('recent')
 local sets = require('sets')
+local ticket_states = require('ticket_states')
 
 local resync = { ALL = 'all' }
 
@@ -16,6 +18,9 @@ local REASONS_IN_A_WALK = 20
 -- reason...
 function resync.ask(site, reasons)
   redis.call('SADD', keys.resync(site.stream), unpack(reasons))
+  if reasons[1] == resync.ALL then
+    caches.void_all(site.stream)
+  end
 end
 
 function resync.is_due(site)
@@ -119,6 +124,9 @@ end
 -- key cursor -> [next cursor]
 -- One step through one overlay. Drops the pending writes that no settle will come for.
 function resync.clean_overlay(site, args)
+  if args[1] == keys.ticket_overlay(site) then
+    return { ticket_states.clean_overlay(site, args[2]) }
+  end
   local name, id = keys.parse_overlay(site, args[1])
   local relation = site.settings.relations[name]
   if not relation then
@@ -139,8 +147,9 @@ end
 -- cursor -> [next cursor, overlay keys]. One step through the whole database.
 function resync.find_overlays(site, args)
   local page, found = redis.call('SCAN', args[1], 'COUNT', 500, 'TYPE', 'hash'), {}
+  local of_tickets = site.settings.caches.ticket and keys.ticket_overlay(site)
   for _, key in ipairs(page[2]) do
-    if keys.parse_overlay(site, key) then
+    if key == of_tickets or keys.parse_overlay(site, key) then
       found[#found + 1] = key
     end
   end

@@ -4,17 +4,21 @@
 -- first call records that entry as `settling`, and finish records it as `settled`. Authors come
 -- first, and then pairs. A new leader can repeat a settle that was cut short, since it sends only
 -- absolute values.
+local caches = require('caches')
 local counts = require('counts')
 local entries = require('entries')
 local flags = require('flags')
 local held = require('held')
 local history = require('history')
+local ledger = require('ledger')
 local overlay = require('overlay')
 local queues = require('queues')
 local recent = require('recent')
 local resync = require('resync')
+local rows = require('rows')
 local sets = require('sets')
 local sites = require('sites')
+local ticket_states = require('ticket_states')
 
 local settle = {}
 
@@ -166,10 +170,24 @@ function settle.pairs(site, args)
   end
 end
 
+-- last, then for each ticket: ticket status user expiry
+function settle.tickets(site, args)
+  begin(site, args[1])
+  local cache = caches.open(site, 'ticket')
+  for i = 2, #args, 4 do
+    ticket_states.put(cache, unpack(args, i, i + 3))
+    ticket_states.settle(site, args[i], args[1])
+  end
+  ledger.prune(site)
+end
+
 -- last, then "type id" for each target or user whose rows were removed
 function settle.forgotten(site, args)
   begin(site, table.remove(args, 1))
   resync.ask(site, args)
+  for _, reason in ipairs(args) do
+    rows.forget(site, reason:match('^(%S+) (%S+)$'))
+  end
 end
 
 -- last entries orders

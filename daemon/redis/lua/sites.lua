@@ -81,6 +81,12 @@ function sites.open_positioned(stream, term)
   return site
 end
 
+function sites.check_backlog(site)
+  if redis.call('XLEN', site.stream) - site.retained >= site.backlog_limit then
+    error('BACKLOG ' .. site.backlog_limit .. ' events are waiting for MySQL', 0)
+  end
+end
+
 function sites.now_ms(site)
   if not site.now_ms then
     local time = redis.call('TIME')

@@ -9,6 +9,7 @@ local overlay = require('overlay')
 local queues = require('queues')
 local recent = require('recent')
 local sets = require('sets')
+local sites = require('sites')
 
 local writes = {}
 
@@ -25,9 +26,8 @@ end
 -- An add that changes nothing says so, which spares the daemon a failed insert: see mysql/rows.h.
 local function append(site, relation, id, user, state, cached)
   local stream, op, type_name = site.stream, entries.op(relation, state), relation.type
-  if redis.call('XLEN', stream) - site.retained >= site.backlog_limit then
-    error('BACKLOG ' .. site.backlog_limit .. ' events are waiting for MySQL', 0)
-  elseif state == 1 and cached == 1 then
+  sites.check_backlog(site)
+  if state == 1 and cached == 1 then
     return redis.call('XADD', stream, '*', 'op', op, 'type', type_name, 'id', id, 'user', user,
       'likesync_repeat', '1')
   end
