@@ -40,10 +40,14 @@ static enum likesync_status read_page(struct likesync *client, const char *funct
     snprintf(offset_text, sizeof offset_text, "%" PRId64, offset);
     snprintf(limit_text, sizeof limit_text, "%" PRId64, listing.limit);
     struct call call = {
-        function,          READS,
-        .verb = verb,      .words = {type, viewer, subject, offset_text, limit_text},
-        .word_count = 5,   .decode = decode_page,
-        .result = &listing};
+        .function = function,
+        .effect = READS,
+        .verb = verb,
+        .words = {type, viewer, subject, offset_text, limit_text},
+        .word_count = 5,
+        .decode = decode_page,
+        .result = &listing,
+    };
     return likesync_run(client, &call);
 }
 

@@ -11,10 +11,15 @@ enum likesync_status likesync_ticket_issue(struct likesync *client, const char *
     *expires_ms = LIKESYNC_UNKNOWN;
     char lifetime[24];
     snprintf(lifetime, sizeof lifetime, "%" PRId64, lifetime_ms);
-    struct call call = {"likesync_ticket_issue", WRITES,
-                        .secret = true,          .words = {ticket, user, lifetime},
-                        .word_count = 3,         .decode = decode_lone_number,
-                        .result = expires_ms};
+    struct call call = {
+        .function = "likesync_ticket_issue",
+        .effect = WRITES,
+        .secret = true,
+        .words = {ticket, user, lifetime},
+        .word_count = 3,
+        .decode = decode_lone_number,
+        .result = expires_ms,
+    };
     return likesync_run(client, &call);
 }
 
@@ -32,24 +37,40 @@ enum likesync_status likesync_ticket_lookup(struct likesync *client, const char 
                                             struct likesync_login *login)
 {
     *login = (struct likesync_login){.expires_ms = LIKESYNC_UNKNOWN};
-    struct call call = {"likesync_ticket_lookup", READS,           .secret = true,
-                        .words = {ticket},        .word_count = 1, .decode = decode_login,
-                        .result = login};
+    struct call call = {
+        .function = "likesync_ticket_lookup",
+        .effect = READS,
+        .secret = true,
+        .words = {ticket},
+        .word_count = 1,
+        .decode = decode_login,
+        .result = login,
+    };
     return likesync_run(client, &call);
 }
 
 enum likesync_status likesync_ticket_logout(struct likesync *client, const char *ticket)
 {
-    struct call call = {"likesync_ticket_logout", WRITES, .secret = true, .words = {ticket},
-                        .word_count = 1};
+    struct call call = {
+        .function = "likesync_ticket_logout",
+        .effect = WRITES,
+        .secret = true,
+        .words = {ticket},
+        .word_count = 1,
+    };
     return likesync_run(client, &call);
 }
 
 enum likesync_status likesync_captcha_store(struct likesync *client, const char *owner,
                                             const char *text)
 {
-    struct call call = {"likesync_captcha_store", WRITES, .secret = true, .words = {owner, text},
-                        .word_count = 2};
+    struct call call = {
+        .function = "likesync_captcha_store",
+        .effect = WRITES,
+        .secret = true,
+        .words = {owner, text},
+        .word_count = 2,
+    };
     return likesync_run(client, &call);
 }
 
@@ -57,9 +78,15 @@ enum likesync_status likesync_captcha_check(struct likesync *client, const char 
                                             const char *answer, int *correct)
 {
     int64_t verdict = 0;
-    struct call call = {"likesync_captcha_check", WRITES_ONCE,     .secret = true,
-                        .words = {owner, answer}, .word_count = 2, .decode = decode_lone_number,
-                        .result = &verdict};
+    struct call call = {
+        .function = "likesync_captcha_check",
+        .effect = WRITES_ONCE,
+        .secret = true,
+        .words = {owner, answer},
+        .word_count = 2,
+        .decode = decode_lone_number,
+        .result = &verdict,
+    };
     enum likesync_status status = likesync_run(client, &call);
     *correct = verdict == 1;
     return status;

@@ -25,9 +25,17 @@ static enum likesync_status read_states(struct likesync *client, const char *fun
 {
     for (size_t i = 0; i < id_count; i++)
         states[i] = (struct likesync_state){LIKESYNC_UNKNOWN, LIKESYNC_UNKNOWN};
-    struct call call = {function,        READS,      .verb = verb,         .words = {type, viewer},
-                        .word_count = 2, .ids = ids, .id_count = id_count, .decode = decode_states,
-                        .result = states};
+    struct call call = {
+        .function = function,
+        .effect = READS,
+        .verb = verb,
+        .words = {type, viewer},
+        .word_count = 2,
+        .ids = ids,
+        .id_count = id_count,
+        .decode = decode_states,
+        .result = states,
+    };
     return likesync_run(client, &call);
 }
 
@@ -56,7 +64,12 @@ enum likesync_status likesync_received(struct likesync *client, const char *user
 {
     *count = LIKESYNC_UNKNOWN;
     struct call call = {
-        "likesync_received",          READS,          .words = {user}, .word_count = 1,
-        .decode = decode_lone_number, .result = count};
+        .function = "likesync_received",
+        .effect = READS,
+        .words = {user},
+        .word_count = 1,
+        .decode = decode_lone_number,
+        .result = count,
+    };
     return likesync_run(client, &call);
 }

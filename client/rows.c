@@ -71,9 +71,16 @@ enum likesync_status likesync_rows(struct likesync *client, const char *name,
 {
     for (size_t i = 0; i < id_count; i++)
         rows[i] = (struct likesync_row){LIKESYNC_UNKNOWN};
-    struct call call = {"likesync_rows",       READS,         .words = {name},
-                        .word_count = 1,       .ids = ids,    .id_count = id_count,
-                        .decode = decode_rows, .result = rows};
+    struct call call = {
+        .function = "likesync_rows",
+        .effect = READS,
+        .words = {name},
+        .word_count = 1,
+        .ids = ids,
+        .id_count = id_count,
+        .decode = decode_rows,
+        .result = rows,
+    };
     return likesync_run(client, &call);
 }
 

@@ -19,10 +19,15 @@ static enum likesync_status write_pair(struct likesync *client, const char *func
                                        struct likesync_change *change)
 {
     *change = (struct likesync_change){LIKESYNC_UNKNOWN, LIKESYNC_UNKNOWN, LIKESYNC_UNKNOWN};
-    struct call call = {function,        effect,
-                        .verb = verb,    .words = {type, id, user},
-                        .word_count = 3, .decode = decode_change,
-                        .result = change};
+    struct call call = {
+        .function = function,
+        .effect = effect,
+        .verb = verb,
+        .words = {type, id, user},
+        .word_count = 3,
+        .decode = decode_change,
+        .result = change,
+    };
     return likesync_run(client, &call);
 }
 
