@@ -219,7 +219,7 @@ static void refuse_required_columns(struct binding *binding, const struct ticket
         const struct column_info *info = binding->table->columns.items[i];
         bool given = !info->required;
         for (size_t j = 0; j < COUNT_OF(ours); j++)
-            given = given || strcasecmp(ours[j], info->name) == 0;
+            given = given || (ours[j] && strcasecmp(ours[j], info->name) == 0);
         if (!given)
             MISFIT(binding, "column %s.%s has no default, so no ticket can be added: give it one",
                    binding->table->name, info->name);

@@ -106,7 +106,7 @@ static void log_tickets_out(struct text *sql, const struct relation *unused,
         sql_add(sql, ", %n = %n", expiry, expiry);
     sql_add(sql, " WHERE %n IN ", table->cache.id.name);
     sql_add_row_keys(sql, changes);
-    sql_add(sql, " AND CAST(CONVERT(%n USING ascii) AS BINARY) IN ", table->cache.id.name);
+    sql_add(sql, " AND CAST(CONVERT(%n USING utf8mb4) AS BINARY) IN ", table->cache.id.name);
     sql_add_row_keys(sql, changes);
     sql_add(sql, " AND ");
     sql_add_holds(sql, &table->status);

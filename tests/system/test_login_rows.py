@@ -1,4 +1,5 @@
 """Cached rows, captchas, and the settings of all the login caches."""
+import itertools
 import re
 import signal
 
@@ -6,7 +7,7 @@ import login
 import pytest
 import redis
 from login import drop_cached, refusal, rows
-from rig import ROOT, STREAM, function
+from rig import ROOT, STREAM, function, meanwhile
 from servers import until
 
 QUEUE, ABSENT = f"{STREAM}:queue:row:user", f"{STREAM}:absent:row:user"
@@ -52,8 +53,8 @@ def test_a_change_shows_after_an_invalidation_or_a_lifetime(bare):
     until(lambda: rig.once("rows", "user", 21), [user("later")])
 
 
-@pytest.mark.parametrize("meanwhile", ["nothing", "another ask", "every key goes"])
-def test_a_slow_fill_cannot_put_the_old_row_back(rig, meanwhile):
+@pytest.mark.parametrize("then", ["nothing", "another ask", "every key goes"])
+def test_a_slow_fill_cannot_put_the_old_row_back(rig, then):
     trap = rig.trap("before-row-fill")
     rig.once("rows", "user", 1, 2, 20)
     rig.start()
@@ -61,10 +62,10 @@ def test_a_slow_fill_cannot_put_the_old_row_back(rig, meanwhile):
     rename(rig, 1, "new")
     rig.insert("user (id, username)", [(20, "late")])
     rig.send([function("invalidate", "user", 1), function("invalidate", "user", 20)])
-    if meanwhile == "every key goes":
+    if then == "every key goes":
         drop_cached(rig)
         rig.redis.delete(QUEUE)
-    if meanwhile != "nothing":
+    if then != "nothing":
         rig.once("rows", "user", 1, 20)
     trap.release()
     assert rows(rig, 1, 2, 20) == [user("new"), user("name2"), user("late")]
@@ -116,6 +117,11 @@ def test_made_up_ids_take_limited_room_and_do_not_hold_up_likes(rig):
     until(lambda: rig.redis.zcard(QUEUE), 0)
     assert rig.redis.zcard(ABSENT) == 10000
     assert rig.redis.dbsize() < 20
+
+    firsts = itertools.count(30000, 7000)
+    with meanwhile(lambda: guess(next(firsts))):
+        until(lambda: rig.redis.zcard(QUEUE) > 4000)
+        assert [rig.call("likes", "post", 7, post) for post in range(2, 7)] == [[[0, 0]]] * 5
 
 
 def test_rows_are_read_again_after_whatever_may_have_hidden_an_invalidation(rig):

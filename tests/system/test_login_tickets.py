@@ -100,6 +100,7 @@ def test_tickets_are_compared_as_bytes_and_duplicate_rows_must_agree(rig):
         store_ticket(rig, ticket)
         store_ticket(rig, ticket, user, status)
     store_ticket(rig, "banned", status=2)
+    store_ticket(rig, "twicé")  # which the collation takes for "twice"
     rig.start()
     assert lookups(rig, start + "a", start + "b", start + "A") == [first, second, []]
     assert lookups(rig, "twice", "once-out", "two-users", "banned") == [first, [], [], []]
@@ -107,7 +108,7 @@ def test_tickets_are_compared_as_bytes_and_duplicate_rows_must_agree(rig):
     assert from_mysql(rig, start + "B") == [upper]
     rig.send(function("ticket_logout", ticket) for ticket in (start + "A", start + "B", "twice"))
     assert from_mysql(rig, start + "a", start + "b", start + "B") == [first, second, []]
-    assert rig.sql("SELECT status FROM login_ticket WHERE ticket = 'twice'") == [(1,), (1,)]
+    assert stored_tickets(rig)[-5:-2] == [("twice", 7, 1), ("twice", 7, 1), ("twicé", 7, 0)]
 
 
 def test_an_issue_can_be_repeated_but_revives_nothing_and_changes_no_user(rig):
