@@ -30,6 +30,7 @@ void redis_begin_function(struct redis *redis, const char *name);
 void redis_begin_fenced(struct redis *redis, const char *name, int64_t term);
 
 void redis_add(struct redis *redis, const char *argument);
+void redis_add_span(struct redis *redis, struct span argument);
 void redis_add_number(struct redis *redis, int64_t number);
 void redis_add_entry(struct redis *redis, struct entry_id id);
 void redis_add_cursor(struct redis *redis, uint64_t cursor);
@@ -53,6 +54,9 @@ MUST_CHECK bool redis_call_for_truth(struct redis *redis, bool *truth, struct er
 bool redis_refused_with(const struct redis *redis, const char *text);
 
 MUST_CHECK bool redis_connect(struct redis *redis, struct error *error);
+
+/* A further connection, which the caller owns and whose strings are not cut. NULL on failure. */
+redisContext *redis_dial_primary(struct redis *redis, struct error *error);
 
 /* Describes a failure of the connection itself, and closes it. Returns false. */
 bool redis_lost(struct redis *redis, struct error *error);

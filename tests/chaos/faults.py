@@ -85,8 +85,8 @@ def drop_mysql_connections(scene, rng, play):
 
 
 def lose_commit_reply(scene, rng, play):
-    scene.proxy.loses_commit_reply.set()
-    while scene.proxy.loses_commit_reply.is_set():
+    scene.proxy.lose("COMMIT", "close")
+    while scene.proxy.faults:
         play_for(0.5, play)
 
 

@@ -59,7 +59,7 @@ class Scene(contextlib.ExitStack):
         self.callback(self.rig.close)
         self.rig.set_up(SETTINGS, targets)
         self.redis_address, self.mysql_address = folder / "redis", folder / "mysql"
-        self.proxy = self.enter_context(Proxy.at(self.mysql_address, mysql_server.socket))
+        self.proxy = self.enter_context(Proxy(mysql_server.socket, self.mysql_address))
         self.redis_address.symlink_to(redis_server.socket)
         self.spare = self.enter_context(TcpRedisServer())
         self.survivor, self.mortal = Daemon(self, "survivor"), Daemon(self, "mortal")

@@ -1,21 +1,23 @@
-"""Stands between the daemon and a server, so that a test can cut the line or move the address."""
+"""Stands before a server, so that a test can cut the line, lose a reply or move the address."""
 import contextlib
+import select
 import socket
 import threading
 
 
 class Proxy:
-    """Listens on `listener`, and connects each client to the Unix socket that `target` names."""
+    """Connects each client to the Unix socket that `target` names. It listens at `path`, or else on
+    a loopback `port`."""
 
-    def __init__(self, listener, target):
-        self.listener, self.target = listener, target
-        self.open = set()
-        self.loses_commit_reply = threading.Event()  # It clears itself once that has happened.
+    def __init__(self, target, path=None):
+        self.target, self.clients = target, set()
+        self.lose("")
+        if path:
+            self.listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        else:
+            self.listener = socket.create_server(("127.0.0.1", 0))
+            self.port = self.listener.getsockname()[1]
         threading.Thread(target=self.accept, daemon=True).start()
-
-    @classmethod
-    def at(cls, path, target):
-        return cls(socket.create_server(str(path), family=socket.AF_UNIX), target)
 
     def __enter__(self):
         return self
@@ -26,7 +28,14 @@ class Proxy:
         self.cut()
 
     def cut(self):
-        hang_up(*self.open.copy())
+        for client in self.clients.copy():
+            hang_up(client)
+
+    def lose(self, word, *faults):
+        """The server runs the next requests with this word. Then comes a "close" or "silence" for
+        each, in place of its reply. `faults` has those that are still to come. The word
+        "COMMIT" counts only on a connection that has inserted rows."""
+        self.word, self.faults = word.encode(), list(faults)
 
     def accept(self):
         with contextlib.suppress(OSError):
@@ -35,36 +44,28 @@ class Proxy:
                 threading.Thread(target=self.serve, args=[client], daemon=True).start()
 
     def serve(self, client):
+        self.clients.add(client)
         with client, socket.socket(socket.AF_UNIX) as server, contextlib.suppress(OSError):
             server.connect(self.target)
-            self.open.add(client)
-            mute = threading.Event()
-            replies = threading.Thread(target=self.pass_replies, args=(server, client, mute))
-            replies.start()
-            self.pass_requests(client, server, mute)
-            replies.join()
-            self.open.discard(client)
+            self.relay(client, server)
+        self.clients.discard(client)
 
-    def pass_requests(self, client, server, mute):
-        has_inserted = False
-        with contextlib.suppress(OSError):
-            while data := client.recv(1 << 16):
+    def relay(self, client, server):
+        fault, has_inserted = None, False
+        while True:
+            source = select.select([client, server], [], [])[0][0]
+            data = source.recv(1 << 16)
+            if not data or (source is server and fault == "close"):
+                return
+            if source is client:
                 has_inserted = has_inserted or b"INSERT INTO `" in data
-                if has_inserted and data.endswith(b"COMMIT") and self.loses_commit_reply.is_set():
-                    mute.set()
+                is_due = self.word in data and (has_inserted or self.word != b"COMMIT")
+                fault = self.faults.pop(0) if self.faults and is_due else None
                 server.sendall(data)
-        hang_up(client, server)
-
-    def pass_replies(self, server, client, mute):
-        with contextlib.suppress(OSError):
-            while (data := server.recv(1 << 16)) and not mute.is_set():
+            elif not fault:
                 client.sendall(data)
-        if mute.is_set():
-            self.loses_commit_reply.clear()
-        hang_up(client, server)
 
 
-def hang_up(*connections):
-    for connection in connections:
-        with contextlib.suppress(OSError):
-            connection.shutdown(socket.SHUT_RDWR)
+def hang_up(connection):
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

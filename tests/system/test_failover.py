@@ -27,7 +27,7 @@ def replica(rig):
 @contextlib.contextmanager
 def through_proxy(rig, server):
     path = rig.folder / "proxy"
-    with Proxy.at(path, server.socket) as proxy:
+    with Proxy(server.socket, path) as proxy:
         rig.config.write_text(rig.config.read_text().replace(server.socket, str(path)))
         yield proxy
 
@@ -145,9 +145,9 @@ def test_a_commit_whose_reply_is_lost_counts_once(bare, layout):
     with through_proxy(bare, bare.mysql_server) as proxy:
         bare.start()
         assert bare.call("received", 1001) == 0
-        proxy.loses_commit_reply.set()
+        proxy.lose("COMMIT", "close")
         bare.send([function("like", "post", 1, 1), event("like", "post", 404, 1)])
-        until(proxy.loses_commit_reply.is_set, False)
+        until(lambda: proxy.faults, [])
         bare.wait()
         bare.assert_likes({(1, 1)})
         assert bare.call("likes", "post", 1, 1) == [[1, 1]]

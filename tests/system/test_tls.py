@@ -1,7 +1,6 @@
 """TLS to both servers, with certificates for `localhost` from an authority of the test's own."""
 import os
 import re
-import socket
 import subprocess
 from pathlib import Path
 
@@ -99,9 +98,9 @@ def test_there_is_no_falling_back_to_plain_text(rig, pki, server):
     no_tls = "--tls-version=" if MysqlServer.oracle else "--skip-ssl"
     with (
         MysqlServer(no_tls) if server == "mysql" else RedisServer() as plain,
-        Proxy(socket.create_server(("127.0.0.1", 0)), plain.socket) as proxy,
+        Proxy(plain.socket) as proxy,
     ):
-        use_tls(rig, pki, server, port=proxy.listener.getsockname()[1])
+        use_tls(rig, pki, server, port=proxy.port)
         complaint = rig.complaint("run", "--drain", code=3)
     assert "SSL is required" in complaint or "no TLS handshake" in complaint
 
