@@ -95,3 +95,13 @@ bool index_starts_with(const struct table_info *table, const char *column)
 {
     return has_index(table, &(struct list){0}, column, NULL);
 }
+
+bool index_has_part_of(const struct table_info *table, const char *column)
+{
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const struct index_info *index = table->indexes.items[i];
+        if (index->partial && strcasecmp(index->columns.items[0], column) == 0)
+            return true;
+    }
+    return false;
+}

@@ -20,5 +20,6 @@ bool index_includes_status(const struct pair_table *pairs, const struct index_in
 bool index_finds_rows(const struct pair_table *pairs, const char *first, const char *second);
 
 bool index_starts_with(const struct table_info *table, const char *column);
+bool index_has_part_of(const struct table_info *table, const char *column);
 
 #endif

@@ -25,6 +25,7 @@ struct index_info {
     const char *name; /* "PRIMARY" for that key */
     bool unique;
     bool usable;         /* not hidden from the optimizer */
+    bool partial;        /* It has only the start of its first column's values. */
     struct list columns; /* their names; "" for an expression */
 };
 

@@ -25,8 +25,8 @@ static void select_rows(struct text *sql, const struct relation *unused, const s
         sql_add(sql, may_be_huge(table_column(&cache->info, name)) ? ", LEFT(%n, %d)" : ", %n",
                 name, (int64_t)ROW_BYTES_MAX + 1);
     }
-    sql_add(sql, " FROM %n WHERE %n IN ", cache->table, cache->id.name);
-    sql_add_row_keys(sql, rows);
+    sql_add(sql, " FROM %n WHERE ", cache->table);
+    sql_add_row_match(sql, rows);
 }
 
 static struct cell *copy_cells(MYSQL_ROW values, const unsigned long *lengths, size_t count,

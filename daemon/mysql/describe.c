@@ -77,6 +77,7 @@ static bool describe_indexes(struct db *db, struct arena *arena, struct table_in
             index = arena_new(arena, sizeof *index);
             index->name = copy(arena, field(db, row, "Key_name"));
             index->unique = db_number(field(db, row, "Non_unique")) == 0;
+            index->partial = field(db, row, "Sub_part")[0];
             index->usable = strcmp(field(db, row, "Visible"), "NO") != 0 &&
                             strcmp(field(db, row, "Ignored"), "YES") != 0;
             list_append_in(arena, &table->indexes, index);

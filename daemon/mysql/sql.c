@@ -69,6 +69,30 @@ void sql_add_row_keys(struct text *sql, const struct list *keys)
     sql_add(sql, ")");
 }
 
+/* For values that are longer than a prefix index, MySQL 9.6 reads the whole table, unless they come
+ * with LIKE. No id has a double quote, so that can be the escape. */
+void sql_add_row_match(struct text *sql, const struct list *keys)
+{
+    const struct row_cache *cache = ((const struct row_key *)keys->items[0])->cache;
+    if (!index_has_part_of(&cache->info, cache->id.name)) {
+        sql_add(sql, "%n IN ", cache->id.name);
+        sql_add_row_keys(sql, keys);
+        return;
+    }
+    struct text pattern = {0};
+    for (size_t i = 0; i < keys->count; i++) {
+        text_clear(&pattern);
+        for (const char *c = ((const struct row_key *)keys->items[i])->id; *c; c++) {
+            text_add(&pattern, *c == '%' || *c == '_' ? "\"" : "");
+            text_add_span(&pattern, (struct span){c, 1});
+        }
+        sql_add(sql, i > 0 ? " OR " : "(");
+        sql_add(sql, "%n LIKE %s ESCAPE '\"'", cache->id.name, text_string(&pattern));
+    }
+    sql_add(sql, ")");
+    text_free(&pattern);
+}
+
 void sql_add_own_rows(struct text *sql, const struct pair_table *table)
 {
     for (size_t i = 0; i < table->where.count; i++) {

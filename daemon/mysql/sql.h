@@ -20,6 +20,9 @@ void sql_add_ids(struct text *sql, const struct column *column, const struct lis
 /* "(1,2)", over a list of struct row_key. */
 void sql_add_row_keys(struct text *sql, const struct list *keys);
 
+/* The condition that finds their rows, as their column's collation sees it. */
+void sql_add_row_match(struct text *sql, const struct list *keys);
+
 /* "`kind` = 1 AND ": what marks the rows of this relation. It may be empty. */
 void sql_add_own_rows(struct text *sql, const struct pair_table *table);
 

@@ -38,8 +38,8 @@ static void select_tickets(struct text *sql, const struct relation *unused,
     sql_add_time_column(sql, &table->expiry);
     sql_add(sql, ", ");
     sql_add_holds(sql, &table->status);
-    sql_add(sql, " FROM %n WHERE %n IN ", table->cache.table, table->cache.id.name);
-    sql_add_row_keys(sql, tickets);
+    sql_add(sql, " FROM %n WHERE ", table->cache.table);
+    sql_add_row_match(sql, tickets);
 }
 
 static bool take_tickets(struct db *db, const struct pieces *pieces, const struct list *tickets,
@@ -93,7 +93,7 @@ static void insert_tickets(struct text *sql, const struct relation *unused,
     }
 }
 
-/* The first list finds the rows by their index, and the second tells cases apart. */
+/* The first condition finds the rows by their index, and the second tells cases apart. */
 static void log_tickets_out(struct text *sql, const struct relation *unused,
                             const struct list *changes)
 {
@@ -104,8 +104,8 @@ static void log_tickets_out(struct text *sql, const struct relation *unused,
     sql_add_status(sql, &table->status, false);
     if (table_column(&table->cache.info, expiry)->stamped)
         sql_add(sql, ", %n = %n", expiry, expiry);
-    sql_add(sql, " WHERE %n IN ", table->cache.id.name);
-    sql_add_row_keys(sql, changes);
+    sql_add(sql, " WHERE ");
+    sql_add_row_match(sql, changes);
     sql_add(sql, " AND CAST(CONVERT(%n USING utf8mb4) AS BINARY) IN ", table->cache.id.name);
     sql_add_row_keys(sql, changes);
     sql_add(sql, " AND ");
