@@ -32,8 +32,8 @@ void batch_free(struct batch *batch)
 }
 
 /* Takes the description, and frees it. */
-static void add_dead_letter(struct batch *batch, struct entry_id entry, struct text *description,
-                            const char *reason)
+static struct dead_letter *add_dead_letter(struct batch *batch, struct entry_id entry,
+                                           struct text *description, const char *reason)
 {
     char *printable = arena_copy(&batch->arena, reason, strnlen(reason, REASON_MAX));
     for (char *c = printable; *c; c++)
@@ -49,6 +49,7 @@ static void add_dead_letter(struct batch *batch, struct entry_id entry, struct t
     list_append(&batch->dead_letters, letter);
     batch->dead_letter_bytes += description->length + strlen(printable);
     text_free(description);
+    return letter;
 }
 
 static bool add_order(struct batch *batch, struct entry_id entry, const struct fields *fields,
@@ -218,7 +219,7 @@ static void set_event_aside(struct batch *batch, struct event *event, const char
     event->set_aside = true;
     struct text description = {0};
     event_describe(event, &description);
-    add_dead_letter(batch, event->entry, &description, reason);
+    add_dead_letter(batch, event->entry, &description, reason)->retried = event->retried;
 }
 
 void batch_set_aside(struct batch *batch, struct change *change, bool adds, const char *reason)

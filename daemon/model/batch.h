@@ -37,6 +37,7 @@ struct part {
 struct dead_letter {
     struct entry_id entry;
     const char *event, *reason; /* printable ASCII */
+    bool retried;               /* It takes the place of an earlier letter. */
 };
 
 struct batch {

@@ -39,7 +39,8 @@ bool event_decode(const struct model *model, struct entry_id entry, const struct
 {
     *event = (struct event){.entry = entry,
                             .imported = fields->imported.bytes != NULL,
-                            .repeats = fields->repeat.bytes != NULL};
+                            .repeats = fields->repeat.bytes != NULL,
+                            .retried = fields->retried.bytes != NULL};
     return find_relation(model, fields, event, error) &&
            field_read_id("id", &event->relation->id_rule, fields->id, arena, &event->id, error) &&
            field_read_id("user", &event->relation->user_rule, fields->user, arena, &event->user,

@@ -14,6 +14,7 @@ struct event {
     bool at_is_null;  /* A dump has no time for it, and the column takes NULL. */
     bool imported;    /* The counter may include it already, so a recount follows instead. */
     bool repeats;     /* The cache said that its pair held already. */
+    bool retried;     /* It was a dead letter before. */
     bool set_aside;   /* as a dead letter */
 };
 

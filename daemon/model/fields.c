@@ -37,6 +37,7 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
         {"likesync_least", &fields->least},
         {"likesync_imported", &fields->imported},
         {"likesync_repeat", &fields->repeat},
+        {"likesync_retried", &fields->retried},
     };
     *fields = (struct fields){0};
     if (!check_size(entry, error))

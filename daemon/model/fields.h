@@ -18,7 +18,7 @@ struct entry {
 /* Without JSON's quotes. `bytes` is NULL for one that is missing. */
 struct fields {
     struct span op, id, user, at;
-    struct span verb, least, imported, repeat; /* only likesync writes these */
+    struct span verb, least, imported, repeat, retried; /* only likesync writes these */
     const struct type *type;
 };
 

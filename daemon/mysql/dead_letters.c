@@ -71,7 +71,10 @@ bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, s
         return false;
     list_sort(letters, compare_letters);
     size_t room = (size_t)MAX(db->config->dead_letter_limit - count.listed, 0);
-    struct list listed = list_slice(letters, 0, room);
+    struct list listed = {0};
+    for (size_t i = 0; i < letters->count; i++)
+        if (i < room || ((const struct dead_letter *)letters->items[i])->retried)
+            list_append_in(&batch->arena, &listed, letters->items[i]);
     if (!insert(db, checkpoint, &listed, error))
         return false;
     sql_add(db_statement(db),

@@ -7,8 +7,8 @@
 #include "model/sieve.h"
 #include "mysql/connection.h"
 
-/* A step of a commit. Sorts the letters into stream order. Those past the limit are only counted.
- */
+/* A step of a commit. Sorts the letters into stream order. Those past the limit are only counted,
+ * unless they come from a retry, which closes the letter that they were. */
 MUST_CHECK bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint,
                                       struct batch *batch, struct error *error);
 

@@ -127,6 +127,16 @@ def test_a_retry_stores_what_it_can_with_its_first_time(rig):
     assert ["type is not" in reason for reason in reasons(rig)] == [True]
 
 
+def test_a_retry_that_fails_again_is_listed_although_the_list_is_full(rig):
+    rig.send([event("like", "post", 404, 1), event("like", "post", 404, 2)])
+    rig.drain()
+    rig.configure("dead_letter_limit = 1;")
+    assert outcomes(rig, rig.json("dead", "list")[0]["id"], code=1) == {"failed": 1}
+    add_post(rig, 404)
+    assert outcomes(rig, "--all") == {"stored": 2}
+    assert rig.status("dead") == 0
+
+
 LATER = [event("unlike", "post", 404, 1), function("unlike", "post", 404, 1)]
 LATER += [("XADD", STREAM, "*", "op", "forget", "type", "user", "id", 1)]
 

@@ -31,7 +31,7 @@ function retry.append(site, args)
   for i = 2, #args, 5 do
     local op, type_name, id, user, at = unpack(args, i, i + 4)
     appended[#appended + 1] = redis.call('XADD', site.stream, '*', 'op', op, 'type', type_name,
-      'id', id, 'user', user, 'at', at)
+      'id', id, 'user', user, 'at', at, 'likesync_retried', '1')
   end
   return appended
 end
