@@ -109,6 +109,7 @@ static bool stand_by(struct sync *sync, struct error *error)
     if (!sync->standing_by)
         log_info("another daemon leads this stream: standing by");
     sync->standing_by = true;
+    sync->leader.is_newcomer = false; /* Another daemon shares its Redis. */
     outage_over(&sync->outage);
     stop_wait(TICK_MS, -1);
     if (!sync->leader.team->drains)

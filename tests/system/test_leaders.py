@@ -241,6 +241,27 @@ def test_a_daemon_with_the_wrong_redis_gives_up(rig):
     rig.assert_likes({(1, 1)})
 
 
+def test_a_rollback_past_another_daemons_epoch_is_not_taken_for_the_wrong_redis(rig):
+    rig.configure('lease = "500ms";')
+    rig.drain()
+    rig.redis.flushall()
+    first = rig.start()  # Its first term begins with a loss, as it would with the wrong Redis.
+    rig.wait()
+    rig.redis.save()
+    first.send_signal(signal.SIGSTOP)
+    rig.redis.delete(STREAM)
+    rig.launch()
+    until(lambda: rig.log.read_text().count("leading"), 2)
+    seen = rig.log.read_text().count("standing by")
+    first.send_signal(signal.SIGCONT)
+    until(lambda: rig.log.read_text().count("standing by") > seen)
+    with rig.redis_server.down(signal.SIGKILL):
+        rig.stop()
+    rig.send([event("like", "post", 1, 1)])
+    rig.cli("wait", "--timeout", "20s")
+    rig.assert_likes({(1, 1)})
+
+
 def test_a_snapshot_from_before_many_batches_is_only_settled_again(bare, layout):
     bare.set_up(layout + "batch_size = 100;")
     bare.drain()
