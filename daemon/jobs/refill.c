@@ -31,6 +31,7 @@ struct refill {
 static void end_term(struct refill *refill)
 {
     fills_abandon(&refill->filler);
+    redis_disconnect(refill->listener); /* Redis would keep the messages that nobody reads. */
     refill->resync = (struct resync){0};
     refill->in_term = false;
 }
@@ -40,7 +41,6 @@ static void begin_term(struct refill *refill, int64_t term)
 {
     end_term(refill);
     redis_disconnect(refill->filler.redis);
-    redis_disconnect(refill->listener);
     db_disconnect(refill->filler.db);
     refill->filler.fill.term = term;
     refill->in_term = true;

@@ -164,3 +164,15 @@ def test_idle_connections_that_are_dropped_cost_nothing(rig):
         assert rig.call("likes", "post", 1, 2) == [[0, 0]]
         assert_goes_on(rig, set())
         assert rig.status("redis_lost_at", "redis_restarted_at") == (None, None)
+
+
+def test_a_daemon_that_no_longer_leads_lets_no_messages_pile_up_in_redis(rig):
+    def listeners():
+        return len(rig.redis.client_list("pubsub"))
+
+    rig.start()
+    until(listeners, 1)
+    rig.cli("pause")
+    until(listeners, 0, seconds=10)
+    rig.cli("resume")
+    until(listeners, 1)
