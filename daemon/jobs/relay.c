@@ -1,5 +1,6 @@
 #include "jobs/relay.h"
 
+#include "base/pulse.h"
 #include "base/thread.h"
 #include "jobs/flush.h"
 #include "jobs/steps.h"
@@ -8,6 +9,7 @@ static void *run(void *argument)
 {
     struct relay *relay = argument;
     struct leader *leader = relay->leader;
+    pulse_begin(LOOP_SYNC); /* which may be waiting for this thread */
     relay->ok = flush_settle(leader, &relay->error);
     sem_post(&relay->settled);
     if (relay->ok && relay->reads) {

@@ -102,6 +102,23 @@ def test_a_stuck_loop_fails_healthz_and_starves_the_watchdog(bare, port):
         assert bare.daemons.pop().wait() == 0
 
 
+def test_a_long_settle_beside_a_commit_is_no_stuck_loop(bare, port):
+    settings = f'metrics = {{ port = {port}; }}; lease = "200ms"; batch_size = 3000;'
+    bare.configure(settings, 'timeout = "1s";', 'timeout = "1s";')
+    bare.send(event("like", "post", 1, user) for user in range(6000))
+    trap = bare.trap("mid-settle")
+    bare.start()
+    for _ in range(10):  # Each call to Redis takes half of its timeout.
+        trap.wait()
+        time.sleep(0.5)
+        assert fetch(port, "/healthz") == (200, "ok\n")
+        trap.set.touch()
+        trap.held.unlink()
+    trap.release()
+    bare.wait()
+    bare.assert_likes({(1, user) for user in range(6000)})
+
+
 def listening_on(daemon):
     """The local addresses of a process's listening TCP sockets, as the kernel writes them."""
     process = Path(f"/proc/{daemon.pid}")
