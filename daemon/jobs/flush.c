@@ -14,6 +14,9 @@
 
 enum { COMMIT_TRIES = 6, REPORT_EVERY_MS = 10000 };
 
+/* MySQL closes a writer's connection that is idle for a second longer. */
+enum { IDLE_TRANSACTION_SECONDS = 3 };
+
 static void report_dead_letters(struct leader *leader, const struct batch *batch)
 {
     int64_t now_ms = clock_steady_ms();
@@ -40,9 +43,12 @@ static bool try_commit(struct leader *leader, struct batch *batch, struct relay 
 {
     if (!db_begin_commit(leader->db, &leader->checkpoint, batch, error))
         return false;
-    if (relay)
-        relay_await_settle(relay);
-    return db_finish_commit(leader->db, &leader->checkpoint, batch, error);
+    if (!relay || relay_await_settle(relay, IDLE_TRANSACTION_SECONDS))
+        return db_finish_commit(leader->db, &leader->checkpoint, batch, error);
+    db_rollback(leader->db);
+    while (!relay_await_settle(relay, IDLE_TRANSACTION_SECONDS))
+        continue;
+    return FAIL(error, ERROR_CONFLICT, "the last batch took long to settle");
 }
 
 static bool commit(struct leader *leader, struct batch *batch, struct relay *relay,

@@ -5,6 +5,9 @@
 #include "jobs/flush.h"
 #include "jobs/steps.h"
 
+#include <errno.h>
+#include <time.h>
+
 static void *run(void *argument)
 {
     struct relay *relay = argument;
@@ -26,11 +29,16 @@ void relay_start(struct relay *relay, struct leader *leader, const struct batch 
     relay->thread = thread_start(run, relay);
 }
 
-void relay_await_settle(struct relay *relay)
+bool relay_await_settle(struct relay *relay, int seconds)
 {
-    while (sem_wait(&relay->settled) != 0)
-        continue; /* a signal */
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    while (sem_timedwait(&relay->settled, &deadline) != 0)
+        if (errno != EINTR)
+            return false;
     sem_post(&relay->settled);
+    return true;
 }
 
 bool relay_finish(struct relay *relay, struct error *error)

@@ -20,8 +20,8 @@ struct relay {
 
 void relay_start(struct relay *relay, struct leader *leader, const struct batch *batch);
 
-/* Returns once the settle has ended, however that was. */
-void relay_await_settle(struct relay *relay);
+/* Returns true once the settle has ended, however that was, or false after so many seconds. */
+bool relay_await_settle(struct relay *relay, int seconds);
 
 MUST_CHECK bool relay_finish(struct relay *relay, struct error *error);
 

@@ -117,6 +117,7 @@ def test_a_long_settle_beside_a_commit_is_no_stuck_loop(bare, port):
     trap.release()
     bare.wait()
     bare.assert_likes({(1, user) for user in range(6000)})
+    assert "held up" not in bare.log.read_text()  # Nor has MySQL closed an idle transaction.
 
 
 def listening_on(daemon):
