@@ -78,6 +78,7 @@ static bool commit_with_relay(struct leader *leader, struct batch *batch, struct
 
 static bool catch_up(struct leader *leader, struct batch *batch, struct error *error)
 {
+    batch->recalled = true;
     if (!step_read(leader, batch, leader->checkpoint.position, error))
         return false;
     if (batch->entry_count == 0)

@@ -12,7 +12,9 @@ enum { DEAD_LETTER_BYTES = 2 * 1024 * 1024 };
 /* How many more entries the batch takes. */
 static size_t room_in(const struct leader *leader, const struct batch *batch)
 {
-    size_t size = (size_t)leader->team->config->batch_size;
+    /* A commit goes on although the settle beside it fails, so MySQL may be two batches ahead. Its
+     * counts include both: to settle them one by one would count the second's writes twice. */
+    size_t size = (size_t)leader->team->config->batch_size * (batch->recalled ? 2 : 1);
     if (batch->closed)
         return 0;
     /* The cache never goes back, so a settle that was cut short is repeated whole. */

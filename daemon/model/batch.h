@@ -49,6 +49,7 @@ struct batch {
     bool careful;       /* See mysql/counters.h. */
     bool guessed_wrong; /* See mysql/rows.h. */
     bool repeated;      /* Its entries were stored once before. */
+    bool recalled;      /* It is stored already, and only to be settled. */
     bool knows_gains; /* It has just been committed, and its targets' gains are all that it did. */
     int64_t began_ms; /* when it was read, by the steady clock */
     int64_t rows_added, rows_removed;   /* once it is applied */

@@ -72,6 +72,22 @@ def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, s
     assert bare.cli("reconcile") == ""
 
 
+def test_a_settle_that_fails_beside_a_commit_counts_no_like_twice(bare):
+    bare.set_up("batch_size = 300;")
+    bare.send(function("like", "post", 1, user) for user in range(600))
+    trap = bare.trap("mid-settle")
+    bare.start()
+    trap.wait()
+    bare.redis.client_kill_filter(_type="normal", skipme=True)
+    while bare.status("backlog"):
+        assert bare.redis.get("POSTID:1") in (None, "600")
+        trap.set.touch()
+        trap.held.unlink()
+        until(lambda: trap.held.exists() or not bare.status("backlog"))
+    trap.release()
+    assert bare.once("likes", "post", 1, 1) == [[1, 600]]
+
+
 def test_a_cold_read_is_answered_in_the_middle_of_a_settle(rig):
     rig.store_likes(2, [1, 2])
     rig.store_likes(9, [1])
