@@ -1,13 +1,18 @@
 #include "jobs/relay.h"
 
+#include "base/pulse.h"
 #include "base/thread.h"
 #include "jobs/flush.h"
 #include "jobs/steps.h"
+
+#include <errno.h>
+#include <time.h>
 
 static void *run(void *argument)
 {
     struct relay *relay = argument;
     struct leader *leader = relay->leader;
+    pulse_begin(LOOP_SYNC); /* which may be waiting for this thread */
     relay->ok = flush_settle(leader, &relay->error);
     sem_post(&relay->settled);
     if (relay->ok && relay->reads) {
@@ -24,11 +29,16 @@ void relay_start(struct relay *relay, struct leader *leader, const struct batch 
     relay->thread = thread_start(run, relay);
 }
 
-void relay_await_settle(struct relay *relay)
+bool relay_await_settle(struct relay *relay, int seconds)
 {
-    while (sem_wait(&relay->settled) != 0)
-        continue; /* a signal */
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    while (sem_timedwait(&relay->settled, &deadline) != 0)
+        if (errno != EINTR)
+            return false;
     sem_post(&relay->settled);
+    return true;
 }
 
 bool relay_finish(struct relay *relay, struct error *error)
