@@ -29,13 +29,23 @@ static bool run(struct db *db, struct pieces pieces, struct error *error)
     return db_run_pieces(db, &pieces, error) || hide_values(db, error);
 }
 
+/* Applications write the largest BIGINT for "never", which would overflow here or in Redis. */
+static void add_expiry(struct text *sql, const struct time_column *expiry)
+{
+    if (expiry->kind == TIME_EPOCH)
+        sql_add(sql, "LEAST(GREATEST(%n, 0), %d) * %d", expiry->name,
+                expiry->max_ms / expiry->step_ms, expiry->step_ms);
+    else
+        sql_add_time_column(sql, expiry);
+}
+
 static void select_tickets(struct text *sql, const struct relation *unused,
                            const struct list *tickets)
 {
     (void)unused;
     const struct ticket_table *table = table_of(tickets);
     sql_add(sql, "SELECT %n, %n, ", table->cache.id.name, table->user.name);
-    sql_add_time_column(sql, &table->expiry);
+    add_expiry(sql, &table->expiry);
     sql_add(sql, ", ");
     sql_add_holds(sql, &table->status);
     sql_add(sql, " FROM %n WHERE ", table->cache.table);

@@ -79,6 +79,18 @@ def test_other_columns_and_values(bare):
     assert bare.sql("SELECT u, till FROM s WHERE gone IS NULL") == [("ann", answer[1] // 1000)]
 
 
+@pytest.mark.parametrize("unit", ["s", "ms"])
+def test_an_expiry_of_the_largest_number_is_far_off_and_holds_nothing_up(bare, unit):
+    bare.sql("CREATE TABLE t (ticket CHAR(9) PRIMARY KEY, user_id INT, status INT, expired BIGINT)")
+    bare.insert("t", [("max", 7, 0, 2**63 - 1), ("min", 7, 0, -(2**63)), ("null", 7, 0, None)])
+    bare.set_up(f'tickets = {{ table = "t"; time_unit = "{unit}"; }};')
+    bare.start()
+    (user, expiry), *others = lookups(bare, "max", "min", "null")
+    assert (user, time.gmtime(expiry // 1000).tm_year, others) == ("7", 9999, [[], []])
+    bare.once("ticket_logout", "max")
+    assert from_mysql(bare, "max") == [[]]
+
+
 def test_bad_arguments_write_nothing(rig):
     for name, *args in [
         ("ticket", "x" * 46, 7, HOUR),
