@@ -52,7 +52,7 @@ static json_t *pack_relation(const struct relation *relation)
     return object;
 }
 
-/* The table and its key are only there so that a change of them shows in the digest. */
+/* The table is only there so that a change of it shows in the digest. */
 static json_t *pack_row_cache(const struct row_cache *cache)
 {
     json_t *columns = json_array();

@@ -98,6 +98,14 @@ def test_values_are_any_bytes_and_what_is_too_long_is_left_out(bare):
     ]
 
 
+def test_a_row_with_no_column_that_fits_is_not_taken_for_missing(bare):
+    bare.sql("CREATE TABLE doc (number INT PRIMARY KEY, body MEDIUMTEXT)")
+    bare.insert("doc", [(1, "x" * 65537)])
+    bare.set_up('rows = { doc = { id = "number"; columns = ["body"]; }; };')
+    bare.start()
+    assert rows(bare, 1, 2, name="doc") == [["number", "1"], []]
+
+
 def test_made_up_ids_take_limited_room_and_do_not_hold_up_likes(rig):
     def guess(first):
         pages = range(first, first + 7000, 500)

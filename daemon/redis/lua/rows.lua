@@ -9,15 +9,16 @@ local function open(site, name)
   return cache or arguments.invalid('name', 'is not in the setting `rows`: add it to the config')
 end
 
-local function reply_of(columns, values)
-  local reply = {}
+local function reply_of(settings, id, values)
+  local columns, reply = settings.columns, {}
   for i, value in ipairs(values) do
     if value ~= 'long' then
       reply[#reply + 1] = columns[i]
       reply[#reply + 1] = value ~= 'null' and value:sub(2)
     end
   end
-  return reply
+  -- An empty reply would say that there is no such row.
+  return #reply == 0 and values ~= caches.ABSENT and { settings.source[2], id } or reply
 end
 
 -- name id... -> for each id: nil, or [] if there is no such row, or [column, value...]
@@ -28,7 +29,7 @@ function rows.read(site, _, args)
   local columns, replies, unknown = cache.settings.columns, {}, {}
   for i, id in ipairs(arguments.ids(cache.settings.id, args, 2)) do
     local values = caches.read(cache, id, columns)
-    replies[i] = values and reply_of(columns, values) or false
+    replies[i] = values and reply_of(cache.settings, id, values) or false
     if not values then
       unknown[#unknown + 1] = id
     end
