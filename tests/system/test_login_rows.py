@@ -152,6 +152,16 @@ def test_rows_are_read_again_after_whatever_may_have_hidden_an_invalidation(rig)
     assert rows(rig, 1)[0][2:] == ["password", "hash-of-password"]
 
 
+def test_so_are_the_rows_that_were_missing(bare):
+    rig = login.set_up(bare, login.ROWS.replace("];", ']; no_ttl = "1h";'))
+    rig.start()
+    assert rows(rig, 20) == [[]]
+    rig.cli("pause")
+    rig.insert("user (id, username)", [(20, "restored")])
+    rig.cli("resume")
+    assert rows(rig, 20) == [user("restored")]
+
+
 def test_a_missing_table_holds_up_no_other_refill(rig):
     rig.start()
     rig.sql("RENAME TABLE user TO away")

@@ -44,13 +44,17 @@ local function key_of(cache, id)
   return keys.cached(cache.site, settings.name, settings.secret and redis.sha1hex(id) or id)
 end
 
+local function absent_member(cache, id)
+  return cache.generation .. ' ' .. id
+end
+
 -- Returns the values of these fields, or ABSENT, or nil if the id is not cached.
 function caches.read(cache, id, fields)
   local values = redis.call('HMGET', key_of(cache, id), GENERATION, unpack(fields))
   if table.remove(values, 1) == cache.generation then
     return values
   end
-  local absent_until = redis.call('ZSCORE', cache.absent, id)
+  local absent_until = redis.call('ZSCORE', cache.absent, absent_member(cache, id))
   return absent_until and tonumber(absent_until) > sites.now_ms(cache.site) and caches.ABSENT or nil
 end
 
@@ -79,7 +83,7 @@ end
 
 function caches.drop(cache, id)
   redis.call('UNLINK', key_of(cache, id))
-  redis.call('ZREM', cache.absent, id)
+  redis.call('ZREM', cache.absent, absent_member(cache, id))
   redis.call('ZREM', cache.queue, id)
 end
 
@@ -88,7 +92,8 @@ function caches.put(cache, id, fields)
   caches.drop(cache, id)
   local site, settings = cache.site, cache.settings
   if fields == caches.ABSENT then
-    redis.call('ZADD', cache.absent, sites.now_ms(site) + settings.no_ttl_ms, id)
+    local until_ms = sites.now_ms(site) + settings.no_ttl_ms
+    redis.call('ZADD', cache.absent, until_ms, absent_member(cache, id))
     redis.call('ZREMRANGEBYRANK', cache.absent, 0, -ABSENT_LIMIT - 1)
     redis.call('PEXPIRE', cache.absent, settings.no_ttl_ms)
   else
