@@ -57,11 +57,17 @@ bool command_ticket_lookup(const struct invocation *invocation, struct error *er
                     "the ticket is unknown, expired or logged out", error);
 }
 
+/* For "-" it takes every line: to stop at the first would leave the rest valid, and exit 0. */
 static enum likesync_status call_logout(struct verb *verb)
 {
     struct ticket ticket;
     verb->reply = json_integer(1);
-    return likesync_ticket_logout(verb->caller.client, read_ticket(verb, &ticket));
+    enum likesync_status status = LIKESYNC_OK;
+    do
+        status = likesync_ticket_logout(verb->caller.client, read_ticket(verb, &ticket));
+    while (status == LIKESYNC_OK && strcmp(verb->words[0], "-") == 0 && !feof(stdin) &&
+           !ferror(stdin));
+    return status;
 }
 
 bool command_ticket_logout(const struct invocation *invocation, struct error *error)

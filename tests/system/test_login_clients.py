@@ -62,6 +62,15 @@ def test_the_verbs_for_tickets(forum):
     assert piped("lookup", "--json") == (1, "[]\n")
 
 
+def test_a_logout_ends_every_ticket_on_standard_input(forum):
+    for ticket in ("a", "b", "c", "kept"):
+        forum.once("ticket_issue", ticket, 34, HOUR_MS)
+    command = [forum.program, "ticket", "logout", "-", "-c", forum.config]
+    subprocess.run(command, input=b"a\r\n\nb\nc", env=forum.environment, check=True)
+    forum.wait()
+    assert forum.sql("SELECT ticket FROM login_ticket WHERE status = 0") == [("kept",)]
+
+
 def test_no_message_quotes_a_ticket(forum):
     for args in (
         ["issue", TICKET, 34, "soon"],
