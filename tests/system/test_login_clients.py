@@ -1,4 +1,5 @@
 """The login caches through the verbs, the library, the script and the Python example."""
+import copy
 import ctypes
 import importlib.util
 import json
@@ -11,6 +12,8 @@ import library as lib
 import pytest
 import redis
 from rig import ROOT, STREAM
+from servers import until
+from test_security import ACLS, AS_DAEMON
 
 CACHES = 'rows = { user = { columns = ["name", "photo"]; }; }; tickets = {}; captchas = {};'
 TICKET = "0123456789abcdef0123456789abcdef"
@@ -142,6 +145,30 @@ def test_a_full_redis_serves_lookups_and_logouts_and_takes_no_more(forum, both_w
     assert forum.once("ticket_lookup", TICKET) == ["34", expiry]
     assert forum.once("ticket_logout", TICKET) == 1
     assert forum.once("ticket_lookup", TICKET) == []
+
+
+def test_the_manuals_redis_users_can_use_the_login_caches(forum, both_ways, request):
+    forum.stop()
+    for words in ACLS.values():
+        forum.redis.execute_command(*words)
+    if request.node.callspec.params["both_ways"] == "EVAL":
+        forum.redis.execute_command("ACL", "SETUSER", "app", "-fcall", "+eval", "+evalsha")
+    forum.configure(CACHES, redis=AS_DAEMON)
+    forum.redis.zadd(f"{STREAM}:ledger", {"long expired": 1})
+    forum.start()
+    app = copy.copy(forum)
+    app.redis = forum.redis_server.connect(username="app", password="PASSWORD")
+
+    until(lambda: app.once("rows", "user", 1, 3), [["name", 'Zoë "Z"\n', "photo", None], []])
+    assert app.once("invalidate", "user", 1) == app.once("captcha_store", "owner", "text") == 1
+    assert app.once("captcha_check", "owner", "TEXT") == 1
+    expiry = app.once("ticket_issue", TICKET, 34, HOUR_MS)
+    forum.wait()
+    assert [app.call("ticket_lookup", one) for one in (TICKET, "guess")] == [["34", expiry], []]
+    assert app.once("ticket_logout", TICKET) == app.once("ticket_logout", "made-up") == 1
+    forum.wait()
+    assert forum.sql("SELECT ticket, status FROM login_ticket") == [(TICKET, 1)]
+    assert forum.redis.execute_command("ACL", "LOG") == []
 
 
 def test_every_method_of_the_python_example(forum):
