@@ -171,10 +171,24 @@ def test_the_manuals_redis_users_can_use_the_login_caches(forum, both_ways, requ
     assert forum.redis.execute_command("ACL", "LOG") == []
 
 
-def test_every_method_of_the_python_example(forum):
+@pytest.fixture
+def example():
     spec = importlib.util.spec_from_file_location("example", ROOT / "examples/python/likesync.py")
-    example = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(example)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def test_the_python_example_does_not_repeat_a_toggle(forum, example, proxy):
+    app = example.Likesync(f"redis://127.0.0.1:{proxy.port}", deadline_s=30)
+    assert app.likes("post", 34, [65]) == [(0, 0)]
+    proxy.lose("likesync_toggle", "close")
+    with pytest.raises(redis.ConnectionError):
+        app.toggle("post", 65, 34)
+    assert app.likes("post", 34, [65]) == [(1, 1)]
+
+
+def test_every_method_of_the_python_example(forum, example):
     url = f"unix://{forum.redis_server.socket}"
     app = example.Likesync(url, deadline_s=30)
 
