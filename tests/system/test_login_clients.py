@@ -1,4 +1,5 @@
 """The login caches through the verbs, the library, the script and the Python example."""
+import copy
 import ctypes
 import importlib.util
 import json
@@ -11,6 +12,8 @@ import library as lib
 import pytest
 import redis
 from rig import ROOT, STREAM
+from servers import until
+from test_security import ACLS, AS_DAEMON
 
 CACHES = 'rows = { user = { columns = ["name", "photo"]; }; }; tickets = {}; captchas = {};'
 TICKET = "0123456789abcdef0123456789abcdef"
@@ -60,6 +63,15 @@ def test_the_verbs_for_tickets(forum):
     assert forum.json("ticket", "lookup", TICKET) == ["34", expiry]
     assert piped("logout") == (0, "")
     assert piped("lookup", "--json") == (1, "[]\n")
+
+
+def test_a_logout_ends_every_ticket_on_standard_input(forum):
+    for ticket in ("a", "b", "c", "kept"):
+        forum.once("ticket_issue", ticket, 34, HOUR_MS)
+    command = [forum.program, "ticket", "logout", "-", "-c", forum.config]
+    subprocess.run(command, input=b"a\r\n\nb\nc", env=forum.environment, check=True)
+    forum.wait()
+    assert forum.sql("SELECT ticket FROM login_ticket WHERE status = 0") == [("kept",)]
 
 
 def test_no_message_quotes_a_ticket(forum):
@@ -135,10 +147,48 @@ def test_a_full_redis_serves_lookups_and_logouts_and_takes_no_more(forum, both_w
     assert forum.once("ticket_lookup", TICKET) == []
 
 
-def test_every_method_of_the_python_example(forum):
+def test_the_manuals_redis_users_can_use_the_login_caches(forum, both_ways, request):
+    forum.stop()
+    for words in ACLS.values():
+        forum.redis.execute_command(*words)
+    if request.node.callspec.params["both_ways"] == "EVAL":
+        forum.redis.execute_command("ACL", "SETUSER", "app", "-fcall", "+eval", "+evalsha")
+    forum.configure(CACHES, redis=AS_DAEMON)
+    forum.redis.zadd(f"{STREAM}:ledger", {"long expired": 1})
+    forum.start()
+    app = copy.copy(forum)
+    app.redis = forum.redis_server.connect(username="app", password="PASSWORD")
+
+    until(lambda: app.once("rows", "user", 1, 3), [["name", 'Zoë "Z"\n', "photo", None], []])
+    assert app.once("invalidate", "user", 1) == app.once("captcha_store", "owner", "text") == 1
+    assert app.once("captcha_check", "owner", "TEXT") == 1
+    expiry = app.once("ticket_issue", TICKET, 34, HOUR_MS)
+    forum.wait()
+    assert [app.call("ticket_lookup", one) for one in (TICKET, "guess")] == [["34", expiry], []]
+    assert app.once("ticket_logout", TICKET) == app.once("ticket_logout", "made-up") == 1
+    forum.wait()
+    assert forum.sql("SELECT ticket, status FROM login_ticket") == [(TICKET, 1)]
+    assert forum.redis.execute_command("ACL", "LOG") == []
+
+
+@pytest.fixture
+def example():
     spec = importlib.util.spec_from_file_location("example", ROOT / "examples/python/likesync.py")
-    example = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(example)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def test_the_python_example_does_not_repeat_a_toggle(forum, example, proxy):
+    app = example.Likesync(f"redis://127.0.0.1:{proxy.port}", deadline_s=30)
+    assert app.likes("post", 34, [65]) == [(0, 0)]
+    proxy.lose("likesync_toggle", "close")
+    with pytest.raises(redis.ConnectionError):
+        app.toggle("post", 65, 34)
+    assert app.likes("post", 34, [65]) == [(1, 1)]
+
+
+def test_every_method_of_the_python_example(forum, example):
     url = f"unix://{forum.redis_server.socket}"
     app = example.Likesync(url, deadline_s=30)
 
