@@ -78,23 +78,42 @@ def a_crash(rig):
 
 
 def keep_running(rig):
-    title("It is all still running. From another terminal:")
+    title("It keeps running. From another terminal:")
     print(f"  export LIKESYNC_CONFIG={rig.config}")
     print(f"  {rig.program} like post 1 34")
     print(f"  redis-cli -s {rig.redis_server.socket} XREVRANGE {STREAM} + - COUNT 1")
     print(f"  mariadb --no-defaults -S {rig.mysql_server.socket} -u root forum")
-    title("Press Ctrl-C here to stop it and clean up.")
     try:
+        title("Press Ctrl-C here to stop it and clean up.")
         while True:
             time.sleep(3600)
     except KeyboardInterrupt:
         print()
 
 
+def tour(rig, keep):
+    rig.set_up()
+    rig.start()
+    for scene in (a_like, an_expiry, a_crash):
+        scene(rig)
+    title("Every check passed.")
+    if keep:
+        keep_running(rig)
+
+
+def forum(rig):
+    from forum_demo import serving  # Only --web has the packages that this needs.
+
+    with serving(rig) as address:
+        title(f"The forum is at {address}")
+        keep_running(rig)
+
+
 def main():
-    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__, allow_abbrev=False)
     parser.add_argument("program", help=argparse.SUPPRESS)
     parser.add_argument("--keep", action="store_true", help="leave it running until Ctrl-C")
+    parser.add_argument("--web", action="store_true", help="serve a forum on loopback instead")
     args = parser.parse_args()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -107,13 +126,10 @@ def main():
     ):
         rig = Rig(os.path.abspath(args.program), folder, redis_server, mysql_server)
         try:
-            rig.set_up()
-            rig.start()
-            for scene in (a_like, an_expiry, a_crash):
-                scene(rig)
-            title("Every check passed.")
-            if args.keep:
-                keep_running(rig)
+            if args.web:
+                forum(rig)
+            else:
+                tour(rig, args.keep)
         finally:
             rig.close()
 

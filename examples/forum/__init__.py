@@ -1,0 +1,1 @@
+"""A small forum on likesync. `./dev demo --web` runs it."""

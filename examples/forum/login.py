@@ -1,0 +1,62 @@
+"""Logging in and out."""
+import secrets
+
+from flask import Blueprint, redirect, render_template, request
+from werkzeug import Response
+
+from . import captcha, reads, visitor
+from .services import likesync, store
+
+pages = Blueprint("login", __name__)
+
+LIFETIME_S = 12 * 3600
+OWNER_COOKIE = "forum_captcha"
+
+
+@pages.get("/login")
+def form(problem: str = "") -> str:
+    return render_template("login.html", problem=problem, names=reads.names([]))
+
+
+@pages.get("/captcha.png")
+def picture() -> Response:
+    owner, text = secrets.token_hex(16), captcha.new_text()
+    likesync().captcha_store(owner, text)
+    response = Response(captcha.draw(text), mimetype="image/png")
+    response.set_cookie(OWNER_COOKIE, owner, httponly=True, samesite="Strict")
+    return response
+
+
+@pages.post("/login")
+def log_in() -> Response:
+    # The captcha comes first, so that each guess at a password costs one.
+    owner = request.cookies.get(OWNER_COOKIE, "")
+    if not likesync().captcha_check(owner, request.form["captcha"].strip()):
+        return _refuse("The letters were wrong, or over a minute old. Try these.")
+    user = store().authenticate(request.form["handle"], request.form["password"])
+    if user is None:
+        return _refuse("The handle or the password was wrong.")
+
+    _end_ticket()
+    ticket = secrets.token_hex(16)
+    likesync().ticket_issue(ticket, user, LIFETIME_S * 1000)
+    response = redirect("/", 303)
+    response.set_cookie(visitor.COOKIE, ticket, LIFETIME_S, httponly=True, samesite="Lax")
+    return response
+
+
+@pages.post("/logout")
+def log_out() -> Response:
+    _end_ticket()
+    response = redirect("/", 303)
+    response.delete_cookie(visitor.COOKIE)
+    return response
+
+
+def _refuse(problem: str) -> Response:
+    return Response(form(problem), 403, mimetype="text/html")
+
+
+def _end_ticket() -> None:
+    if ticket := request.cookies.get(visitor.COOKIE):
+        likesync().ticket_logout(ticket)
