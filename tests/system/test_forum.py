@@ -134,6 +134,16 @@ def test_what_users_write_stays_text(browser):
     assert browser.texts("img") == browser.panel("img") == []
 
 
+def test_a_page_asks_for_its_names_once(browser, demo):
+    for path in ("/", "/post/5", "/user/1"):
+        until(lambda: "cannot be loaded" not in request(demo, "GET", path)[1])
+        with demo.redis.monitor() as monitor:
+            request(demo, "GET", path)
+            demo.redis.echo("done")
+            commands = iter(lambda: monitor.next_command()["command"], "ECHO done")
+            assert sum(command.startswith("FCALL likesync_rows") for command in commands) == 1
+
+
 def test_expired_keys_come_back(browser, demo):
     browser.open("/")
     demo.redis.expire("POSTID:3", 60)
@@ -145,7 +155,6 @@ def test_expired_keys_come_back(browser, demo):
 def test_without_the_daemon_likes_wait_and_cold_pages_degrade(browser, demo):
     browser.log_in("otter")
     until(lambda: demo.redis.exists(f"{STREAM}:overlay:tickets"), 0)
-    browser.open("/")
     browser.press_in_panel("#stop")
     browser.click("#post-4 .like")
     assert browser.like("post-4") == ("3", True)
@@ -200,6 +209,20 @@ def test_bad_requests_and_other_sites_are_refused(browser, demo):
             assert request(demo, "POST", path, Cookie=cookie, Origin=origin)[0] == 403
     for path in ("/", "/demo/state"):
         assert request(demo, "GET", path, Host="other.example")[0] == 403
+
+
+def test_posts_and_comments_come_in_pages(browser, demo):
+    browser.log_in("otter")
+    cookie = ticket(browser)
+    for path in ("/post", "/post/3/comment"):
+        for number in range(11):
+            form = {"title": "A title", "body": f"text {number}"}
+            assert request(demo, "POST", path, form, Cookie=cookie)[0] == 303
+    for path, texts in (("/", ".text"), ("/post/3", ".comment .text")):
+        browser.open(path)
+        assert browser.texts(texts) == [f"text {number}" for number in range(10, 0, -1)]
+        browser.click("[rel=next]")
+        assert browser.texts(texts)[0] == "text 0"
 
 
 def test_it_cleans_up_when_it_is_ended(demo):
