@@ -21,7 +21,9 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  hiredis libconfig jansson mysqlclient zlib libmicrohttpd libsystemd)
+  hiredis libconfig jansson zlib libmicrohttpd libsystemd)
+# On its own, or another library's folder could supply a libmysqlclient that the headers do not fit.
+pkg_check_modules(MYSQL REQUIRED IMPORTED_TARGET mysqlclient)
 pkg_check_modules(REDIS_TLS IMPORTED_TARGET hiredis_ssl openssl)
 
 add_compile_definitions(_DEFAULT_SOURCE)
@@ -55,7 +57,8 @@ file(GLOB SOURCES CONFIGURE_DEPENDS daemon/*/*.c)
 add_library(likesync_core STATIC ${SOURCES} embedded.c)
 target_include_directories(likesync_core PUBLIC daemon include)
 target_compile_options(likesync_core PRIVATE ${STRICT_WARNINGS})
-target_link_libraries(likesync_core PUBLIC likesync_static PkgConfig::LIBRARIES Threads::Threads)
+target_link_libraries(likesync_core PUBLIC
+  likesync_static PkgConfig::MYSQL PkgConfig::LIBRARIES Threads::Threads)
 if(REDIS_TLS_FOUND)
   target_compile_definitions(likesync_core PRIVATE HAVE_HIREDIS_SSL)
   target_link_libraries(likesync_core PUBLIC PkgConfig::REDIS_TLS)
@@ -73,7 +76,7 @@ install(SCRIPT cmake/install_config.cmake)
 add_subdirectory(packaging)
 
 add_executable(bench-client EXCLUDE_FROM_ALL tests/bench/client.c)
-target_link_libraries(bench-client PRIVATE PkgConfig::LIBRARIES)
+target_link_libraries(bench-client PRIVATE PkgConfig::MYSQL PkgConfig::LIBRARIES)
 
 if(LIKESYNC_TESTS)
   enable_testing()

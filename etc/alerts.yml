@@ -62,6 +62,7 @@ groups:
         annotations: {summary: The last reconcile left differences.}
 
       - alert: LikesyncReconcileOverdue
-        expr: time() - max by (job) (likesync_reconcile_timestamp_seconds > 0) > 2 * 86400
+        expr: time() - max by (job) (likesync_reconcile_timestamp_seconds) > 25 * 3600
+        for: 25h
         labels: {severity: warning}
-        annotations: {summary: No reconcile has finished for two days.}
+        annotations: {summary: The nightly reconcile does not finish.}

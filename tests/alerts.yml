@@ -71,11 +71,11 @@ tests:
   - name: chores are left undone
     interval: 2m
     input_series:
-      - {series: 'likesync_dead_letters{job="likesync"}', values: 3x1500}
-      - {series: 'likesync_reconcile_differences{job="likesync"}', values: 2x1500}
-      - {series: 'likesync_reconcile_timestamp_seconds{job="likesync"}', values: 60x1500}
+      - {series: 'likesync_dead_letters{job="likesync"}', values: 3x1600}
+      - {series: 'likesync_reconcile_differences{job="likesync"}', values: 2x1600}
+      - {series: 'likesync_reconcile_timestamp_seconds{job="likesync"}', values: 60x1600}
     promql_expr_test:
-      - eval_time: 49h
+      - eval_time: 51h
         expr: *firing
         exp_samples:
           - {labels: '{alertname="LikesyncDeadLetters"}', value: 1}

@@ -14,7 +14,9 @@ command -v micromamba >/dev/null || {
 fetch() {
     folder=$servers/$1
     shift
-    [ -d "$folder" ] || micromamba create -qy -p "$folder" --override-channels -c conda-forge "$@"
+    [ -e "$folder.done" ] ||
+        micromamba create -qy -p "$folder" --override-channels -c conda-forge "$@"
+    touch "$folder.done"
 }
 
 fetch redis-8 redis-server=8
@@ -33,3 +35,4 @@ mkdir -p "$servers/pkgconfig" # without the other libraries that came along
 ln -sf "$servers/mysql-9/lib/pkgconfig/mysqlclient.pc" "$servers/pkgconfig"
 REDIS_SERVER=$servers/valkey/bin/valkey-server MYSQLD=$servers/mysql-9/bin/mysqld \
     PKG_CONFIG_PATH=$servers/pkgconfig CHECKED_BUILD=build-matrix/oracle ./dev test "$@"
+ldd build-matrix/oracle/likesync | grep "$servers/mysql-9/lib/libmysqlclient"

@@ -25,16 +25,17 @@ def deal(rng, count):
     return deck[:count]
 
 
-def count_reports(rig):
-    return len(re.findall("Redis has lost data|Redis has restarted", rig.log.read_text()))
+def count_reports(rig, pattern="Redis has lost data|Redis has restarted"):
+    return len(re.findall(pattern, rig.log.read_text()))
 
 
 def inject(scene, fault, rng, play):
     """Returns how many pairs have lost their last write."""
     rig, ledger = scene.rig, scene.ledger
-    reports = count_reports(rig)
+    reports, losses = count_reports(rig), count_reports(rig, "Redis has lost data")
     dropped = fault(scene, rng, play)
     if dropped is None:
+        assert count_reports(rig, "Redis has lost data") == losses, "a false report of a loss"
         return 0
     ledger.doubtful = set(dropped)
     play()

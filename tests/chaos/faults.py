@@ -3,6 +3,7 @@ of traffic and returns its pairs. One that drops writes returns the pairs that t
 import contextlib
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from rig import STREAM
 from servers import until
@@ -43,8 +44,10 @@ def restart_redis(scene, rng, play):
 
 
 def freeze_redis(scene, rng, play):
-    with scene.rig.redis_server.frozen():
+    with ThreadPoolExecutor(1) as pool, scene.rig.redis_server.frozen():
+        played = pool.submit(play)
         time.sleep(rng.uniform(0.2, 1.3))
+    played.result()
 
 
 def fill_redis(scene, rng, play):
