@@ -34,5 +34,6 @@ echo "Valkey, MySQL 9 and Oracle's library"
 mkdir -p "$servers/pkgconfig" # without the other libraries that came along
 ln -sf "$servers/mysql-9/lib/pkgconfig/mysqlclient.pc" "$servers/pkgconfig"
 REDIS_SERVER=$servers/valkey/bin/valkey-server MYSQLD=$servers/mysql-9/bin/mysqld \
-    PKG_CONFIG_PATH=$servers/pkgconfig CHECKED_BUILD=build-matrix/oracle ./dev test "$@"
+    PKG_CONFIG_PATH=$servers/pkgconfig LDFLAGS=-Wl,-rpath,$servers/mysql-9/lib \
+    CHECKED_BUILD=build-matrix/oracle ./dev test "$@"
 ldd build-matrix/oracle/likesync | grep "$servers/mysql-9/lib/libmysqlclient"

@@ -85,7 +85,7 @@ const struct command commands[] = {
     {"ticket lookup", "TICKET", CALL, command_ticket_lookup,
      "Show a ticket's user and expiry, or exit 1 if it is not valid"},
     {"ticket logout", "TICKET", CALL, command_ticket_logout,
-     "End a ticket"},
+     "End a ticket, or with - each one on a line of standard input"},
     {"captcha store", "OWNER TEXT", CALL, command_captcha_store,
      "Keep a captcha's text for its owner"},
     {"captcha check", "OWNER ANSWER", CALL, command_captcha_check,

@@ -17,7 +17,8 @@
 enum { CHUNK_SIZE = 32 * 1024, WINDOW_SIZE = 2 * CHUNK_SIZE };
 
 struct input_file {
-    gzFile gzip; /* passes a plain file through */
+    gzFile gzip;   /* passes a plain file through */
+    int gzip_code; /* its first error */
     bool is_utf16;
     iconv_t from_utf16;
     size_t raw_length;
@@ -71,9 +72,8 @@ static uint64_t last_line(struct input *input)
 
 static void explain_end(struct input *input)
 {
-    int code = Z_OK;
+    int code = input->file->gzip_code;
     int cause = errno;
-    gzerror(input->file->gzip, &code);
     if (code == Z_ERRNO)
         input_fail(input, last_line(input), "cannot read it: %s", strerror(cause));
     else if (code == Z_BUF_ERROR)
@@ -90,6 +90,8 @@ static void read_raw(struct input *input)
     struct input_file *file = input->file;
     unsigned room = (unsigned)(CHUNK_SIZE - file->raw_length);
     int length = gzread(file->gzip, file->raw + file->raw_length, room);
+    if (file->gzip_code == Z_OK) /* zlib 1.3.2 forgets an early end at the next read. */
+        gzerror(file->gzip, &file->gzip_code);
     if (length > 0) {
         file->raw_length += (size_t)length;
         return;

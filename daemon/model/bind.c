@@ -114,7 +114,7 @@ static void bind_status(struct binding *binding, struct status *status)
     status->is_time = column_is_time(info);
     if (status->is_time && info->not_null)
         MISFIT(binding,
-               "column %s.%s is NOT NULL, but a time as status is NULL while the pair holds: let "
+               "column %s.%s is NOT NULL, but a time as status is NULL while the row counts: let "
                "it take NULL, or name another column",
                binding->table->name, info->name);
     bind_value(binding, &status->column, status->on);
