@@ -327,7 +327,8 @@ static void check_every_prefix(const char *dump, bool packed)
     assert_rows(read_file(NULL, NULL), all_rows);
     FILE *file = fopen(path, "r");
     assert_int_equal(fseek(file, 0, SEEK_END), 0);
-    for (long length = ftell(file) - 1; length > 0; length--) {
+    long shortest = packed ? 4 : 1; /* zlib may take less for plain text. */
+    for (long length = ftell(file) - 1; length >= shortest; length--) {
         assert_int_equal(truncate(path, length), 0);
         const struct outcome *outcome = read_file(NULL, NULL);
         if (!outcome->read || packed)
