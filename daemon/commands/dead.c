@@ -3,10 +3,10 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "commands/output.h"
-#include "jobs/letters.h"
-#include "jobs/retry.h"
 #include "mysql/dead_letters.h"
 #include "mysql/schema.h"
+#include "tools/letters.h"
+#include "tools/retry.h"
 
 #include <inttypes.h>
 

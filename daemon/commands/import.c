@@ -2,7 +2,7 @@
 
 #include "base/stop.h"
 #include "commands/output.h"
-#include "jobs/import.h"
+#include "tools/import.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/stop.h"
 #include "commands/output.h"
-#include "jobs/reconcile.h"
+#include "tools/reconcile.h"
 
 #include <inttypes.h>
 

@@ -5,9 +5,9 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "commands/output.h"
-#include "jobs/forget.h"
-#include "jobs/replay.h"
-#include "jobs/resume.h"
+#include "tools/forget.h"
+#include "tools/replay.h"
+#include "tools/resume.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "commands/command.h"
 
 #include "base/stop.h"
-#include "jobs/warm.h"
+#include "tools/warm.h"
 
 #include <inttypes.h>
 #include <stdio.h>

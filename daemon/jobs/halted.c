@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "jobs/resume.h"
+#include "jobs/resumption.h"
 #include "mysql/schema.h"
 #include "redis/install.h"
 

@@ -107,22 +107,24 @@ static void set_tls(MYSQL *handle, const struct tls_config *tls)
 #endif
 }
 
+/* A tunnel to anywhere has a loopback address. */
+static bool skips_name_check(const char *host)
+{
 #if defined(MARIADB_PACKAGE_VERSION_ID) && MARIADB_PACKAGE_VERSION_ID >= 30400
-#define TRUSTS_LOOPBACK true /* which a tunnel to anywhere has */
+    return strcmp(host, "127.0.0.1") == 0 || strcmp(host, "::1") == 0;
 #else
-#define TRUSTS_LOOPBACK false
+    (void)host;
+    return false;
 #endif
+}
 
 static bool check_tls_host(const struct server_config *server, struct error *error)
 {
-    const char *host = server->endpoint.host;
-    if (TRUSTS_LOOPBACK && server->tls.on &&
-        (strcmp(host, "127.0.0.1") == 0 || strcmp(host, "::1") == 0))
-        return FAIL(error, ERROR_INPUT,
-                    "this MySQL library would not check the certificate's name for %s: set `host` "
-                    "to a name that the certificate has, such as localhost",
-                    host);
-    return true;
+    return !server->tls.on || !skips_name_check(server->endpoint.host) ||
+           FAIL(error, ERROR_INPUT,
+                "this MySQL library would not check the certificate's name for %s: set `host` to "
+                "a name that the certificate has, such as localhost",
+                server->endpoint.host);
 }
 
 static void set_options(MYSQL *handle, const struct server_config *server)

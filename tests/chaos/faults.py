@@ -1,5 +1,8 @@
-"""What can go wrong. Each fault takes the scene, a random generator, and `play`, which sends a round
-of traffic and returns its pairs. One that drops writes returns the pairs that those were for."""
+"""What can go wrong.
+
+Each fault takes the scene, a random generator, and `play`, which sends a round of traffic and
+returns its pairs. One that drops writes returns the pairs that those were for.
+"""
 import contextlib
 import signal
 import time

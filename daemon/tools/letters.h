@@ -1,9 +1,9 @@
 /* Picks dead letters by their ids, and drops them. */
-#ifndef JOBS_LETTERS_H
-#define JOBS_LETTERS_H
+#ifndef TOOLS_LETTERS_H
+#define TOOLS_LETTERS_H
 
-#include "jobs/tool.h"
 #include "model/checkpoint.h"
+#include "tools/tool.h"
 
 struct letter {
     int64_t id; /* first, so that a list of letters is a list of ids */

@@ -3,8 +3,8 @@
  * The dump's rows and the events are sorted together, so that each pair's last word is known. What
  * should hold is then inserted in chunks. Each chunk's transaction holds the checkpoint row, which
  * orders it with the leader's commits, and first reads the undos that have come since. */
-#ifndef JOBS_REPLAY_H
-#define JOBS_REPLAY_H
+#ifndef TOOLS_REPLAY_H
+#define TOOLS_REPLAY_H
 
 #include "config/config.h"
 #include "jobs/retained.h"

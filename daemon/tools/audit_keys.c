@@ -1,10 +1,10 @@
 /* The pass through the cache. A set is compared pair by pair, so that neither its size nor its
  * pending writes matter: first its own members, and then, if the sizes differ, MySQL's. */
-#include "jobs/audit.h"
+#include "tools/audit.h"
 
-#include "jobs/suspects.h"
 #include "mysql/read.h"
 #include "redis/keys.h"
+#include "tools/suspects.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Compares counters with rows, and cached keys with MySQL. It first finds all the differences, and
  * only then has the leader mend them, so that it can refuse a fix that looks like an accident.
  * Then it looks again, to see what was really mended. */
-#ifndef JOBS_RECONCILE_H
-#define JOBS_RECONCILE_H
+#ifndef TOOLS_RECONCILE_H
+#define TOOLS_RECONCILE_H
 
 #include "config/config.h"
 

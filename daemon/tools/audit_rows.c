@@ -1,6 +1,6 @@
 /* The pass through MySQL alone. Rows and counters change in one transaction, so within one snapshot
  * any difference is a real one. */
-#include "jobs/audit.h"
+#include "tools/audit.h"
 
 #include "mysql/audit.h"
 

@@ -1,8 +1,8 @@
-#include "jobs/replay_dump.h"
+#include "tools/replay_dump.h"
 
 #include "base/stop.h"
-#include "jobs/spool.h"
 #include "model/dumped.h"
+#include "tools/spool.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  *
  * Such an event would undo any opposite one that followed the letter. So a letter is retried only
  * while the stream has its entry and all since, and only if none of those overrules it. */
-#ifndef JOBS_RETRY_H
-#define JOBS_RETRY_H
+#ifndef TOOLS_RETRY_H
+#define TOOLS_RETRY_H
 
 #include "config/config.h"
 

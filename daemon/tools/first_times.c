@@ -1,4 +1,4 @@
-#include "jobs/first_times.h"
+#include "tools/first_times.h"
 
 #include "jobs/retained.h"
 #include "mysql/read.h"

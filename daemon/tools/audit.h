@@ -1,11 +1,11 @@
 /* What the parts of `reconcile` share: the differences that have been found. */
-#ifndef JOBS_AUDIT_H
-#define JOBS_AUDIT_H
+#ifndef TOOLS_AUDIT_H
+#define TOOLS_AUDIT_H
 
 #include "base/sorter.h"
-#include "jobs/reconcile.h"
-#include "jobs/tool.h"
 #include "model/item.h"
+#include "tools/reconcile.h"
+#include "tools/tool.h"
 
 /* In the order in which they are mended. */
 enum scope_kind { SCOPE_ROWS, SCOPE_COUNTERS, SCOPE_KEYS };

@@ -1,12 +1,12 @@
-#include "jobs/retry.h"
+#include "tools/retry.h"
 
 #include "base/fault.h"
-#include "jobs/letters.h"
 #include "jobs/retained.h"
 #include "model/sequels.h"
 #include "mysql/checkpoint.h"
 #include "redis/leader.h"
 #include "redis/stream.h"
+#include "tools/letters.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* What the commands that work beside a leader share. They only read, append orders and queue keys;
  * the leader does the rest, so live traffic is safe. If no daemon runs, the tool is one while it
  * lasts. Call stop_on_signals first. */
-#ifndef JOBS_TOOL_H
-#define JOBS_TOOL_H
+#ifndef TOOLS_TOOL_H
+#define TOOLS_TOOL_H
 
 #include "base/progress.h"
 #include "mysql/connection.h"

@@ -1,12 +1,12 @@
-#include "jobs/import.h"
+#include "tools/import.h"
 
-#include "jobs/first_times.h"
-#include "jobs/tool.h"
 #include "mysql/adoption.h"
 #include "mysql/dead_letters.h"
 #include "mysql/read.h"
 #include "redis/adoption.h"
 #include "redis/keys.h"
+#include "tools/first_times.h"
+#include "tools/tool.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "jobs/audit.h"
+#include "tools/audit.h"
 
 #include "base/stop.h"
 

@@ -1,4 +1,4 @@
-#include "jobs/suspects.h"
+#include "tools/suspects.h"
 
 #include "base/clock.h"
 #include "jobs/numbers.h"

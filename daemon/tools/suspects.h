@@ -3,11 +3,11 @@
  * A first look takes no lock, so a commit or a settle may come between its two sides. What differs
  * there is only a suspect. Suspects are looked at again with the checkpoint row locked and the
  * cache settled up to it, which stops the flushes for a few milliseconds. */
-#ifndef JOBS_SUSPECTS_H
-#define JOBS_SUSPECTS_H
+#ifndef TOOLS_SUSPECTS_H
+#define TOOLS_SUSPECTS_H
 
-#include "jobs/tool.h"
 #include "redis/inspect.h"
+#include "tools/tool.h"
 
 /* Each takes a list of readings, and leaves in it those that differ. */
 MUST_CHECK bool suspects_keep_pairs(struct tool *tool, const struct view *view,

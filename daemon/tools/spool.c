@@ -1,6 +1,6 @@
 /* Each part of a record is its length in one byte, and then its bytes: an id's characters, or a
  * number's, most significant first. So memcmp orders them as id_compare and < do. */
-#include "jobs/spool.h"
+#include "tools/spool.h"
 
 #include <string.h>
 

@@ -1,12 +1,10 @@
-/* Stops and restarts the daemon's use of MySQL, around a restore. */
-#ifndef JOBS_RESUME_H
-#define JOBS_RESUME_H
+/* Ends a halt, for `resume` or for a daemon that may do so unasked. With a gap that is not
+ * accepted, both calls are an ERROR_NO, and nothing changes. */
+#ifndef JOBS_RESUMPTION_H
+#define JOBS_RESUMPTION_H
 
 #include "jobs/retained.h"
 #include "mysql/connection.h"
-
-/* Returns once no daemon uses MySQL any more. It needs only Redis. */
-MUST_CHECK bool pause_run(struct config *config, int64_t timeout_ms, struct error *error);
 
 /* Starts with the three options, and is zeroed besides. */
 struct resumption {
@@ -19,10 +17,9 @@ struct resumption {
 };
 void resumption_free(struct resumption *resumption);
 
-/* Has the leader store the retained events again, and waits for it. A gap that is not accepted is
- * an ERROR_NO, and nothing changes. Call stop_on_signals first. */
-MUST_CHECK bool resume_run(struct config *config, struct resumption *resumption,
-                           struct error *error);
+/* Fills in what a resume would do. */
+MUST_CHECK bool resume_preview(struct redis *redis, struct db *db, struct resumption *resumption,
+                               struct error *error);
 
 /* Only looks for a gap, and leaves the rest to the next leader. */
 MUST_CHECK bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumption,

@@ -1,7 +1,7 @@
 /* Removes a deleted target or an erased user from MySQL and from the cache. It is one entry in the
  * stream, so a later resume or replay repeats it. */
-#ifndef JOBS_FORGET_H
-#define JOBS_FORGET_H
+#ifndef TOOLS_FORGET_H
+#define TOOLS_FORGET_H
 
 #include "config/config.h"
 

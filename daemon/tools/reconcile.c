@@ -1,10 +1,10 @@
-#include "jobs/reconcile.h"
+#include "tools/reconcile.h"
 
 #include "base/log.h"
-#include "jobs/audit.h"
 #include "mysql/audit.h"
 #include "redis/adoption.h"
 #include "redis/stream.h"
+#include "tools/audit.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,10 +2,10 @@
  * held zset still has the first time, and this gives that back to the row.
  *
  * It goes by the retained events, so that it touches no row that the application wrote. */
-#ifndef JOBS_FIRST_TIMES_H
-#define JOBS_FIRST_TIMES_H
+#ifndef TOOLS_FIRST_TIMES_H
+#define TOOLS_FIRST_TIMES_H
 
-#include "jobs/tool.h"
+#include "tools/tool.h"
 
 /* For the relations that are held. `adopted` has an element for each view. */
 MUST_CHECK bool first_times_restore(struct tool *tool, const bool *adopted, struct error *error);

@@ -1,9 +1,9 @@
-#include "jobs/forget.h"
+#include "tools/forget.h"
 
-#include "jobs/tool.h"
 #include "mysql/dead_letters.h"
 #include "redis/adoption.h"
 #include "redis/stream.h"
+#include "tools/tool.h"
 
 struct forget {
     struct tool tool;

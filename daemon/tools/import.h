@@ -2,8 +2,8 @@
  * each pair that MySQL lacks. It removes nothing, so it can be interrupted and run again.
  *
  * A relation of which it skips anything stays held, since a repair would remove that. */
-#ifndef JOBS_IMPORT_H
-#define JOBS_IMPORT_H
+#ifndef TOOLS_IMPORT_H
+#define TOOLS_IMPORT_H
 
 #include "config/config.h"
 

@@ -1,10 +1,10 @@
-#include "jobs/warm.h"
+#include "tools/warm.h"
 
 #include "base/log.h"
-#include "jobs/tool.h"
 #include "mysql/read.h"
 #include "redis/adoption.h"
 #include "redis/leader.h"
+#include "tools/tool.h"
 
 #include <inttypes.h>
 

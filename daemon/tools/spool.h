@@ -1,7 +1,7 @@
 /* More events than fit in memory, sorted by relation, pair and stream order. A dump's rows come
  * before every entry, and among themselves in the order of their times, with NULL last. */
-#ifndef JOBS_SPOOL_H
-#define JOBS_SPOOL_H
+#ifndef TOOLS_SPOOL_H
+#define TOOLS_SPOOL_H
 
 #include "base/sorter.h"
 #include "model/event.h"

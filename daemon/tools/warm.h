@@ -1,7 +1,7 @@
 /* Loads the cache from MySQL. It only queues the keys: the leader fills them, as it does all
  * others, so live traffic is safe. */
-#ifndef JOBS_WARM_H
-#define JOBS_WARM_H
+#ifndef TOOLS_WARM_H
+#define TOOLS_WARM_H
 
 #include "config/config.h"
 

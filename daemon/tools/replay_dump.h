@@ -1,11 +1,11 @@
 /* The first step of a replay: reads the whole dump. */
-#ifndef JOBS_REPLAY_DUMP_H
-#define JOBS_REPLAY_DUMP_H
+#ifndef TOOLS_REPLAY_DUMP_H
+#define TOOLS_REPLAY_DUMP_H
 
 #include "base/sorter.h"
-#include "jobs/replay.h"
-#include "jobs/tool.h"
 #include "model/checkpoint.h"
+#include "tools/replay.h"
+#include "tools/tool.h"
 
 /* Spools an event for each row whose pair holds, and counts the others. Sets the checkpoint if the
  * dump has this stream's. */

@@ -1,9 +1,7 @@
-#include "jobs/replay.h"
+#include "tools/replay.h"
 
 #include "base/clock.h"
 #include "base/fault.h"
-#include "jobs/replay_dump.h"
-#include "jobs/spool.h"
 #include "model/withdrawals.h"
 #include "mysql/checkpoint.h"
 #include "mysql/dead_letters.h"
@@ -11,6 +9,8 @@
 #include "redis/halt.h"
 #include "redis/leader.h"
 #include "redis/upkeep.h"
+#include "tools/replay_dump.h"
+#include "tools/spool.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "jobs/tool.h"
+#include "tools/tool.h"
 
 #include "base/clock.h"
 #include "base/stop.h"

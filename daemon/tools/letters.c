@@ -1,4 +1,4 @@
-#include "jobs/letters.h"
+#include "tools/letters.h"
 
 #include "mysql/dead_letters.h"
 #include "mysql/schema.h"
