@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { PAGE_ROWS = 2000 };
+enum { PAGE_ROWS = 2000, SPAN_ROWS = 20 * PAGE_ROWS };
 
 /* The condition for the ids after the bookmark. */
 static void add_range(struct text *sql, const struct column *column, struct id_range range,
@@ -31,6 +31,33 @@ static struct group *add_group(const struct relation *relation, const char *valu
     return group;
 }
 
+/* Clears `complete` unless the groups have every counter other than 0 among the targets that their
+ * page spans, from after `start` to `range.to`. Text may sort differently in the two tables. */
+static bool check_span(struct db *db, const struct relation *relation, struct id_range range,
+                       const struct bookmark *start, const struct list *groups, bool *complete,
+                       struct error *error)
+{
+    const struct target_table *table = &relation->targets;
+    *complete = *complete && !table->id.is_text && !relation->pairs.target.is_text;
+    if (!*complete)
+        return true;
+    struct text *sql = db_statement(db);
+    sql_add(sql, "SELECT COUNT(*), SUM(counter <> 0) FROM (SELECT %n AS counter FROM %n WHERE ",
+            table->counter.name, table->name);
+    add_range(sql, &table->id, range, start);
+    sql_add(sql, " LIMIT %d) AS span", (int64_t)SPAN_ROWS);
+    if (!db_run(db, error))
+        return false;
+    MYSQL_ROW row = db_row(db);
+    int64_t counted = 0;
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct tally *target = groups->items[i];
+        counted += target->exists && target->count != 0;
+    }
+    *complete = db_number(row[0]) < SPAN_ROWS && db_number(row[1]) == counted;
+    return true;
+}
+
 static bool read_groups(struct db *db, const struct relation *relation, struct id_range range,
                         struct bookmark *bookmark, struct arena *arena, struct list *groups,
                         struct error *error)
@@ -39,7 +66,8 @@ static bool read_groups(struct db *db, const struct relation *relation, struct i
     struct text *sql = db_statement(db);
     sql_add(sql, "SELECT %n, ", table->target.name);
     sql_add_count(sql, table, &table->user);
-    sql_add(sql, ", COUNT(%n) FROM %n WHERE ", table->user.name, table->name);
+    sql_add(sql, table->unique ? "" : ", COUNT(%n)", table->user.name);
+    sql_add(sql, " FROM %n WHERE ", table->name);
     sql_add_held_rows(sql, table);
     add_range(sql, &table->target, range, bookmark);
     sql_add(sql, " GROUP BY %n ORDER BY %n LIMIT %d", table->target.name, table->target.name,
@@ -52,7 +80,7 @@ static bool read_groups(struct db *db, const struct relation *relation, struct i
         struct group *group = add_group(relation, row[0], arena, groups);
         if (group) {
             group->pairs = db_number(row[1]);
-            group->rows = db_number(row[2]);
+            group->rows = db_number(row[table->unique ? 1 : 2]);
         }
     }
     list_sort_unique(groups, tally_compare);
@@ -61,10 +89,16 @@ static bool read_groups(struct db *db, const struct relation *relation, struct i
 
 bool db_read_groups(struct db *db, const struct relation *relation, struct id_range range,
                     struct bookmark *bookmark, struct arena *arena, struct list *groups,
-                    struct error *error)
+                    bool *complete, struct error *error)
 {
+    struct bookmark start = {0};
+    if (bookmark->begun)
+        bookmark_move(&start, text_string(&bookmark->first), "");
     bool ok = db_begin(db, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", error) &&
               read_groups(db, relation, range, bookmark, arena, groups, error);
+    range.to = bookmark->ended ? range.to : text_string(&bookmark->first);
+    ok = ok && check_span(db, relation, range, &start, groups, complete, error);
+    bookmark_free(&start);
     db_rollback(db);
     return ok;
 }

@@ -16,10 +16,12 @@ struct group {
 };
 
 /* Adds the next page of them, sorted, each with its tally read in the same snapshot. The list is
- * stored in `arena`. */
+ * stored in `arena`. If `complete` is true before the first page and still after the last, there
+ * is nothing for db_read_rowless to find. Start with false where there is no counter. */
 MUST_CHECK bool db_read_groups(struct db *db, const struct relation *relation,
                                struct id_range range, struct bookmark *bookmark,
-                               struct arena *arena, struct list *groups, struct error *error);
+                               struct arena *arena, struct list *groups, bool *complete,
+                               struct error *error);
 
 /* Of the next page of targets, adds those that have no row but a counter other than 0, as groups.
  */

@@ -33,7 +33,7 @@ static bool check_counter(struct audit *audit, const struct relation *relation,
                       group->pairs);
 }
 
-static bool walk(struct audit *audit, const struct relation *relation, bool rowless,
+static bool walk(struct audit *audit, const struct relation *relation, bool rowless, bool *complete,
                  struct error *error)
 {
     struct scope *counters = audit_scope(audit, SCOPE_COUNTERS, relation->index);
@@ -43,8 +43,10 @@ static bool walk(struct audit *audit, const struct relation *relation, bool rowl
     while (ok && !bookmark.ended) {
         struct arena arena = {0};
         struct list groups = {0};
-        ok = (rowless ? db_read_rowless : db_read_groups)(audit->tool.db, relation, range,
-                                                          &bookmark, &arena, &groups, error);
+        struct db *db = audit->tool.db;
+        ok = rowless
+                 ? db_read_rowless(db, relation, range, &bookmark, &arena, &groups, error)
+                 : db_read_groups(db, relation, range, &bookmark, &arena, &groups, complete, error);
         for (size_t i = 0; ok && i < groups.count; i++)
             ok = (rowless || check_surplus(audit, relation, groups.items[i], error)) &&
                  check_counter(audit, relation, groups.items[i], error);
@@ -58,6 +60,8 @@ static bool walk(struct audit *audit, const struct relation *relation, bool rowl
 
 bool audit_rows(struct audit *audit, const struct relation *relation, struct error *error)
 {
-    return walk(audit, relation, false, error) &&
-           (!relation->targets.counter.name || walk(audit, relation, true, error));
+    bool has_counter = relation->targets.counter.name != NULL;
+    bool complete = has_counter;
+    return walk(audit, relation, false, &complete, error) &&
+           (!has_counter || complete || walk(audit, relation, true, NULL, error));
 }

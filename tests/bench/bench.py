@@ -12,12 +12,12 @@ from pathlib import Path
 import calls
 import drains
 import report
-from recovery import recovery
+from recovery import reconcile, replay
 from servers import MysqlServer, RedisServer, free_port
 from stand import Stand
 
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]
-PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, recovery]
+PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, replay, reconcile]
 MYSQL_OPTIONS = [
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",

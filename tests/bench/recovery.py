@@ -9,30 +9,47 @@ CHECKSUM = (
 )
 
 
-def at_size(stand, rows, repeats):
+def fill(stand, rows):
     stand.reset()
     stand.load_file(stand.write_file(stored_likes(rows)), "post_like (post_id, user_id)")
+
+
+def replays(stand, rows, repeats):
+    """Each run is the baseline's seconds, and the tool's seconds and megabytes."""
+    fill(stand, rows)
     dump, expected = stand.dump("post_like"), stand.sql(CHECKSUM)
     for _ in range(repeats):
-        run = {"load": timed(stand.load, dump)}
+        baseline = timed(stand.load, dump)
         assert stand.sql(CHECKSUM) == expected
         stand.sql("TRUNCATE post_like")
         stand.sql("UPDATE post SET like_count = 0")
         stand.settle_down()
-        run["replay"], run["replay memory"] = stand.measure("replay", dump)
+        run = stand.measure("replay", dump)
         assert stand.sql(CHECKSUM) == expected
         stand.verify_counters()
-        run["group by"] = timed(stand.sql, GROUP_BY)
-        run["reconcile"], run["reconcile memory"] = stand.measure("reconcile")
-        yield run
+        yield baseline, *run
 
 
-def recovery(stand, record, repeats):
-    smaller = list(at_size(stand, ROWS // 10, repeats))
-    for small, run in zip(smaller, at_size(stand, ROWS, repeats)):
-        record("replay/time", run["replay"] / run["load"])
-        record("reconcile/time", run["reconcile"] / run["group by"])
-        for tool in ("replay", "reconcile"):
-            record(f"{tool}/memory", run[f"{tool} memory"])
-            record(f"{tool}/tenfold", run[tool] / small[tool])
-            record(f"{tool}/seconds", run[tool])
+def reconciles(stand, rows, repeats):
+    fill(stand, rows)
+    stand.recount()
+    stand.settle_down()
+    for _ in range(repeats):
+        yield timed(stand.sql, GROUP_BY), *stand.measure("reconcile")
+
+
+def compare(tool, runs, stand, record, repeats):
+    smaller = list(runs(stand, ROWS // 10, repeats))
+    for small, (baseline, seconds, megabytes) in zip(smaller, runs(stand, ROWS, repeats)):
+        record(f"{tool}/time", seconds / baseline)
+        record(f"{tool}/memory", megabytes)
+        record(f"{tool}/tenfold", seconds / small[1])
+        record(f"{tool}/seconds", seconds)
+
+
+def replay(stand, record, repeats):
+    compare("replay", replays, stand, record, repeats)
+
+
+def reconcile(stand, record, repeats):
+    compare("reconcile", reconciles, stand, record, repeats)

@@ -179,3 +179,14 @@ def test_a_terminal_shows_progress(rig):
     assert b"compared" in os.read(ours, 1000)
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_counter_without_rows_is_found_wherever_the_pages_end(bare):
+    bare.set_up(targets=4010)
+    liked = [post for post in range(1, 4011) if post not in (1, 2002, 4010)]
+    bare.insert("post_like (post_id, user_id)", [(post, 1) for post in liked])
+    bare.sql("UPDATE post JOIN post_like ON id = post_id SET like_count = 1")
+    assert bare.cli("reconcile") == ""
+    for post in (1, 2002, 4010):
+        bare.sql(f"UPDATE post SET like_count = 3 WHERE id = {post}")
+        assert f"of post {post} is 3" in bare.run("reconcile", "--fix").stdout
