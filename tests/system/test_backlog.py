@@ -7,8 +7,8 @@ from rig import STREAM, author_of, event, function, traffic
 from servers import until
 
 
-def rollbacks(rig):
-    return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_rollback'")[0][1])
+def inserts(rig):
+    return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_insert'")[0][1])
 
 
 def test_a_like_that_looks_new_and_is_not_counts_once_and_keeps_its_time(rig):
@@ -27,9 +27,9 @@ def test_a_like_that_the_cache_knows_as_a_repeat_costs_no_second_try(rig):
     costs = []
     for way in (function, event):
         rig.send([way("like", "post", 1, 1)])
-        before = rollbacks(rig)
+        before = inserts(rig)
         rig.drain()
-        costs.append(rollbacks(rig) - before)
+        costs.append(inserts(rig) - before)
     assert costs[0] < costs[1]
     rig.assert_likes({(1, 1)})
 
