@@ -8,6 +8,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import redis
 from rig import STREAM
 from servers import until
 
@@ -114,8 +115,13 @@ def trim_stream(scene, rng, play):
     return set(unstored) - set(unstored[-kept:])
 
 
+def try_to_save(cache):
+    with contextlib.suppress(redis.ResponseError):  # It may be saving for its replica.
+        return cache.save()
+
+
 def roll_redis_back(scene, rng, play):
-    scene.rig.redis.save()
+    until(lambda: try_to_save(scene.rig.redis))
     dropped = play()
     with scene.rig.redis_server.down(signal.SIGKILL):
         return dropped
