@@ -41,7 +41,7 @@ set(config "${CMAKE_INSTALL_FULL_SYSCONFDIR}/likesync.conf")
 file(RELATIVE_PATH CONFIG_FROM_PROGRAM "${CMAKE_INSTALL_FULL_BINDIR}" "${config}")
 file(RELATIVE_PATH CONFIG_FROM_PREFIX "${CMAKE_INSTALL_PREFIX}" "${config}")
 
-file(GLOB LUA CONFIGURE_DEPENDS daemon/redis/lua/*.lua)
+file(GLOB LUA CONFIGURE_DEPENDS daemon/*/*.lua daemon/*/*/*.lua)
 add_custom_command(
   OUTPUT embedded.c
   COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c
@@ -53,7 +53,7 @@ add_custom_command(
 
 add_subdirectory(client)
 
-file(GLOB SOURCES CONFIGURE_DEPENDS daemon/*/*.c)
+file(GLOB SOURCES CONFIGURE_DEPENDS daemon/*/*.c daemon/*/*/*.c)
 add_library(likesync_core STATIC ${SOURCES} embedded.c)
 target_include_directories(likesync_core PUBLIC daemon include)
 target_compile_options(likesync_core PRIVATE ${STRICT_WARNINGS})

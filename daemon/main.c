@@ -1,6 +1,6 @@
 #include "base/log.h"
-#include "commands/help.h"
-#include "commands/parse.h"
+#include "cli/help.h"
+#include "cli/parse.h"
 
 #include <errno.h>
 #include <signal.h>

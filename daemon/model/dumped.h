@@ -2,8 +2,8 @@
 #ifndef MODEL_DUMPED_H
 #define MODEL_DUMPED_H
 
-#include "dump/reader.h"
 #include "model/event.h"
+#include "recovery/dump/reader.h"
 
 /* What to ask the reader for. Its lists are stored in `arena`. */
 struct dump_table dumped_table(const struct relation *relation, struct arena *arena);

@@ -1,10 +1,10 @@
 #include "mysql/survey.h"
 
+#include "adopt/suggest/guess.h"
 #include "base/log.h"
 #include "mysql/describe.h"
 #include "mysql/query.h"
 #include "mysql/sql.h"
-#include "suggest/guess.h"
 
 #include <string.h>
 

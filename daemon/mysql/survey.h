@@ -2,8 +2,8 @@
 #ifndef MYSQL_SURVEY_H
 #define MYSQL_SURVEY_H
 
+#include "adopt/suggest/survey.h"
 #include "mysql/connection.h"
-#include "suggest/survey.h"
 
 MUST_CHECK bool db_survey(struct db *db, struct survey *survey, struct error *error);
 

@@ -1,6 +1,6 @@
 /* For libFuzzer: any bytes give well-formed rows, or a refusal of one printable line. */
 #undef NDEBUG
-#include "dump/reader.h"
+#include "recovery/dump/reader.h"
 
 #include <assert.h>
 #include <stdio.h>

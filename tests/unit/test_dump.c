@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "dump/reader.h"
+#include "recovery/dump/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,134 @@
+/* forget, pause, resume and replay. */
+#include "cli/command.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "cli/output.h"
+#include "tools/forget.h"
+#include "tools/replay.h"
+#include "tools/resume.h"
+
+#include <inttypes.h>
+
+bool command_forget(const struct invocation *invocation, struct error *error)
+{
+    const char *type = invocation->arguments.items[0];
+    const char *id = invocation->arguments.items[1];
+    stop_on_signals(EXIT_NO);
+    if (!forget_run(invocation->config, type, id, error))
+        return false;
+    printf("%s %s is forgotten\n", type, id);
+    return true;
+}
+
+bool command_pause(const struct invocation *invocation, struct error *error)
+{
+    if (!pause_run(invocation->config, invocation->timeout_ms, error))
+        return false;
+    puts("Paused: likesync leaves MySQL alone, and events wait in Redis until `likesync resume`");
+    return true;
+}
+
+static void print_forgets(FILE *file, const struct forget_list *forgets, bool undone)
+{
+    if (forgets->count > 0)
+        fprintf(file,
+                undone ? "Undoing the forget of %s\n"
+                       : "Repeating the forget of %s (--undo-forget would bring back its rows)\n",
+                text_string(&forgets->names));
+}
+
+static void warn_of_gap(const struct invocation *invocation, const struct text *gap)
+{
+    log_warning("%s", text_string(gap));
+    if (model_has_owned_keys(&invocation->config->model))
+        log_warning("the application's own keys may have what was lost: run `likesync import`");
+}
+
+static void print_resumption(const struct resumption *resumption)
+{
+    printf("%s %" PRId64 " retained events", resumption->dry_run ? "Would replay" : "Replayed",
+           resumption->events);
+    if (resumption->events > 0)
+        printf(", from %s UTC on", timestamp_of(resumption->since_ms).text);
+    putchar('\n');
+    print_forgets(stdout, &resumption->forgets, resumption->undo_forget);
+}
+
+bool command_resume(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    struct resumption resumption = {
+        .dry_run = invocation->flags & FLAG_DRY_RUN,
+        .accept_gap = invocation->flags & FLAG_ACCEPT_GAP,
+        .undo_forget = invocation->flags & FLAG_UNDO_FORGET,
+    };
+    bool ok = resume_run(invocation->config, &resumption, error);
+    bool has_gap = resumption.gap.length > 0;
+    if (ok || (resumption.dry_run && has_gap))
+        print_resumption(&resumption);
+    if (ok && has_gap)
+        warn_of_gap(invocation, &resumption.gap);
+    else if (ok)
+        puts("No gap shows. If the dump lacks likesync's own tables, it must be newer than the "
+             "oldest of those events");
+    resumption_free(&resumption);
+    return ok;
+}
+
+static int64_t skipped_rows(const struct replay_report *report)
+{
+    return MAX(report->rows - (report->added - report->added_from_events), 0);
+}
+
+static void print_replay(const struct replay_report *report, bool dry_run)
+{
+    printf("Read %" PRId64 " rows. %s %" PRId64 ", of which %" PRId64 " from retained events\n",
+           report->rows, dry_run ? "Would add" : "Added", report->added, report->added_from_events);
+    if (skipped_rows(report) > 0)
+        printf("Skipped %" PRId64 ": %" PRId64 " are there, %" PRId64
+               " were withdrawn since, %" PRId64 " are switched off in the dump, %" PRId64
+               " cannot be stored\n",
+               skipped_rows(report), report->present, report->withdrawn, report->inactive,
+               report->unusable);
+}
+
+static json_t *replay_to_json(const struct replay_report *report)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b}",            //
+                     "rows", (json_int_t)report->rows,                           //
+                     "added", (json_int_t)report->added,                         //
+                     "skipped", (json_int_t)skipped_rows(report),                //
+                     "added_from_events", (json_int_t)report->added_from_events, //
+                     "present", (json_int_t)report->present,                     //
+                     "withdrawn", (json_int_t)report->withdrawn,                 //
+                     "inactive", (json_int_t)report->inactive,                   //
+                     "unusable", (json_int_t)report->unusable,                   //
+                     "gap", report->gap.length > 0);
+}
+
+bool command_replay(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    struct replay_options options = {
+        .path = invocation->arguments.items[0],
+        .database = invocation->database,
+        .dry_run = invocation->flags & FLAG_DRY_RUN,
+        .accept_gap = invocation->flags & FLAG_ACCEPT_GAP,
+        .undo_forget = invocation->flags & FLAG_UNDO_FORGET,
+    };
+    bool json = invocation->flags & FLAG_JSON;
+    struct replay_report report = {0};
+    bool ok = replay_run(invocation->config, &options, &report, error);
+    if (ok && json)
+        print_json_line(replay_to_json(&report));
+    else if (ok)
+        print_replay(&report, options.dry_run);
+    if (ok)
+        print_forgets(json ? stderr : stdout, &report.forgets, options.undo_forget);
+    if (ok && report.gap.length > 0)
+        warn_of_gap(invocation, &report.gap);
+    replay_report_free(&report);
+    return ok;
+}
