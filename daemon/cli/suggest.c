@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "adopt/suggest/guess.h"
-#include "mysql/survey.h"
 
 #include <stdio.h>
 

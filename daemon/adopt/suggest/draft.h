@@ -3,7 +3,7 @@
 #ifndef SUGGEST_DRAFT_H
 #define SUGGEST_DRAFT_H
 
-#include "adopt/suggest/survey.h"
+#include "adopt/suggest/schema.h"
 #include "adopt/suggest/words.h"
 
 struct choice {

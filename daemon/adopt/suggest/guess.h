@@ -2,7 +2,7 @@
 #ifndef SUGGEST_GUESS_H
 #define SUGGEST_GUESS_H
 
-#include "adopt/suggest/survey.h"
+#include "adopt/suggest/schema.h"
 #include "base/text.h"
 
 /* Whether a few of the column's values would make for a better guess. */

@@ -1,4 +1,4 @@
-#include "mysql/survey.h"
+#include "adopt/suggest/schema.h"
 
 #include "adopt/suggest/guess.h"
 #include "base/log.h"

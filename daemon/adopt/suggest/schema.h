@@ -1,8 +1,9 @@
-/* All that is known of a database before any guess. mysql/survey.h fills it in. */
-#ifndef SUGGEST_SURVEY_H
-#define SUGGEST_SURVEY_H
+/* All that is known of a database before any guess. schema.c reads it from MySQL. */
+#ifndef SUGGEST_SCHEMA_H
+#define SUGGEST_SCHEMA_H
 
 #include "model/table.h"
+#include "mysql/connection.h"
 
 struct field {
     const char *name;
@@ -24,5 +25,7 @@ struct survey {
     const char *zone;   /* the server's offset, as in "+08:00" */
     struct arena arena;
 };
+
+MUST_CHECK bool db_survey(struct db *db, struct survey *survey, struct error *error);
 
 #endif
