@@ -15,7 +15,7 @@ endforeach()
 add_library(fuzz_dump OBJECT fuzz/dump.c)
 target_link_libraries(fuzz_dump PRIVATE likesync_core)
 
-# Fails each of the library's own allocations in turn. system/test_library.py runs it.
+# Fails each of the library's own allocations in turn. login/test_login_clients.py runs it.
 add_executable(short-of-memory client/short_of_memory.c)
 target_link_libraries(short-of-memory PRIVATE likesync_static)
 target_link_options(short-of-memory PRIVATE LINKER:--wrap=calloc,--wrap=strdup)
@@ -26,19 +26,20 @@ target_compile_options(example PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(example PRIVATE likesync_static)
 
 # The program again, but with a fault_point that can hold it at a step.
-add_executable(likesync-with-traps ../daemon/main.c traps.c)
+add_executable(likesync-with-traps ../daemon/main.c harness/breakpoints.c)
 target_link_libraries(likesync-with-traps PRIVATE likesync_core)
 
-file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+file(GLOB system_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(file IN LISTS system_tests)
-  get_filename_component(name ${file} NAME_WE)
-  add_test(NAME system/${name} COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
-  set_tests_properties(system/${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+  string(REGEX REPLACE "\\.py$" "" name ${file})
+  add_test(NAME ${name}
+    COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "LIKESYNC=$<TARGET_FILE:likesync-with-traps>;LIKESYNC_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
-add_test(NAME demo COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/system/demo.py $<TARGET_FILE:likesync>)
+add_test(NAME demo COMMAND ${PYTHON} -B ${PROJECT_SOURCE_DIR}/demo/demo.py $<TARGET_FILE:likesync>)
 
 add_test(NAME chaos COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/chaos/chaos.py $<TARGET_FILE:likesync>
   --events 40000 --faults 21 --seed 1)
-set_tests_properties(chaos PROPERTIES TIMEOUT 600 ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/system)
+set_tests_properties(demo chaos PROPERTIES TIMEOUT 600 ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})

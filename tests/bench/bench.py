@@ -13,7 +13,7 @@ import calls
 import drains
 import report
 from recovery import reconcile, replay
-from servers import MysqlServer, RedisServer, free_port
+from harness.servers import MysqlServer, RedisServer, free_port
 from stand import Stand
 
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]

@@ -6,9 +6,9 @@ import threading
 import time
 from pathlib import Path
 
-from layouts import SETS
-from rig import STREAM, event, function
-from servers import until
+from harness.layouts import SETS
+from harness.deployment import STREAM, event, function
+from harness.servers import until
 from stand import as_function, percentile, timed
 from workloads import POSTS, ZIPF, pairs_after
 

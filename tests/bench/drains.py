@@ -2,7 +2,7 @@
 import dataclasses
 import statistics
 
-from rig import STREAM
+from harness.deployment import STREAM
 from stand import COLD_POSTS, percentile, timed
 from workloads import OTHERS, POSTS, ZIPF, pairs_after, stored_likes
 

@@ -6,8 +6,8 @@ import threading
 import time
 from pathlib import Path
 
-from rig import STREAM, Rig
-from servers import until
+from harness.deployment import STREAM, Rig
+from harness.servers import until
 from workloads import POSTS, checksum
 
 AUTHORS = 20_000

@@ -9,8 +9,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import redis
-from rig import STREAM
-from servers import until
+from harness.deployment import STREAM
+from harness.servers import until
 
 
 def play_for(seconds, play):

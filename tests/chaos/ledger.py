@@ -2,7 +2,7 @@
 import collections
 
 import redis
-from rig import STREAM, author_of, event, function
+from harness.deployment import STREAM, author_of, event, function
 
 VERBS = {"post": "like", "comment": "like", "user": "follow"}
 ROWS = {

@@ -2,11 +2,11 @@
 import contextlib
 from pathlib import Path
 
-from layouts import FLAGS, with_ttl
-from monitoring import scrape
-from proxy import Proxy
-from rig import Rig
-from servers import MysqlServer, TcpRedisServer, free_port, spawn
+from harness.layouts import FLAGS, with_ttl
+from harness.monitoring import scrape
+from harness.proxy import Proxy
+from harness.deployment import Rig
+from harness.servers import MysqlServer, TcpRedisServer, free_port, spawn
 
 # Posts have flags, comments sets, and follows sorted sets. All expire again and again.
 RELATIONS = FLAGS.replace('count = { key = "REVIEWID:{id}"; ttl = "10m"; };', "").replace(

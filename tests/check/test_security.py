@@ -1,0 +1,131 @@
+"""The users and grants that the manual gives, and the passwords."""
+import copy
+import random
+import re
+from pathlib import Path
+
+import pytest
+import redis
+from harness.deployment import ROOT, STREAM, event
+from harness.model import World
+from harness.permissions import ACLS, AS_DAEMON, GRANTS
+
+
+def grant_only(rig, grants):
+    rig.sql("REVOKE ALL, GRANT OPTION FROM app@localhost")
+    for privileges, table in grants:
+        rig.sql(f"GRANT {privileges} ON {table} TO app@localhost")
+
+
+@pytest.fixture
+def confined(bare, layout):
+    """The daemon, the tools and the application each have only what the manual gives them."""
+    bare.set_up(layout)
+    grant_only(bare, GRANTS)
+    for words in ACLS.values():
+        bare.redis.execute_command(*words)
+    configure = bare.configure
+    bare.configure = lambda settings: configure(settings, redis=AS_DAEMON)
+    bare.configure(layout)
+    application = copy.copy(bare)
+    application.redis = bare.redis_server.connect(username="app", password="PASSWORD")
+    bare.once, bare.send = application.once, application.send
+    return bare
+
+
+def test_the_manuals_acls_and_grants_are_enough(confined, layout):
+    rig = confined
+    rig.redis.flushall()
+    rig.redis.execute_command("FUNCTION", "FLUSH")
+    world = World(rig, random.Random(1))
+    world.live(6, layout)
+    rig.call("followers", "user", 1, 2, 0, 5)
+    dump = rig.dump()
+    rig.send([event("like", "post", 404, 1)])
+    for command in (
+        "check, wait, status, warm, import, reconcile --fix --prune, dead list, dead drop --all,"
+        f" dead retry --all, pause, resume, replay {dump}, forget user 77, likes post 1 1"
+    ).split(", "):
+        rig.cli(*command.split())
+    world.check()
+    assert rig.redis.execute_command("ACL", "LOG") == []
+
+
+def test_the_daemons_acl_has_exactly_the_commands_in_the_source(redis_server):
+    sources = [*ROOT.glob("daemon/**/*.c"), *ROOT.glob("daemon/**/*.lua")]
+    lines = [line for path in sources for line in path.read_text().splitlines()]
+    calls = [line for line in lines if re.search(r"redis_begin\(|redis\.p?call\(|^ *'HMGET'", line)]
+    words = {word.lower() for line in calls for word in re.findall(r"['\"]([A-Z]+)['\"]", line)}
+    with redis_server.connect() as connection:
+        commands = words & set(connection.execute_command("COMMAND LIST"))
+    allowed = {word[1:].split("|")[0] for word in ACLS["likesync"] if word[0] == "+"}
+    assert allowed == commands | {"select"}
+
+
+def test_each_of_the_manuals_grants_is_needed(rig):
+    single = [(one, table) for many, table in GRANTS for one in many.split(", ")]
+    for missing in single:
+        grant_only(rig, [grant for grant in single if grant != missing])
+        done = rig.run("check", code=None)
+        assert missing[1].split(".")[1] in done.stdout + done.stderr, missing
+
+
+def test_other_peoples_keys_are_out_of_reach_and_in_nobodys_way(confined):
+    confined.redis.xadd("orders", {"op": "buy"})
+    confined.redis.set("session:1", "x")
+    with confined.redis_server.connect(username="events", password="PASSWORD") as writer:
+        writer.execute_command(*event("like", "post", 1, 1))
+        with pytest.raises(redis.exceptions.NoPermissionError):
+            writer.delete(STREAM)
+    with pytest.raises(redis.exceptions.NoPermissionError):
+        confined.send([("GET", "session:1")])
+    confined.cli("check")
+    confined.drain()
+    confined.assert_likes({(1, 1)})
+
+
+def give_passwords(rig, setting):
+    rig.redis.execute_command("ACL", "SETUSER", "app", "on", ">secret", "~*", "&*", "+@all")
+    rig.configure(redis='user = "app"; password = "secret";')
+    rig.config.write_text(rig.config.read_text().replace('password = "secret";', setting))
+
+
+@pytest.mark.parametrize("saved", [b"secret", b"secret\n", b"\xef\xbb\xbfsecret\r\n\r\n"])
+def test_a_password_file_may_be_as_editors_save_it(rig, saved):
+    (rig.folder / "password").write_bytes(saved)
+    give_passwords(rig, f'password_file = "{rig.folder}/password";')
+    rig.drain()
+
+
+@pytest.mark.parametrize(
+    "saved, cause",
+    [("secret".encode("utf-16"), "UTF-16"), (b"", "one line"), (b"a\nsecret\n", "one line")],
+)
+def test_a_bad_password_file_is_named_but_not_shown(rig, saved, cause):
+    (rig.folder / "password").write_bytes(saved)
+    give_passwords(rig, f'password_file = "{rig.folder}/password";')
+    complaint = rig.complaint("status", code=2)
+    assert cause in complaint and "secret" not in complaint
+
+
+def test_a_password_from_the_environment_shows_nowhere(rig):
+    give_passwords(rig, 'password_env = "WORD";')
+    assert "no variable" in rig.complaint("status", code=2)
+    rig.environment["WORD"] = "secret"
+    shown = Path(f"/proc/{rig.start().pid}/cmdline").read_text()
+    for word, code in (("secret", 0), ("wrong secret", 3)):
+        rig.environment["WORD"] = word
+        for command in ("status", "check", "init"):
+            done = rig.run(command, code=code)
+            shown += done.stdout + done.stderr
+    assert "secret" not in shown + rig.log.read_text()
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["password = secret;", "password = 'secret';", 'password = "secret;', 'password = ["secret"];']
+    + ['pasword = "secret";', 'password_env = "secret";', "password = “secret”;"],
+)
+def test_a_config_error_does_not_quote_the_password(rig, typed):
+    give_passwords(rig, typed)
+    assert "secret" not in rig.complaint("status", code=2)

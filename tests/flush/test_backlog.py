@@ -1,0 +1,131 @@
+"""The short cuts that make a backlog quick, each where it could go wrong."""
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness.deployment import STREAM, author_of, event, function, traffic
+from harness.servers import until
+
+
+def inserts(rig):
+    return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_insert'")[0][1])
+
+
+def test_a_like_that_looks_new_and_is_not_counts_once_and_keeps_its_time(rig):
+    rig.store_likes(1, [5])
+    rig.sql("UPDATE post_like SET created_at = '2020-01-01'")
+    rig.send(event("like", "post", 1, user) for user in range(1, 30))
+    rig.drain()
+    rig.assert_likes({(1, user) for user in range(1, 30)})
+    assert rig.sql("SELECT user_id FROM post_like WHERE YEAR(created_at) = 2020") == [(5,)]
+    assert rig.status("dead") == 0
+
+
+def test_a_like_that_the_cache_knows_as_a_repeat_costs_no_second_try(rig):
+    rig.send([function("like", "post", 1, 1)])
+    rig.drain()
+    costs = []
+    for way in (function, event):
+        rig.send([way("like", "post", 1, 1)])
+        before = inserts(rig)
+        rig.drain()
+        costs.append(inserts(rig) - before)
+    assert costs[0] < costs[1]
+    rig.assert_likes({(1, 1)})
+
+
+def test_many_pairs_with_the_largest_ids_are_found_exactly(rig):
+    post, users = 2**64 - 1, [2**64 - n for n in range(1, 41)]
+    rig.insert("post (id, user_id)", [(post, 1), (post - 1, 1)])
+    rig.store_likes(post, users)
+    rig.store_likes(post - 1, users)
+    rig.send(event("unlike", "post", post, user) for user in users[::2])
+    rig.drain()
+    rig.assert_likes({(post, u) for u in users[1::2]} | {(post - 1, u) for u in users})
+
+
+@pytest.mark.parametrize("step", ["before-commit", "after-commit", "after-authors", "mid-settle"])
+def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, step):
+    bare.set_up(layout + "batch_size = 300;")
+    rng, pairs, authors = random.Random(step), set(), {author_of(post) for post in range(10)}
+    bare.start()
+    assert [bare.call("received", author) for author in authors] == [0] * 10
+    bare.stop()
+    bare.send(traffic(rng, 6000, pairs))
+    trap = bare.trap("before-transaction")
+    bare.start()
+    for _ in range(3):  # From the second batch on, a relay is at work.
+        trap.wait()
+        trap.set.touch()
+        trap.held.unlink()
+    trap.wait()
+    crash = bare.trap(step)
+    trap.release()
+    crash.wait()
+    bare.kill()
+    crash.release()
+    bare.drain()
+    bare.assert_likes(pairs)
+    for author in authors:
+        expected = sum(author_of(post) == author for post, _ in pairs)
+        assert bare.redis.get(f"like:user:{author}") == str(expected)
+    assert bare.cli("reconcile") == ""
+
+
+def test_a_settle_that_fails_beside_a_commit_counts_no_like_twice(bare):
+    bare.set_up("batch_size = 300;")
+    bare.send(function("like", "post", 1, user) for user in range(600))
+    trap = bare.trap("mid-settle")
+    bare.start()
+    trap.wait()
+    bare.redis.client_kill_filter(_type="normal", skipme=True)
+    while bare.status("backlog"):
+        assert bare.redis.get("POSTID:1") in (None, "600")
+        trap.set.touch()
+        trap.held.unlink()
+        until(lambda: trap.held.exists() or not bare.status("backlog"))
+    trap.release()
+    assert bare.once("likes", "post", 1, 1) == [[1, 600]]
+
+
+def test_a_cold_read_is_answered_in_the_middle_of_a_settle(rig):
+    rig.store_likes(2, [1, 2])
+    rig.store_likes(9, [1])
+    rig.send(function("like", "post", post, user) for post in (1, 9) for user in range(10, 510))
+    rig.configure('keep_cached = "never";')
+    trap = rig.trap("mid-settle")
+    rig.start()
+    trap.wait()
+    rig.redis.delete("POSTID:9")
+    assert rig.once("likes", "post", 1, 9) == [[None, None]]
+    assert rig.call("likes", "post", 1, 2) == [[1, 2]]
+    assert rig.call("received", author_of(9)) == 501
+    assert rig.once("likes", "post", 1, 9) == [[1, None]]  # Its likes are in the overlay too.
+    trap.release()
+    assert rig.call("likes", "post", 1, 9) == [[1, 501]]
+    until(lambda: rig.redis.keys(f"{STREAM}:overlay*"), [])
+
+
+def test_row_writes_follow_the_pairs_and_the_last_event_wins(rig):
+    def row_writes():
+        names = "('Innodb_rows_inserted', 'Handler_write', 'Handler_update', 'Handler_delete')"
+        return sum(int(n) for _, n in rig.sql(f"SHOW GLOBAL STATUS WHERE Variable_name IN {names}"))
+
+    ops = ("like", "unlike")
+    rig.send(event(ops[n // 4 % 2], "post", 1, n % 4) for n in range(100_002))
+    before = row_writes()
+    rig.drain()
+    assert row_writes() - before < 10_000  # The server counts its temporary tables too.
+    rig.assert_likes({(1, 0), (1, 1)})
+
+
+def test_fifty_unlikes_at_once_by_one_user_take_one_off_the_count(bare, layout):
+    bare.set_up(layout)
+    bare.store_likes(1, [1, 2, 3])
+    bare.start()
+    bare.call("likes", "post", 1, 1)
+    with ThreadPoolExecutor(50) as pool:
+        replies = list(pool.map(lambda _: bare.once("unlike", "post", 1, 1), range(50)))
+    assert sorted(replies) == [[0, 2, 0]] * 49 + [[0, 2, 1]]
+    bare.wait()
+    bare.assert_likes({(1, 2), (1, 3)})

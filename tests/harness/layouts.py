@@ -1,0 +1,25 @@
+"""Settings for the default tables, with likes on posts in each layout."""
+import re
+
+from harness.deployment import ROOT
+
+DEFAULT_RELATIONS = re.search(
+    r"^relations = \(.*?^\);", (ROOT / "etc/likesync.conf").read_text(), re.M | re.S
+)[0]
+
+FLAGS = DEFAULT_RELATIONS
+SETS = re.sub(
+    r'count = \{ key = "POSTID.*\n.*POST_USERID.*',
+    'by_target = { key = "like:entity:{code}:{id}"; };',
+    DEFAULT_RELATIONS,
+)
+LAYOUTS = {"flags": FLAGS, "sets": SETS}
+
+
+def with_ttl(layout, ttl):
+    return (
+        re.sub(r'ttl = "\w+"', f'ttl = "{ttl}"', layout).replace(
+            '{id}"; };', f'{{id}}"; ttl = "{ttl}"; }};'
+        )
+        + f'received = {{ key = "like:user:{{user}}"; ttl = "{ttl}"; }};'
+    )
