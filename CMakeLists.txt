@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
 project(likesync LANGUAGES C)
 
-# Raise this in each release that changes daemon/redis/lua: a daemon never replaces a higher one.
-set(LIBRARY_REVISION 1)
+# The revision of the Redis function library. Raise it in each release that changes a .lua file under
+# daemon/: a daemon replaces a library with a lower revision, and never one with a higher.
+set(LIBRARY_REVISION 2)
 
 option(LIKESYNC_WERROR "Treat warnings as errors" OFF)
 option(LIKESYNC_SANITIZE "Build with ASan and UBSan" OFF)

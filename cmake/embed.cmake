@@ -21,9 +21,10 @@ end
   while(waiting)
     list(POP_FRONT waiting name)
     list(APPEND done ${name})
-    file(READ "${SOURCE_DIR}/daemon/redis/lua/${name}.lua" text)
+    string(REPLACE "." "/" path ${name})
+    file(READ "${SOURCE_DIR}/daemon/${path}.lua" text)
     string(APPEND modules "sources['${name}'] = function()\n${text}end\n")
-    string(REGEX MATCHALL "(require\\(|module = )'[a-z_]+" named "${text}")
+    string(REGEX MATCHALL "(require\\(|module = )'[a-z_.]+" named "${text}")
     list(TRANSFORM named REPLACE ".*'" "")
     list(APPEND waiting ${named})
     list(REMOVE_ITEM waiting ${done})
@@ -31,7 +32,7 @@ end
   set(${result} "${modules}" PARENT_SCOPE)
 endfunction()
 
-bundle(modules main)
+bundle(modules api.library)
 string(SHA1 digest "${modules}")
 
 file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n")
@@ -39,11 +40,11 @@ file(APPEND "${OUTPUT}" "const int embedded_library_revision = ${LIBRARY_REVISIO
 embed(embedded_library_digest "${digest}")
 embed(embedded_library "#!lua name=likesync
 local LIBRARY_REVISION, LIBRARY_DIGEST = ${LIBRARY_REVISION}, '${digest}'
-${modules}require('main')
+${modules}require('api.library')
 ")
 
-bundle(modules script)
-embed(embedded_script "${modules}return require('script')\n")
+bundle(modules api.script)
+embed(embedded_script "${modules}return require('api.script')\n")
 
 file(READ "${SOURCE_DIR}/sql/likesync.sql" text)
 embed(embedded_own_tables "${text}")

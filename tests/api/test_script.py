@@ -12,7 +12,7 @@ def script(rig):
 def test_it_needs_no_config_and_has_none_of_the_daemons_code(bare):
     bare.config.unlink()
     script = bare.cli("script")
-    assert "sources['writes']" in script and "sources['leader']" not in script
+    assert "sources['api.writes']" in script and "sources['leader.election']" not in script
 
 
 def test_it_needs_no_functions_and_takes_any_spelling_of_a_name(rig, script):
@@ -24,7 +24,7 @@ def test_it_needs_no_functions_and_takes_any_spelling_of_a_name(rig, script):
 
 
 def test_a_call_runs_only_the_modules_that_it_needs(rig, script):
-    head = "sources['writes'] = function()"
+    head = "sources['api.writes'] = function()"
     trapped = script.replace(head, head + " error('writes ran', 0)")
     assert rig.redis.eval(trapped, 1, STREAM, "likes", "post", "", 1) == [[0, None]]
     with pytest.raises(redis.ResponseError, match="writes ran"):
