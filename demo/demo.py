@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 
-from harness.deployment import STREAM, Rig, event, function, traffic
+from harness.deployment import STREAM, Deployment, event, function, traffic
 from harness.servers import MysqlServer, RedisServer, until
 
 BURST = 100_000
@@ -94,8 +94,8 @@ def keep_running(rig):
 def tour(rig, keep):
     rig.set_up()
     rig.start()
-    for scene in (a_like, an_expiry, a_crash):
-        scene(rig)
+    for step in (a_like, an_expiry, a_crash):
+        step(rig)
     title("Every check passed.")
     if keep:
         keep_running(rig)
@@ -124,7 +124,7 @@ def main():
         RedisServer("--notify-keyspace-events", "Ex") as redis_server,
         MysqlServer() as mysql_server,
     ):
-        rig = Rig(os.path.abspath(args.program), folder, redis_server, mysql_server)
+        rig = Deployment(os.path.abspath(args.program), folder, redis_server, mysql_server)
         try:
             if args.web:
                 forum(rig)

@@ -22,7 +22,7 @@ HOSTS = ("127.0.0.1", "localhost")
 DEADLINE_S = 0.3  # Short, since a cold page waits this long in each of its calls.
 
 
-class Deployment:
+class PanelBackend:
     """The rig, for the panel's threads.
 
     One lasting thread does the work: the rig has one MySQL connection, and a daemon dies with the
@@ -62,17 +62,17 @@ def serving(rig):
     logging.getLogger("werkzeug").setLevel(logging.WARNING)  # or it logs each of the panel's polls
 
     with ThreadPoolExecutor(1) as worker:
-        deployment = Deployment(rig, worker)
-        deployment.set_running(True)
+        backend = PanelBackend(rig, worker)
+        backend.set_running(True)
         seed(store, likesync)
         rig.wait()
         forum = create_app(likesync, store, HOSTS, ACCOUNTS)
-        site = DispatcherMiddleware(forum, {"/demo": create_panel(deployment, HOSTS)})
-        server = make_server(HOSTS[0], 0, site, threaded=True)
+        app = DispatcherMiddleware(forum, {"/demo": create_panel(backend, HOSTS)})
+        server = make_server(HOSTS[0], 0, app, threaded=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://{HOSTS[0]}:{server.port}/demo/"
         finally:
             logging.disable()  # A poll that is under way now fails, which is no news.
             server.shutdown()
-            deployment.set_running(False)
+            backend.set_running(False)

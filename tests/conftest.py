@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("harness.deployment", "harness.model")
 from harness import library  # noqa: E402
 from harness.layouts import LAYOUTS  # noqa: E402
 from harness.proxy import Proxy  # noqa: E402
-from harness.deployment import Rig  # noqa: E402
+from harness.deployment import Deployment  # noqa: E402
 from harness.servers import MysqlServer, RedisServer  # noqa: E402
 
 
@@ -26,7 +26,7 @@ def redis_server():
 @pytest.fixture
 def bare(tmp_path, redis_server, mysql_server):
     """Empty servers, and a config that points at them."""
-    rig = Rig(os.environ["LIKESYNC"], tmp_path, redis_server, mysql_server)
+    rig = Deployment(os.environ["LIKESYNC"], tmp_path, redis_server, mysql_server)
     try:
         yield rig
         while rig.daemons:  # A clean exit is when the sanitizers look for leaks.

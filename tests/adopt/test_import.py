@@ -4,8 +4,8 @@ import random
 import signal
 
 import pytest
-from harness.layouts import SETS
 from harness.deployment import STREAM, event, function, meanwhile
+from harness.layouts import SETS
 from harness.servers import until
 from harness.shapes import EPOCH_MS
 
@@ -73,7 +73,7 @@ def test_a_start_in_the_wrong_database_adopts_nothing_in_the_right_one(bare, com
     bare.assert_likes({(1, user) for user in (1, 2, 3, 4)})
 
 
-def test_likesyncs_own_keys_are_not_held_when_only_its_state_is_lost(rig):
+def test_likesyncs_own_keys_await_no_import_when_only_its_state_is_lost(rig):
     rig.send([event("like", "post", 1, 1)])
     rig.drain()
     rig.redis.set("POSTID:1", 9, keepttl=True)
@@ -83,7 +83,7 @@ def test_likesyncs_own_keys_are_not_held_when_only_its_state_is_lost(rig):
     assert "likesync import" not in rig.cli("check")
 
 
-def test_an_imported_relation_is_not_held_again_after_a_loss_of_redis(bare):
+def test_an_imported_relation_awaits_no_second_import_after_a_loss_of_redis(bare):
     bare.set_up(SETS)
     bare.redis.sadd("like:entity:1:1", 1, 2, 3)
     bare.cli("import")
@@ -153,7 +153,7 @@ def test_what_is_skipped_is_reported_and_stays(bare):
     assert not bare.redis.exists("like:entity:1:4040", "follower:3:9")
 
 
-def test_a_misnamed_table_of_targets_keeps_only_its_relation_held(bare):
+def test_a_misnamed_table_of_targets_leaves_only_its_relation_awaiting_an_import(bare):
     bare.set_up(SETS)
     bare.redis.sadd("like:entity:1:1", 1, 2, 3)
     bare.redis.zadd("follower:3:9", {1: 1700000000001})
@@ -170,7 +170,7 @@ def test_a_misnamed_table_of_targets_keeps_only_its_relation_held(bare):
     bare.assert_likes({(1, 1), (1, 2), (1, 3)})
 
 
-def test_a_count_of_0_for_no_target_holds_nothing(rig):
+def test_a_count_of_0_for_no_target_needs_no_import(rig):
     rig.redis.set("POSTID:4040", 0)
     assert rig.json("import")["skipped"] == {}
     rig.redis.set("POSTID:4040", 5)
@@ -186,7 +186,7 @@ def refuse_user_2(rig, layout):
         rig.redis.mset({"POST_USERID:1-1": 1, "POST_USERID:1-2": 1})
 
 
-def test_an_import_whose_events_are_refused_stays_held(bare, layout):
+def test_a_relation_still_awaits_an_import_whose_events_were_refused(bare, layout):
     refuse_user_2(bare, layout)
     done = bare.run("import", code=1)
     assert "dead list" in done.stdout and "stays in Redis: like:post. " in done.stderr
@@ -199,7 +199,7 @@ def test_an_import_whose_events_are_refused_stays_held(bare, layout):
 
 @pytest.mark.parametrize("way", [event, function])
 @pytest.mark.parametrize("flushed", [False, True])
-def test_a_held_count_follows_both_ways_of_writing(rig, way, flushed):
+def test_a_count_that_awaits_an_import_follows_both_ways_of_writing(rig, way, flushed):
     rig.redis.mset({"POSTID:1": 500, "POST_USERID:1-1": 1, "POST_USERID:1-2": 1})
     rig.send(way("like", "post", 1, user) for user in (1, 7, 8, 9, 9))
     rig.send([way("unlike", "post", 1, 2), event("unlike", "post", 1, 8)])

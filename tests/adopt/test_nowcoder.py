@@ -4,8 +4,8 @@ import signal
 
 import pytest
 import redis
-from harness.nowcoder import COMMENT, OTHER_KEYS, POST, Forum
 from harness.deployment import STREAM, meanwhile
+from harness.nowcoder import COMMENT, OTHER_KEYS, POST, Forum
 
 
 @pytest.fixture
@@ -74,19 +74,19 @@ def test_a_daemon_that_is_behind_puts_no_older_data_in_the_keys(forum):
     rig, rng = forum.rig, random.Random(4)
     rig.cli("import")
     rig.start()
-    trap = rig.trap("before-transaction")
+    point = rig.break_at("before-transaction")
     for _ in range(300):
         forum.click(rng)
-    trap.wait()
+    point.wait()
     forum.redis.sadd("like:entity:1:1", 4040)
     rig.cli("warm")
     forum.check_keys()
-    trap.release()
+    point.release()
     rig.wait()
     forum.check_keys()
 
 
-def test_reconcile_mends_drift_and_missing_keys_under_traffic(forum):
+def test_reconcile_fixes_drift_and_missing_keys_under_traffic(forum):
     rig = forum.rig
     forum.toggle_like(POST, 50, 4040)
     rig.cli("import")
@@ -114,7 +114,7 @@ def test_forget_takes_a_user_out_of_the_keys(forum):
     forum.check_keys()
 
 
-def test_keys_that_outlive_their_events_are_held_until_another_import(forum):
+def test_keys_that_outlive_their_events_await_another_import(forum):
     rig, rng = forum.rig, random.Random(5)
     rig.cli("import")
     for user in range(200, 220):
@@ -126,7 +126,7 @@ def test_keys_that_outlive_their_events_are_held_until_another_import(forum):
     forum.check_rows()
 
 
-def test_keys_that_arrive_after_the_first_start_are_held(bare):
+def test_keys_that_arrive_after_the_first_start_await_an_import(bare):
     forum = Forum(bare)
     bare.cli("init")
     bare.start()

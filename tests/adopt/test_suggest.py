@@ -245,7 +245,7 @@ def test_odd_names_and_values_stay_inside_their_strings(bare):
     assert bare.sql(f"SELECT * FROM {table} ORDER BY 1") == [(1, 1, kind), (7, 2, kind)]
 
 
-def test_what_a_config_cannot_mend_is_noted(bare):
+def test_what_a_config_cannot_fix_is_noted(bare):
     create(bare, "likes (user_id INT, post_id INT, `odd\nname` INT NOT NULL) ENGINE=MyISAM")
     config = bare.cli("init", "--suggest")
     assert "convert it to InnoDB" in config

@@ -1,8 +1,8 @@
 """What the Redis functions take and reply, through FCALL and through EVAL."""
 import pytest
 import redis
-from harness.layouts import FLAGS, with_ttl
 from harness.deployment import STREAM, event, function
+from harness.layouts import FLAGS, with_ttl
 
 pytestmark = pytest.mark.usefixtures("both_ways")
 

@@ -25,10 +25,10 @@ def test_it_needs_no_functions_and_takes_any_spelling_of_a_name(rig, script):
 
 def test_a_call_runs_only_the_modules_that_it_needs(rig, script):
     head = "sources['api.writes'] = function()"
-    trapped = script.replace(head, head + " error('writes ran', 0)")
-    assert rig.redis.eval(trapped, 1, STREAM, "likes", "post", "", 1) == [[0, None]]
+    failing = script.replace(head, head + " error('writes ran', 0)")
+    assert rig.redis.eval(failing, 1, STREAM, "likes", "post", "", 1) == [[0, None]]
     with pytest.raises(redis.ResponseError, match="writes ran"):
-        rig.redis.eval(trapped, 1, STREAM, "like", "post", 1, 1)
+        rig.redis.eval(failing, 1, STREAM, "like", "post", 1, 1)
 
 
 def test_it_refuses_other_names_other_keys_and_a_newer_format(rig, script):

@@ -12,9 +12,9 @@ from pathlib import Path
 import calls
 import drains
 import report
-from recovery import reconcile, replay
+from bench_deployment import BenchDeployment
 from harness.servers import MysqlServer, RedisServer, free_port
-from stand import Stand
+from recovery import reconcile, replay
 
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]
 PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, replay, reconcile]
@@ -28,14 +28,14 @@ MYSQL_OPTIONS = [
 ]
 
 
-def run_part(part, stand, repeats):
+def run_part(part, rig, repeats):
     found = {}
 
     def record(name, value):
         found.setdefault(name, []).append(value)
         print(f"{name}: {report.number(value)}", file=sys.stderr)
 
-    part(stand, record, repeats)
+    part(rig, record, repeats)
     return found
 
 
@@ -64,15 +64,15 @@ def main():
         RedisServer("--bind", "127.0.0.1", "--port", str(free_port())) as redis,
         tempfile.TemporaryDirectory() as folder,
     ):
-        stand = Stand(options.program.resolve(), folder, redis, mysql)
-        version = stand.value("SELECT VERSION()").split("-")[0]
+        rig = BenchDeployment(options.program.resolve(), folder, redis, mysql)
+        version = rig.value("SELECT VERSION()").split("-")[0]
         server = f"{'MySQL' if mysql.oracle else 'MariaDB'} {version}"
         try:
             for name in options.part or parts:
-                results.setdefault(server, {})[name] = run_part(parts[name], stand, options.repeats)
+                results.setdefault(server, {})[name] = run_part(parts[name], rig, options.repeats)
                 kept.write_text(json.dumps(results))
         finally:
-            stand.close()
+            rig.close()
 
     results = {server: merge(found) for server, found in results.items()}
     print(report.table(results))

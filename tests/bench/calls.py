@@ -6,10 +6,10 @@ import threading
 import time
 from pathlib import Path
 
-from harness.layouts import SETS
+from bench_deployment import as_function, percentile, timed
 from harness.deployment import STREAM, event, function
+from harness.layouts import SETS
 from harness.servers import until
-from stand import as_function, percentile, timed
 from workloads import POSTS, ZIPF, pairs_after
 
 CLIENTS, PAGE_POSTS, VIEWER = 50, 1000, 7  # the last two as in client.c
@@ -17,31 +17,31 @@ FLUSH_INTERVAL_MS = 50
 PACED_SECONDS = 8
 
 
-def warm_pages(stand):
-    stand.reset()
-    stand.start()
-    stand.send(function("like", "post", post, VIEWER) for post in range(1, PAGE_POSTS, 10))
-    stand.wait()
+def warm_pages(rig):
+    rig.reset()
+    rig.start()
+    rig.send(function("like", "post", post, VIEWER) for post in range(1, PAGE_POSTS, 10))
+    rig.wait()
     for first in range(1, PAGE_POSTS, 500):
-        stand.call("likes", "post", VIEWER, *range(first, first + 500))
-    stand.stop()
+        rig.call("likes", "post", VIEWER, *range(first, first + 500))
+    rig.stop()
 
 
-def functions(stand, record, repeats):
+def functions(rig, record, repeats):
     """With no daemon, which would share the cores with the clients and Redis."""
-    ports = {"TCP": stand.redis.config_get("port")["port"], "a Unix socket": None}
+    ports = {"TCP": rig.redis.config_get("port")["port"], "a Unix socket": None}
     for way, port in repeats * list(ports.items()):
-        warm_pages(stand)
+        warm_pages(rig)
         for ours, theirs, count in (("page", "gets", 10_000), ("like", "recipe", 200_000)):
-            rates = [stand.client(mode, CLIENTS, count, port=port)[0] for mode in (ours, theirs)]
+            rates = [rig.client(mode, CLIENTS, count, port=port)[0] for mode in (ours, theirs)]
             record(f"call/{ours}/{way}", rates[0] / rates[1])
             record(f"calls per second/{ours}/{way}", rates[0])
-        assert stand.status("backlog") == 200_000
+        assert rig.status("backlog") == 200_000
 
 
-def send_paced(stand, commands, rate):
+def send_paced(rig, commands, rate):
     start, sent = time.perf_counter(), 0
-    with stand.pipe() as pipe:
+    with rig.pipe() as pipe:
         while sent < len(commands):
             due = int((time.perf_counter() - start) * rate)
             pipe.sendall(b"".join(commands[sent:due]))
@@ -53,65 +53,63 @@ def entry_of(text):
     return tuple(map(int, text.split("-")))
 
 
-def latency(stand, record, repeats):
+def latency(rig, record, repeats):
     """From an entry's time until another connection sees the checkpoint pass it."""
-    stand.reset()
-    stand.write_backlog("like", ZIPF.events)
-    rate = ZIPF.size / stand.measure("run", "--drain")[0] / 5
+    rig.reset()
+    rig.write_backlog("like", ZIPF.events)
+    rate = ZIPF.size / rig.measure("run", "--drain")[0] / 5
     events = ZIPF.events[: int(rate * PACED_SECONDS)]
     commands = [as_function("like", event) for event in events]
     for _ in range(repeats):
-        stand.reset(f'flush_interval = "{FLUSH_INTERVAL_MS}ms";')
-        stand.start()
-        writer = threading.Thread(target=send_paced, args=(stand, commands, rate))
+        rig.reset(f'flush_interval = "{FLUSH_INTERVAL_MS}ms";')
+        rig.start()
+        writer = threading.Thread(target=send_paced, args=(rig, commands, rate))
         writer.start()
-        positions, seen_ms, cursor, last = [], [], stand.mysql.cursor(), None
+        positions, seen_ms, cursor, last = [], [], rig.mysql.cursor(), None
         while not last or positions[-1] < last:
             cursor.execute("SELECT position FROM likesync_checkpoint")
             positions.append(entry_of(cursor.fetchone()[0].decode()))
             seen_ms.append(time.time() * 1000)
             if not last and not writer.is_alive():
-                last = entry_of(stand.redis.xrevrange(STREAM, count=1)[0][0])
+                last = entry_of(rig.redis.xrevrange(STREAM, count=1)[0][0])
             time.sleep(0.002)
-        stand.stop()
-        stand.verify(ZIPF, pairs_after(events))
-        entries = [entry_of(id) for id, _ in stand.redis.xrange(STREAM)]
+        rig.stop()
+        rig.verify(ZIPF, pairs_after(events))
+        entries = [entry_of(id) for id, _ in rig.redis.xrange(STREAM)]
         waits = [seen_ms[bisect.bisect_left(positions, entry)] - entry[0] for entry in entries]
         record("latency", percentile(waits, 0.99) / FLUSH_INTERVAL_MS)
 
 
-def cold(stand, record, repeats):
-    stand.reset()
-    stand.start()
+def cold(rig, record, repeats):
+    rig.reset()
+    rig.start()
     for repeat in range(repeats):
         posts = (POSTS + 1 + 1000 * repeat, 1000, 2000)
-        ours, theirs = (statistics.median(stand.client(mode, *posts)) for mode in ("cold", "point"))
+        ours, theirs = (statistics.median(rig.client(mode, *posts)) for mode in ("cold", "point"))
         record("cold/idle", ours / theirs)
         record("cold/microseconds", ours)
 
 
-def large_set(stand, record, repeats):
-    stand.reset(SETS)
-    stand.load_file(
-        stand.write_file((1, n) for n in range(10**6)), "post_like (post_id, user_id)"
-    )
-    stand.start()
+def large_set(rig, record, repeats):
+    rig.reset(SETS)
+    rig.load_file(rig.write_file((1, n) for n in range(10**6)), "post_like (post_id, user_id)")
+    rig.start()
     for _ in range(repeats):
-        stand.redis.unlink("like:entity:1:1")
-        with stand.slowest_call() as slowest:
-            while stand.once("likes", "post", "", 1) != [[0, 10**6]]:
+        rig.redis.unlink("like:entity:1:1")
+        with rig.slowest_call() as slowest:
+            while rig.once("likes", "post", "", 1) != [[0, 10**6]]:
                 time.sleep(0.05)
         record("slowest/set", slowest[0])
 
 
-def idle(stand, record, repeats):
-    stand.reset()
-    daemon = stand.start()
+def idle(rig, record, repeats):
+    rig.reset()
+    daemon = rig.start()
 
     def used():
         tasks = Path(f"/proc/{daemon.pid}/task").glob("*/schedstat")
         seconds = sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
-        return seconds, int(stand.sql("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1])
+        return seconds, int(rig.sql("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1])
 
     for _ in range(repeats):
         before = used()
@@ -121,24 +119,24 @@ def idle(stand, record, repeats):
         record("idle/statements", (after[1] - before[1] - 1) / 5)
 
 
-def takeover(stand, record, repeats):
+def takeover(rig, record, repeats):
     """From a signal to a busy leader until its standby leads."""
-    stand.reset()
+    rig.reset()
     for number in range(2 * repeats):
         name, how = [("killed", signal.SIGKILL), ("frozen", signal.SIGSTOP)][number % 2]
-        leader = stand.start()
-        stand.launch()
-        term = stand.value("SELECT term FROM likesync_checkpoint")
-        with stand.redis.pipeline() as together:
+        leader = rig.start()
+        rig.launch()
+        term = rig.value("SELECT term FROM likesync_checkpoint")
+        with rig.redis.pipeline() as together:
             for post in range(1, 30_000):
                 together.execute_command(*event("like", "post", post, number))
             together.execute()
         busy = "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'INSERT%'"
-        until(lambda: stand.value(busy), 1)
+        until(lambda: rig.value(busy), 1)
         leader.send_signal(how)
         led = f"SELECT COUNT(*) FROM likesync_checkpoint WHERE term > {term}"
-        record(f"takeover/{name}", timed(until, lambda: stand.value(led), 1))
-        stand.wait()
-        stand.verify_counters()
-        stand.stop()
-        stand.kill()
+        record(f"takeover/{name}", timed(until, lambda: rig.value(led), 1))
+        rig.wait()
+        rig.verify_counters()
+        rig.stop()
+        rig.kill()

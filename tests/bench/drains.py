@@ -2,66 +2,64 @@
 import dataclasses
 import statistics
 
+from bench_deployment import COLD_POSTS, percentile, timed
 from harness.deployment import STREAM
-from stand import COLD_POSTS, percentile, timed
 from workloads import OTHERS, POSTS, ZIPF, pairs_after, stored_likes
 
 ONE_BY_ONE = 4000  # events, since all would take many minutes
 
 
-def prepare(stand, workload):
+def prepare(rig, workload):
     """Leaves a backlog that `rewind` brings back."""
-    stand.reset()
+    rig.reset()
     if workload.stored:
-        stand.load_file(
-            stand.write_file(stored_likes(workload.stored)), "post_like (post_id, user_id)"
-        )
-        stand.recount()
-    stand.write_backlog(workload.verb, workload.events)
-    stand.redis.save()
+        rig.load_file(rig.write_file(stored_likes(workload.stored)), "post_like (post_id, user_id)")
+        rig.recount()
+    rig.write_backlog(workload.verb, workload.events)
+    rig.redis.save()
 
 
-def empty_tables(stand, workload):
+def empty_tables(rig, workload):
     if workload.stored:
-        stand.sql("DELETE FROM post_like WHERE user_id % 2 = 0")
+        rig.sql("DELETE FROM post_like WHERE user_id % 2 = 0")
     else:
-        stand.sql(f"TRUNCATE {workload.table}")
-    stand.sql("UPDATE post SET like_count = %s", [workload.stored // POSTS])
-    stand.sql("UPDATE post SET like_count = 0 WHERE id > %s", [POSTS])
-    stand.settle_down()
+        rig.sql(f"TRUNCATE {workload.table}")
+    rig.sql("UPDATE post SET like_count = %s", [workload.stored // POSTS])
+    rig.sql("UPDATE post SET like_count = 0 WHERE id > %s", [POSTS])
+    rig.wait_for_purge()
 
 
-def rewind(stand, workload):
-    stand.redis.execute_command("DEBUG", "RELOAD", "NOSAVE")
-    stand.sql("UPDATE likesync_checkpoint SET position = '0-0'")
-    empty_tables(stand, workload)
+def rewind(rig, workload):
+    rig.redis.execute_command("DEBUG", "RELOAD", "NOSAVE")
+    rig.sql("UPDATE likesync_checkpoint SET position = '0-0'")
+    empty_tables(rig, workload)
 
 
-def drain(stand, workload):
-    rewind(stand, workload)
-    seconds, megabytes = stand.measure("run", "--drain")
-    stand.verify(workload, workload.pairs)
-    assert stand.redis.scan(match=f"{STREAM}:overlay*", count=10**8)[1] == []
+def drain(rig, workload):
+    rewind(rig, workload)
+    seconds, megabytes = rig.measure("run", "--drain")
+    rig.verify(workload, workload.pairs)
+    assert rig.redis.scan(match=f"{STREAM}:overlay*", count=10**8)[1] == []
     return seconds, megabytes
 
 
-def bulk_load(stand, workload):
+def bulk_load(rig, workload):
     """With the file ready, and in the order of the key: the most that MySQL can do."""
-    empty_tables(stand, workload)
+    empty_tables(rig, workload)
     likes = workload.verb == "like"
     rows = ((*pair, "2026-01-01 12:00:00.123") for pair in sorted(workload.pairs))
-    path = stand.write_file(rows)
+    path = rig.write_file(rows)
     into = f"{workload.table} ({workload.target}, user_id, created_at)"
-    seconds = timed(stand.load_file, path, into + ("" if likes else " SET entity_type = 3"))
-    seconds += timed(stand.recount) if likes else 0
-    stand.verify(workload, workload.pairs)
+    seconds = timed(rig.load_file, path, into + ("" if likes else " SET entity_type = 3"))
+    seconds += timed(rig.recount) if likes else 0
+    rig.verify(workload, workload.pairs)
     return seconds
 
 
-def one_by_one(stand, workload):
+def one_by_one(rig, workload):
     """One connection, one transaction for each event. Returns the events per second."""
-    empty_tables(stand, workload)
-    events, script = workload.events[:ONE_BY_ONE], stand.folder / "events.sql"
+    empty_tables(rig, workload)
+    events, script = workload.events[:ONE_BY_ONE], rig.folder / "events.sql"
     with script.open("w") as file:
         for adds, post, user in events:
             change = f"DELETE FROM post_like WHERE post_id = {post} AND user_id = {user}"
@@ -69,13 +67,13 @@ def one_by_one(stand, workload):
                 change = f"INSERT IGNORE INTO post_like (post_id, user_id) VALUES ({post}, {user})"
             counter = f"like_count = like_count {'+' if adds else '-'} ROW_COUNT()"
             file.write(f"BEGIN; {change}; UPDATE post SET {counter} WHERE id = {post}; COMMIT;\n")
-    seconds = timed(stand.load, script)
-    stand.verify(workload, pairs_after(events))
+    seconds = timed(rig.load, script)
+    rig.verify(workload, pairs_after(events))
     return len(events) / seconds
 
 
-def compare_with_bulk(stand, workload, record):
-    bulk, (seconds, megabytes) = bulk_load(stand, workload), drain(stand, workload)
+def compare_with_bulk(rig, workload, record):
+    bulk, (seconds, megabytes) = bulk_load(rig, workload), drain(rig, workload)
     record(f"rate/{workload.name}/likesync", workload.size / seconds)
     record(f"rate/{workload.name}/LOAD DATA", workload.size / bulk)
     record(f"drain/{workload.name}", bulk / seconds)
@@ -83,46 +81,46 @@ def compare_with_bulk(stand, workload, record):
     return seconds
 
 
-def disturbed_drain(stand, record):
+def disturbed_drain(rig, record):
     """What others feel of a drain. Their own load is why its rate is not taken from this one."""
-    rewind(stand, ZIPF)
+    rewind(rig, ZIPF)
     hottest = statistics.mode(post for _, post, _ in ZIPF.events)
     with (
-        stand.slowest_call() as slowest,
-        stand.probing("cold", POSTS + 1, COLD_POSTS, 5000) as (reads, _),
-        stand.probing("edit", hottest, 10**9, 5000) as (edits, _),
+        rig.slowest_call() as slowest,
+        rig.running_client("cold", POSTS + 1, COLD_POSTS, 5000) as (reads, _),
+        rig.running_client("edit", hottest, 10**9, 5000) as (edits, _),
     ):
-        seconds, _ = stand.measure("run", "--drain")
-        stand.start()  # for the read that is still waiting
-    stand.stop()
-    stand.verify(ZIPF, ZIPF.pairs)
+        seconds, _ = rig.measure("run", "--drain")
+        rig.start()  # for the read that is still waiting
+    rig.stop()
+    rig.verify(ZIPF, ZIPF.pairs)
     record("cold/drain", 100 * percentile(reads[:-1], 0.99) / 1e6 / seconds)
     record("edit/drain", max(edits) / 1000)
     record("slowest/drain", slowest[0])
 
 
-def zipf(stand, record, repeats):
-    prepare(stand, ZIPF)
+def zipf(rig, record, repeats):
+    prepare(rig, ZIPF)
     for _ in range(repeats):
-        seconds = compare_with_bulk(stand, ZIPF, record)
-        rate = one_by_one(stand, ZIPF)
+        seconds = compare_with_bulk(rig, ZIPF, record)
+        rate = one_by_one(rig, ZIPF)
         record(f"rate/{ZIPF.name}/a transaction each", rate)
         record("drain/one by one", ZIPF.size / seconds / rate)
-        disturbed_drain(stand, record)
+        disturbed_drain(rig, record)
 
 
-def others(stand, record, repeats):
+def others(rig, record, repeats):
     for workload in OTHERS:
-        prepare(stand, workload)
+        prepare(rig, workload)
         for _ in range(repeats):
-            compare_with_bulk(stand, workload, record)
+            compare_with_bulk(rig, workload, record)
 
 
-def tenfold(stand, record, repeats):
+def tenfold(rig, record, repeats):
     seconds = {}
     for workload in (ZIPF, dataclasses.replace(ZIPF, size=10 * ZIPF.size)):
-        prepare(stand, workload)
-        runs = [drain(stand, workload) for _ in range(repeats)]
+        prepare(rig, workload)
+        runs = [drain(rig, workload) for _ in range(repeats)]
         seconds[workload.size] = [run[0] for run in runs]
         for run in runs:
             record("memory", run[1])
@@ -130,16 +128,16 @@ def tenfold(stand, record, repeats):
         record("drain/tenfold", large / small)
 
 
-def sizes(stand, record, _):
+def sizes(rig, record, _):
     """Redis's memory for an event that waits, and for one that is retained."""
-    stand.reset()
+    rig.reset()
 
     def used():
-        return stand.redis.info("memory")["used_memory"]
+        return rig.redis.info("memory")["used_memory"]
 
     empty = used()
-    stand.write_backlog("like", ZIPF.events)
+    rig.write_backlog("like", ZIPF.events)
     record("bytes/unflushed", (used() - empty) / ZIPF.size)
-    record("bytes/retained", stand.redis.memory_usage(STREAM, samples=0) / ZIPF.size)
-    stand.drain()
-    record("bytes/cached", (used() - empty - stand.redis.memory_usage(STREAM, 0)) / ZIPF.size)
+    record("bytes/retained", rig.redis.memory_usage(STREAM, samples=0) / ZIPF.size)
+    rig.drain()
+    record("bytes/cached", (used() - empty - rig.redis.memory_usage(STREAM, 0)) / ZIPF.size)

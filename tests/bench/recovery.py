@@ -1,5 +1,5 @@
 """`replay` and `reconcile` on a large table."""
-from stand import timed
+from bench_deployment import timed
 from workloads import stored_likes
 
 ROWS = 5_000_000
@@ -9,47 +9,47 @@ CHECKSUM = (
 )
 
 
-def fill(stand, rows):
-    stand.reset()
-    stand.load_file(stand.write_file(stored_likes(rows)), "post_like (post_id, user_id)")
+def fill(rig, rows):
+    rig.reset()
+    rig.load_file(rig.write_file(stored_likes(rows)), "post_like (post_id, user_id)")
 
 
-def replays(stand, rows, repeats):
+def replays(rig, rows, repeats):
     """Each run is the baseline's seconds, and the tool's seconds and megabytes."""
-    fill(stand, rows)
-    dump, expected = stand.dump("post_like"), stand.sql(CHECKSUM)
+    fill(rig, rows)
+    dump, expected = rig.dump("post_like"), rig.sql(CHECKSUM)
     for _ in range(repeats):
-        baseline = timed(stand.load, dump)
-        assert stand.sql(CHECKSUM) == expected
-        stand.sql("TRUNCATE post_like")
-        stand.sql("UPDATE post SET like_count = 0")
-        stand.settle_down()
-        run = stand.measure("replay", dump)
-        assert stand.sql(CHECKSUM) == expected
-        stand.verify_counters()
+        baseline = timed(rig.load, dump)
+        assert rig.sql(CHECKSUM) == expected
+        rig.sql("TRUNCATE post_like")
+        rig.sql("UPDATE post SET like_count = 0")
+        rig.wait_for_purge()
+        run = rig.measure("replay", dump)
+        assert rig.sql(CHECKSUM) == expected
+        rig.verify_counters()
         yield baseline, *run
 
 
-def reconciles(stand, rows, repeats):
-    fill(stand, rows)
-    stand.recount()
-    stand.settle_down()
+def reconciles(rig, rows, repeats):
+    fill(rig, rows)
+    rig.recount()
+    rig.wait_for_purge()
     for _ in range(repeats):
-        yield timed(stand.sql, GROUP_BY), *stand.measure("reconcile")
+        yield timed(rig.sql, GROUP_BY), *rig.measure("reconcile")
 
 
-def compare(tool, runs, stand, record, repeats):
-    smaller = list(runs(stand, ROWS // 10, repeats))
-    for small, (baseline, seconds, megabytes) in zip(smaller, runs(stand, ROWS, repeats)):
+def compare(tool, runs, rig, record, repeats):
+    smaller = list(runs(rig, ROWS // 10, repeats))
+    for small, (baseline, seconds, megabytes) in zip(smaller, runs(rig, ROWS, repeats)):
         record(f"{tool}/time", seconds / baseline)
         record(f"{tool}/memory", megabytes)
         record(f"{tool}/tenfold", seconds / small[1])
         record(f"{tool}/seconds", seconds)
 
 
-def replay(stand, record, repeats):
-    compare("replay", replays, stand, record, repeats)
+def replay(rig, record, repeats):
+    compare("replay", replays, rig, record, repeats)
 
 
-def reconcile(stand, record, repeats):
-    compare("reconcile", reconciles, stand, record, repeats)
+def reconcile(rig, record, repeats):
+    compare("reconcile", reconciles, rig, record, repeats)

@@ -9,77 +9,77 @@ import tempfile
 from pathlib import Path
 
 from faults import FAULTS
-from ledger import Ledger, targets_for
-from scene import Scene
+from testbed import Testbed
+from traffic import Traffic, targets_for
 
 ROUND = 2000  # events in one pipeline
 BACKLOG_MAX = 100_000
-FAULTS_TO_JUDGE_USAGE = 200  # A shorter run is still warming up.
+FAULTS_TO_SHOW_A_LEAK = 200  # A shorter run is still warming up.
 
 
-def deal(rng, count):
+def shuffled_faults(rng, count):
     """Every kind comes once before any comes again."""
-    deck = []
-    while len(deck) < count:
-        deck += rng.sample(FAULTS, len(FAULTS))
-    return deck[:count]
+    faults = []
+    while len(faults) < count:
+        faults += rng.sample(FAULTS, len(FAULTS))
+    return faults[:count]
 
 
 def count_reports(rig, pattern="Redis has lost data|Redis has restarted"):
     return len(re.findall(pattern, rig.log.read_text()))
 
 
-def inject(scene, fault, rng, play):
+def inject(testbed, fault, rng, send):
     """Returns how many pairs have lost their last write."""
-    rig, ledger = scene.rig, scene.ledger
+    rig, traffic = testbed.rig, testbed.traffic
     reports, losses = count_reports(rig), count_reports(rig, "Redis has lost data")
-    dropped = fault(scene, rng, play)
+    dropped = fault(testbed, rng, send)
     if dropped is None:
         assert count_reports(rig, "Redis has lost data") == losses, "a false report of a loss"
         return 0
-    ledger.doubtful = set(dropped)
-    play()
+    traffic.maybe_lost = set(dropped)
+    send()
     rig.wait()
-    lost = ledger.accept_loss()
+    lost = traffic.accept_loss()
     assert not lost or count_reports(rig) > reports, f"{lost} writes were lost without a report"
-    ledger.check_cache()
+    traffic.check_cache()
     return lost
 
 
-def judge_usage(samples):
+def check_for_leaks(samples):
     half = len(samples) // 2
     for name, values, slack in zip(("Resident MB", "Open files"), zip(*samples), (8, 3)):
         early, late = max(values[:half]), max(values[half:])
         print(f"{name} of the daemon that was never killed, by half: {early:.0f}, {late:.0f}")
-        assert len(samples) < FAULTS_TO_JUDGE_USAGE or late <= early + slack, "that is not flat"
+        assert len(samples) < FAULTS_TO_SHOW_A_LEAK or late <= early + slack, "that is not flat"
 
 
-def run(scene, options):
-    rig, rng = scene.rig, random.Random(options.seed)
-    ledger = scene.ledger = Ledger(rig, random.Random(options.seed))
+def run(testbed, options):
+    rig, rng = testbed.rig, random.Random(options.seed)
+    traffic = testbed.traffic = Traffic(rig, random.Random(options.seed))
     size = min(ROUND, options.events // options.faults // 3 + 1)
     lost, samples = 0, []
-    for number, fault in enumerate(deal(rng, options.faults), 1):
-        ledger.play(size)
-        while ledger.events < options.events * number / options.faults:
-            ledger.play(size)
-        print(f"{number} at {ledger.events:,} events: {fault.__name__}", file=sys.stderr)
-        lost += inject(scene, fault, rng, lambda: ledger.play(size))
-        samples.append(scene.survivor.usage())
+    for number, fault in enumerate(shuffled_faults(rng, options.faults), 1):
+        traffic.send(size)
+        while traffic.events < options.events * number / options.faults:
+            traffic.send(size)
+        print(f"{number} at {traffic.events:,} events: {fault.__name__}", file=sys.stderr)
+        lost += inject(testbed, fault, rng, lambda: traffic.send(size))
+        samples.append(testbed.survivor.usage())
         if rig.status("backlog") > BACKLOG_MAX:
             rig.wait()
 
-    ledger.play(size)
+    traffic.send(size)
     rig.wait()
-    ledger.check_cache()
-    ledger.check_mysql()
-    assert ledger.answers > 0
+    traffic.check_cache()
+    traffic.check_mysql()
+    assert traffic.answers > 0
     while rig.daemons:
         rig.stop()
-    print(f"{ledger.events:,} events and {options.faults} faults: nothing lost, nothing doubled.")
-    print(f"{ledger.answers:,} answers were checked along the way.")
+    print(f"{traffic.events:,} events and {options.faults} faults: nothing lost, nothing doubled.")
+    print(f"{traffic.answers:,} answers were checked along the way.")
     print(f"Redis itself dropped the last write of {lost:,} pairs, and each loss was reported.")
-    judge_usage(samples)
+    check_for_leaks(samples)
 
 
 def main():
@@ -96,9 +96,9 @@ def main():
 
     folder = Path(tempfile.mkdtemp(prefix="likesync-chaos-"))
     print(f"The daemons' log is {folder}/daemon.log, which stays if a check fails.", flush=True)
-    with Scene() as scene:
-        scene.set_up(options.program.resolve(), folder, targets_for(options.events + 500_000))
-        run(scene, options)
+    with Testbed() as testbed:
+        testbed.set_up(options.program.resolve(), folder, targets_for(options.events + 500_000))
+        run(testbed, options)
     shutil.rmtree(folder)
 
 

@@ -1,6 +1,6 @@
 """What can go wrong.
 
-Each fault takes the scene, a random generator, and `play`, which sends a round of traffic and
+Each fault takes the testbed, a random generator, and `send`, which sends a round of traffic and
 returns its pairs. One that drops writes returns the pairs that those were for.
 """
 import contextlib
@@ -13,9 +13,9 @@ from harness.deployment import STREAM
 from harness.servers import until
 
 
-def play_for(seconds, play):
+def send_and_wait(seconds, send):
     deadline = time.monotonic() + seconds
-    play()
+    send()
     time.sleep(max(deadline - time.monotonic(), 0))
 
 
@@ -28,90 +28,90 @@ def frozen(daemon):
         daemon.process.send_signal(signal.SIGCONT)
 
 
-def kill_leader(scene, rng, play):
-    with frozen(scene.survivor):
-        until(scene.mortal.leads)
-        play()
+def kill_leader(testbed, rng, send):
+    with frozen(testbed.survivor):
+        until(testbed.victim.leads)
+        send()
         time.sleep(rng.uniform(0, 0.1))
-        scene.mortal.restart(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
+        testbed.victim.restart(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
 
 
-def freeze_leader(scene, rng, play):
-    with frozen(scene.survivor if scene.survivor.leads() else scene.mortal):
-        play_for(rng.uniform(0.3, 1), play)
+def freeze_leader(testbed, rng, send):
+    with frozen(testbed.survivor if testbed.survivor.leads() else testbed.victim):
+        send_and_wait(rng.uniform(0.3, 1), send)
 
 
-def restart_redis(scene, rng, play):
-    scene.rig.redis.shutdown(save=True)
-    scene.rig.redis_server.process.wait()
-    scene.rig.redis_server.start()
+def restart_redis(testbed, rng, send):
+    testbed.rig.redis.shutdown(save=True)
+    testbed.rig.redis_server.process.wait()
+    testbed.rig.redis_server.start()
 
 
-def freeze_redis(scene, rng, play):
-    with ThreadPoolExecutor(1) as pool, scene.rig.redis_server.frozen():
-        played = pool.submit(play)
+def freeze_redis(testbed, rng, send):
+    with ThreadPoolExecutor(1) as pool, testbed.rig.redis_server.frozen():
+        sent = pool.submit(send)
         time.sleep(rng.uniform(0.2, 1.3))
-    played.result()
+    sent.result()
 
 
-def fill_redis(scene, rng, play):
-    cache = scene.rig.redis
+def exhaust_redis_memory(testbed, rng, send):
+    cache = testbed.rig.redis
     cache.config_set("maxmemory", int(cache.info("memory")["used_memory"] * rng.uniform(0.8, 1.05)))
-    play_for(rng.uniform(0.2, 1.1), play)
+    send_and_wait(rng.uniform(0.2, 1.1), send)
     cache.config_set("maxmemory", 0)
 
 
-def drop_redis_connections(scene, rng, play):
+def drop_redis_connections(testbed, rng, send):
     for kind in ("normal", "pubsub"):
-        scene.rig.redis.client_kill_filter(_type=kind, skipme=True)
+        testbed.rig.redis.client_kill_filter(_type=kind, skipme=True)
 
 
-def evict_keys(scene, rng, play):
+def evict_keys(testbed, rng, send):
     patterns = ["POSTID:*", "POST_USERID:*", "like:*", "followe*", f"{STREAM}:marker:*"]
     for pattern in rng.sample(patterns, 3):
-        scene.rig.redis.delete("none", *scene.rig.redis.keys(pattern)[::2])
+        testbed.rig.redis.delete("none", *testbed.rig.redis.keys(pattern)[::2])
 
 
-def kill_mysql(scene, rng, play):
-    with scene.rig.mysql_server.down(signal.SIGKILL):
-        play()
+def kill_mysql(testbed, rng, send):
+    with testbed.rig.mysql_server.down(signal.SIGKILL):
+        send()
 
 
-def freeze_mysql(scene, rng, play):
-    with scene.rig.mysql_server.frozen():
-        play_for(rng.choice([0.3, 0.6, 3.3]), play)
+def freeze_mysql(testbed, rng, send):
+    with testbed.rig.mysql_server.frozen():
+        send_and_wait(rng.choice([0.3, 0.6, 3.3]), send)
 
 
-def make_mysql_read_only(scene, rng, play):
-    with scene.rig.mysql_global("read_only", 1):
-        play_for(rng.uniform(0.1, 0.5), play)
+def make_mysql_read_only(testbed, rng, send):
+    with testbed.rig.mysql_global("read_only", 1):
+        send_and_wait(rng.uniform(0.1, 0.5), send)
 
 
-def drop_mysql_connections(scene, rng, play):
-    scene.proxy.cut()
+def drop_mysql_connections(testbed, rng, send):
+    testbed.proxy.cut()
 
 
-def lose_commit_reply(scene, rng, play):
-    scene.proxy.lose("COMMIT", "close")
-    while scene.proxy.faults:
-        play_for(0.5, play)
+def lose_commit_reply(testbed, rng, send):
+    testbed.proxy.lose("COMMIT", "close")
+    while testbed.proxy.faults:
+        send_and_wait(0.5, send)
 
 
-def flush_redis(scene, rng, play):
-    dropped = scene.ledger.unstored()
-    scene.rig.redis.flushall()
+def flush_redis(testbed, rng, send):
+    dropped = testbed.traffic.unstored()
+    testbed.rig.redis.flushall()
     return dropped
 
 
-def delete_stream(scene, rng, play):
-    dropped = scene.ledger.unstored()
-    scene.rig.redis.delete(STREAM)
+def delete_stream(testbed, rng, send):
+    dropped = testbed.traffic.unstored()
+    testbed.rig.redis.delete(STREAM)
     return dropped
 
 
-def trim_stream(scene, rng, play):
-    unstored, kept = scene.ledger.unstored(), rng.randrange(1, 200)
-    scene.rig.redis.xtrim(STREAM, maxlen=kept, approximate=False)
+def trim_stream(testbed, rng, send):
+    unstored, kept = testbed.traffic.unstored(), rng.randrange(1, 200)
+    testbed.rig.redis.xtrim(STREAM, maxlen=kept, approximate=False)
     return set(unstored) - set(unstored[-kept:])
 
 
@@ -120,24 +120,24 @@ def try_to_save(cache):
         return cache.save()
 
 
-def roll_redis_back(scene, rng, play):
-    until(lambda: try_to_save(scene.rig.redis))
-    dropped = play()
-    with scene.rig.redis_server.down(signal.SIGKILL):
+def roll_redis_back(testbed, rng, send):
+    until(lambda: try_to_save(testbed.rig.redis))
+    dropped = send()
+    with testbed.rig.redis_server.down(signal.SIGKILL):
         return dropped
 
 
-def fail_redis_over(scene, rng, play):
-    scene.spare.follow(scene.rig.redis_server)
-    with scene.spare.connect() as replica:
+def fail_redis_over(testbed, rng, send):
+    testbed.spare.follow(testbed.rig.redis_server)
+    with testbed.spare.connect() as replica:
         replica.replicaof("NO", "ONE")
-    dropped = play()
-    scene.move_to_spare()
-    scene.spare.follow(scene.rig.redis_server)
+    dropped = send()
+    testbed.move_to_spare()
+    testbed.spare.follow(testbed.rig.redis_server)
     return dropped
 
 
 FAULTS = 2 * [kill_leader, freeze_leader, lose_commit_reply, drop_mysql_connections]
-FAULTS += [restart_redis, freeze_redis, fill_redis, drop_redis_connections, evict_keys]
+FAULTS += [restart_redis, freeze_redis, exhaust_redis_memory, drop_redis_connections, evict_keys]
 FAULTS += [kill_mysql, freeze_mysql, make_mysql_read_only]
 FAULTS += [flush_redis, delete_stream, trim_stream, roll_redis_back, fail_redis_over]

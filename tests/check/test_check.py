@@ -2,8 +2,8 @@
 import re
 
 import pytest
-from harness.layouts import FLAGS, SETS
 from harness.deployment import STREAM, event
+from harness.layouts import FLAGS, SETS
 from harness.servers import RedisServer
 from harness.shapes import PAIR, SHAPES, SURROGATE, TIMED, Shape
 
@@ -16,7 +16,7 @@ def printed_sql(output):
     return re.findall(r"^  (.*);$", output, re.M)
 
 
-def test_a_sound_deployment_has_nothing_to_report(rig):
+def test_a_correct_deployment_has_nothing_to_report(rig):
     rig.redis.config_set("appendonly", "yes")
     rig.redis.config_set("notify-keyspace-events", "Ex")
     rig.send([event("like", "post", 1, 1)])
@@ -188,7 +188,7 @@ def test_a_wrong_stream_name_is_named_by_check_and_by_the_log(bare):
     assert STREAM in bare.run("run", "--drain").stderr
 
 
-def test_a_read_only_mysql_is_a_problem_and_no_tool_waits_for_it(rig):
+def test_a_read_only_mysql_is_a_problem_and_no_command_waits_for_it(rig):
     with rig.mysql_global("read_only", 1):
         assert "read-only" in problems(rig)
         assert "read-only" in rig.complaint("warm", code=3)

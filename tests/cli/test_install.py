@@ -1,9 +1,11 @@
 """What is installed beside the program."""
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
+from harness.deployment import ROOT
 
 
 def output(*command, **options):
@@ -58,3 +60,16 @@ def test_bash_completes_commands_and_their_flags(prefix, typed, offered):
     completion = prefix / "share/bash-completion/completions/likesync"
     done = output("bash", "-c", script, completion, *typed.split(" "))
     assert sorted(set(done.stdout.split())) == offered.split()
+
+
+def test_the_installed_program_finds_its_config_and_keeps_it(bare, tmp_path):
+    prefix = tmp_path / "prefix"
+    install = ["cmake", "--install", os.environ["LIKESYNC_BUILD"], "--prefix", prefix]
+    subprocess.run(install, check=True)
+    assert (prefix / "etc/likesync.conf").read_text() == (ROOT / "etc/likesync.conf").read_text()
+    shutil.copy(bare.config, prefix / "etc/likesync.conf")
+    subprocess.run(install, check=True)
+    environment = {name: value for name, value in os.environ.items() if "LIKESYNC" not in name}
+    for args in (["init"], ["follow", "user", "1", "2"], ["run", "--drain"]):
+        subprocess.run([prefix / "bin/likesync", *args], check=True, cwd="/", env=environment)
+    assert bare.sql("SELECT entity_id, user_id FROM follow") == [(1, 2)]

@@ -5,10 +5,10 @@ import signal
 import time
 from ctypes import c_void_p
 
-from harness import library as lib
 import pytest
-from harness.library import COLD, FAILED, LOST, OK, UNKNOWN, UNREACHABLE, Client
+from harness import library as lib
 from harness.deployment import STREAM
+from harness.library import COLD, FAILED, LOST, OK, UNKNOWN, UNREACHABLE, Client
 from harness.servers import RedisServer, free_port
 
 NOTHING = (UNKNOWN, UNKNOWN, UNKNOWN)

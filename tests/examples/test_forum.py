@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from harness.browser import Browser, Demo, chromium
 from forum_seed import ACCOUNTS
+from harness.browser import Browser, Demo, chromium
 from harness.deployment import STREAM
 from harness.servers import until
 

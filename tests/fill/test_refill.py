@@ -1,10 +1,9 @@
 """How keys come back from MySQL."""
 import contextlib
 import random
-import threading
 
-from harness.layouts import FLAGS, SETS
 from harness.deployment import STREAM, event, function, traffic
+from harness.layouts import FLAGS, SETS
 from harness.servers import until
 
 
@@ -37,11 +36,11 @@ def test_a_crowd_that_asks_for_one_key_causes_one_query(bare, layout):
     bare.store_likes(77, [1, 2])
     bare.start()
     with statements_logged(bare) as count:
-        trap = bare.trap("before-fill")
+        point = bare.break_at("before-fill")
         assert bare.send([function("likes", "post", "", 77)] * 500) == [[[0, None]]] * 500
-        trap.wait()
+        point.wait()
         assert bare.send([function("likes", "post", "", 77)] * 500) == [[[0, None]]] * 500
-        trap.release()
+        point.release()
         assert bare.call("likes", "post", "", 77) == [[0, 2]]
         assert count("77") == 1
 
@@ -60,10 +59,10 @@ def test_a_large_set_loads_in_chunks_while_writes_go_on(bare):
     users = set(range(1, 20001))
     bare.store_likes(5, sorted(users))
     bare.start()
-    trap = bare.trap("before-fill")
+    point = bare.break_at("before-fill")
     bare.once("likes", "post", "", 5)
     for step in range(6):
-        trap.wait()
+        point.wait()
         for user in (1 + step, 19000 + step):
             bare.once("unlike", "post", 5, user)
             users.remove(user)
@@ -72,11 +71,10 @@ def test_a_large_set_loads_in_chunks_while_writes_go_on(bare):
         if step % 2:
             bare.wait()
         assert bare.redis.exists("like:entity:1:5") == 0
-        trap.set.touch()
-        trap.held.unlink()
-    trap.wait()
+        point.advance()
+    point.wait()
     assert 0 < bare.redis.scard(f"{STREAM}:staged:like:entity:1:5") <= 6000
-    trap.release()
+    point.release()
     bare.wait()
     assert bare.call("likes", "post", "", 5) == [[0, len(users)]]
     assert bare.redis.smembers("like:entity:1:5") == set(map(str, users))
@@ -87,14 +85,13 @@ def test_a_load_begins_again_if_its_staged_copy_is_lost(bare):
     bare.set_up(SETS)
     bare.store_likes(5, range(1, 3501))
     bare.start()
-    trap = bare.trap("before-fill")
+    point = bare.break_at("before-fill")
     bare.once("likes", "post", "", 5)
-    trap.wait()
-    trap.set.touch()
-    trap.held.unlink()
-    trap.wait()
+    point.wait()
+    point.advance()
+    point.wait()
     assert bare.redis.delete(f"{STREAM}:staged:like:entity:1:5") == 1
-    trap.release()
+    point.release()
     assert bare.call("likes", "post", "", 5) == [[0, 3500]]
 
 
@@ -126,43 +123,6 @@ def test_refills_do_not_wait_for_the_backlog(bare):
     assert bare.status("backlog") > 0
 
 
-def test_warm_loads_every_view_with_no_daemon(bare, layout):
-    bare.set_up(layout, targets=1500)
-    bare.store_likes(5, range(1, 2501))
-    bare.insert("follow (user_id, entity_type, entity_id)", [(1, 3, 9), (2, 1, 5)])
-    done = bare.run("warm")
-    assert "keys loaded" in done.stderr and "keys loaded" in done.stdout
-    assert bare.status("state") == "stopped"
-    assert bare.once("likes", "post", 2500, 5) == [[1, 2500]]
-    assert bare.once("likes", "post", "", 1500) == [[0, 0]]
-    assert bare.once("received", 1005) == 2500
-    assert bare.once("followers", "post", "", 5, 0, 0) == [1, []]
-    assert bare.once("followees", "user", "", 1, 0, 0) == [1, []]
-    if layout == FLAGS:
-        assert len(bare.redis.keys("POST_USERID:5-*")) == 2500
-
-
-def test_warm_is_safe_under_live_traffic(bare, layout):
-    bare.set_up(layout)
-    bare.start()
-    pairs, rng = set(), random.Random(2)
-    bare.send(traffic(rng, 8000, pairs))
-    bare.wait()
-    results = []
-    warming = threading.Thread(target=lambda: results.append(bare.cli("warm")))
-    warming.start()
-    while warming.is_alive():
-        bare.send(traffic(rng, 20, pairs))
-    assert results
-    bare.wait()
-    for user in range(1, 20):
-        expected = [
-            [int((post, user) in pairs), count]
-            for post, count in bare.sql("SELECT id, like_count FROM post ORDER BY id")
-        ]
-        assert bare.call("likes", "post", user, *range(1, 101)) == expected
-
-
 def test_a_change_of_layout_refreshes_the_keys_that_were_left_behind(bare):
     bare.set_up(FLAGS)
     for user, layout in enumerate([FLAGS, SETS], 1):
@@ -173,3 +133,21 @@ def test_a_change_of_layout_refreshes_the_keys_that_were_left_behind(bare):
     bare.configure(FLAGS)
     bare.start()
     until(lambda: bare.redis.get("POSTID:5"), "2")
+
+
+def test_a_view_whose_table_is_missing_delays_no_other(rig):
+    rig.start()
+    rig.sql("RENAME TABLE comment_like TO elsewhere")
+    rig.once("likes", "comment", 1, 1)
+    rig.logs("like:comment:flag is held up")
+    assert rig.call("followers", "user", "", 9, 0, 5) == [0, []]
+    rig.sql("RENAME TABLE elsewhere TO comment_like")
+    assert rig.call("likes", "comment", 1, 1) == [[0, 0]]
+
+
+def test_what_readers_ask_of_a_full_redis_does_not_pile_up(rig):
+    rig.redis.config_set("maxmemory", 100_000)
+    rig.start()
+    until(lambda: rig.redis.hget(f"{STREAM}:state", "full"), "2")
+    assert rig.call("likes", "post", 1, 1) == [[0, 0]]
+    until(lambda: rig.redis.keys("*POST*"), [])

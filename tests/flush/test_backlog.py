@@ -52,15 +52,14 @@ def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, s
     assert [bare.call("received", author) for author in authors] == [0] * 10
     bare.stop()
     bare.send(traffic(rng, 6000, pairs))
-    trap = bare.trap("before-transaction")
+    point = bare.break_at("before-transaction")
     bare.start()
     for _ in range(3):  # From the second batch on, a relay is at work.
-        trap.wait()
-        trap.set.touch()
-        trap.held.unlink()
-    trap.wait()
-    crash = bare.trap(step)
-    trap.release()
+        point.wait()
+        point.advance()
+    point.wait()
+    crash = bare.break_at(step)
+    point.release()
     crash.wait()
     bare.kill()
     crash.release()
@@ -75,16 +74,15 @@ def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, s
 def test_a_settle_that_fails_beside_a_commit_counts_no_like_twice(bare):
     bare.set_up("batch_size = 300;")
     bare.send(function("like", "post", 1, user) for user in range(600))
-    trap = bare.trap("mid-settle")
+    point = bare.break_at("mid-settle")
     bare.start()
-    trap.wait()
+    point.wait()
     bare.redis.client_kill_filter(_type="normal", skipme=True)
     while bare.status("backlog"):
         assert bare.redis.get("POSTID:1") in (None, "600")
-        trap.set.touch()
-        trap.held.unlink()
-        until(lambda: trap.held.exists() or not bare.status("backlog"))
-    trap.release()
+        point.advance()
+        until(lambda: point.is_reached() or not bare.status("backlog"))
+    point.release()
     assert bare.once("likes", "post", 1, 1) == [[1, 600]]
 
 
@@ -93,15 +91,15 @@ def test_a_cold_read_is_answered_in_the_middle_of_a_settle(rig):
     rig.store_likes(9, [1])
     rig.send(function("like", "post", post, user) for post in (1, 9) for user in range(10, 510))
     rig.configure('keep_cached = "never";')
-    trap = rig.trap("mid-settle")
+    point = rig.break_at("mid-settle")
     rig.start()
-    trap.wait()
+    point.wait()
     rig.redis.delete("POSTID:9")
     assert rig.once("likes", "post", 1, 9) == [[None, None]]
     assert rig.call("likes", "post", 1, 2) == [[1, 2]]
     assert rig.call("received", author_of(9)) == 501
     assert rig.once("likes", "post", 1, 9) == [[1, None]]  # Its likes are in the overlay too.
-    trap.release()
+    point.release()
     assert rig.call("likes", "post", 1, 9) == [[1, 501]]
     until(lambda: rig.redis.keys(f"{STREAM}:overlay*"), [])
 

@@ -3,6 +3,7 @@ import random
 
 import pytest
 from harness.deployment import event, function
+from harness.model import Model
 from harness.shapes import (
     COLUMNS,
     KEYED,
@@ -15,7 +16,6 @@ from harness.shapes import (
     with_status,
     with_time,
 )
-from harness.model import World
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -24,18 +24,18 @@ def test_the_models_traffic_is_stored_exactly(bare, name):
     layout = rng.choice(list(VIEWS))
     with bare.mysql_global("time_zone", shape.server_zone):
         shape.set_up(bare, layout)
-        world = World(bare, rng, shape)
-        world.since["like"] = world.read_pairs(shape.likes)
+        model = Model(bare, rng, shape)
+        model.since["like"] = model.read_pairs(shape.likes)
         before = shape.untouched and bare.sql(shape.untouched)
-        world.live(6, shape.settings(layout))
-        world.burst()
-        world.check()
+        model.run_rounds(6, shape.settings(layout))
+        model.burst()
+        model.check()
 
         bare.stop()
         bare.redis.flushall()
         bare.cli("warm")
         bare.start()
-        world.check()
+        model.check()
     assert not shape.untouched or bare.sql(shape.untouched) == before
     assert not shape.always or bare.sql(shape.always) == []
     assert bare.status("dead") == 0

@@ -1,5 +1,6 @@
-/* The tests' fault_point. A test sets a trap by creating the file $LIKESYNC_TRAPS/<step>. The
- * thread that reaches the step renames it to <step>.held, and stays there until that file is gone.
+/* The tests' fault_point. A test sets a breakpoint by creating the file
+ * $LIKESYNC_BREAKPOINTS/<step>. The thread that reaches the step renames the file to
+ * <step>.reached, and waits until the test deletes that.
  */
 #include "base/clock.h"
 #include "base/fault.h"
@@ -11,15 +12,15 @@
 
 void fault_point(const char *step)
 {
-    const char *folder = getenv("LIKESYNC_TRAPS");
+    const char *folder = getenv("LIKESYNC_BREAKPOINTS");
     if (!folder)
         return;
-    char trap[PATH_MAX];
-    char held[PATH_MAX];
-    snprintf(trap, sizeof trap, "%s/%s", folder, step);
-    snprintf(held, sizeof held, "%s/%s.held", folder, step);
-    if (rename(trap, held) != 0)
+    char request[PATH_MAX];
+    char reached[PATH_MAX];
+    snprintf(request, sizeof request, "%s/%s", folder, step);
+    snprintf(reached, sizeof reached, "%s/%s.reached", folder, step);
+    if (rename(request, reached) != 0)
         return;
-    while (access(held, F_OK) == 0)
+    while (access(reached, F_OK) == 0)
         clock_sleep(1);
 }

@@ -8,9 +8,9 @@ import sys
 import redis
 from forum_seed import ACCOUNTS
 from harness.deployment import ROOT, SANITIZERS, STREAM
+from harness.servers import spawn, until
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
-from harness.servers import spawn, until
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1360,900

@@ -50,27 +50,35 @@ def meanwhile(step):
         outcome.result()
 
 
-class Trap:
-    """Holds the next thread that reaches a step. Only the tests' build of the program has these."""
+class Breakpoint:
+    """Stops the next thread of the daemon that reaches a step. See breakpoints.c."""
 
     def __init__(self, folder, step):
-        self.set, self.held = folder / step, folder / f"{step}.held"
-        self.set.touch()
+        self.request, self.reached = folder / step, folder / f"{step}.reached"
+        self.request.touch()
+
+    def is_reached(self):
+        return self.reached.exists()
 
     def wait(self):
-        until(self.held.exists)
+        until(self.is_reached)
+
+    def advance(self):
+        """Lets the stopped thread go on, and stops the next one that reaches the step."""
+        self.request.touch()
+        self.reached.unlink()
 
     def release(self):
-        self.set.unlink(missing_ok=True)
-        self.held.unlink(missing_ok=True)
+        self.request.unlink(missing_ok=True)
+        self.reached.unlink(missing_ok=True)
 
 
-class Rig:
+class Deployment:
     def __init__(self, program, folder, redis_server, mysql_server):
         self.program, self.folder = str(program), Path(folder)
         self.redis_server, self.mysql_server = redis_server, mysql_server
         self.config, self.log = self.folder / "likesync.conf", self.folder / "daemon.log"
-        self.environment = {**os.environ, **SANITIZERS, "LIKESYNC_TRAPS": str(self.folder)}
+        self.environment = {**os.environ, **SANITIZERS, "LIKESYNC_BREAKPOINTS": str(self.folder)}
         self.daemons = []
         self.redis = redis_server.connect()
         self.redis.flushall()
@@ -183,8 +191,8 @@ class Rig:
         with contextlib.suppress(redis.ConnectionError):
             self.redis.delete(f"{STREAM}:lease")
 
-    def trap(self, step):
-        return Trap(self.folder, step)
+    def break_at(self, step):
+        return Breakpoint(self.folder, step)
 
     def logs(self, text):
         until(lambda: text in self.log.read_text())
@@ -279,3 +287,9 @@ def traffic(random, count, pairs, posts=100, users=300, ways=(event, function)):
         (pairs.add if likes else pairs.discard)(pair)
         commands.append(random.choice(ways)("like" if likes else "unlike", "post", *pair))
     return commands
+
+
+def assert_recovers(rig, pairs):
+    rig.wait()
+    rig.assert_likes(pairs)
+    assert rig.status("dead") == 0

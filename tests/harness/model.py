@@ -1,4 +1,4 @@
-"""A small world of likes and follows as plain dictionaries, and random traffic that keeps it so."""
+"""A small model of likes and follows as plain dictionaries, and random traffic that keeps it so."""
 import contextlib
 
 import redis
@@ -11,7 +11,7 @@ STEPS = ["before-transaction", "before-commit", "after-commit", "after-authors",
 STEPS += ["before-fill"]
 
 
-class World:
+class Model:
     """`since` has, for each verb, the pairs that hold and their times. Ids are strings."""
 
     def __init__(self, rig, random, shape=Shape()):
@@ -20,9 +20,9 @@ class World:
         self.users = {"like": [shape.user(n) for n in (1, 2, 3, 4)], "follow": ["1", "2", "3", "4"]}
         self.authors = [shape.user(author_of(n)) for n in (1, 2, 3)]
         self.since = {verb: {} for verb in RELATIONS}
-        self.promised = set()  # the (verb, pair) whose last write went through a function
+        self.via_function = set()  # the (verb, pair) whose last write went through a function
 
-    def note(self, verb, pair, adds, at):
+    def record(self, verb, pair, adds, at):
         if adds:
             self.since[verb].setdefault(pair, self.shape.stored(at) if verb == "like" else at)
         else:
@@ -41,17 +41,17 @@ class World:
         (verb, pair), adds = self.pick(), self.random.random() < 0.6
         way = self.random.choice([event, function, function])
         self.rig.send([way(verb if adds else "un" + verb, RELATIONS[verb], *pair)])
-        self.note(verb, pair, adds, self.last_entry_ms())
-        (self.promised.add if way is function else self.promised.discard)((verb, pair))
+        self.record(verb, pair, adds, self.last_entry_ms())
+        (self.via_function.add if way is function else self.via_function.discard)((verb, pair))
 
     def toggle(self):
         _, pair = self.pick("like")
         with cold_is_fine():
             state = self.rig.once("toggle", "post", *pair)[0]
-            if ("like", pair) in self.promised:
+            if ("like", pair) in self.via_function:
                 assert state != (pair in self.since["like"])
-            self.note("like", pair, state, self.last_entry_ms())
-            self.promised.add(("like", pair))
+            self.record("like", pair, state, self.last_entry_ms())
+            self.via_function.add(("like", pair))
 
     def burst(self):
         """More pairs than one call settles."""
@@ -61,7 +61,7 @@ class World:
         at = self.random.randrange(10**9, 10**12)
         self.rig.send(event("like" if adds else "unlike", "post", *p, "at", at) for p in pairs)
         for pair in pairs:
-            self.note("like", pair, adds, at)
+            self.record("like", pair, adds, at)
 
     def expire(self):
         flags = f"POST_USERID:*-{self.pick('like')[1][1]}"
@@ -76,48 +76,48 @@ class World:
         rows = self.rig.once(verb + "s", RELATIONS[verb], user, *self.targets[verb])
         for target, (state, count) in zip(self.targets[verb], rows):
             assert count is None or count >= 0
-            if (verb, (target, user)) in self.promised:
+            if (verb, (target, user)) in self.via_function:
                 assert state in (None, (target, user) in self.since[verb])
         with cold_is_fine():
             self.rig.once("followees", "user", "", self.pick("follow")[1][1], 0, 10)
         with cold_is_fine():
             self.rig.once("received", self.random.choice(self.authors))
 
-    def stir(self, moves):
+    def make_moves(self, moves):
         for _ in range(moves):
             self.random.choice(5 * [self.write] + [self.toggle] + 2 * [self.expire, self.read])()
 
-    def chill(self):
+    def request_cold_key(self):
         """Asks for a key that is not cached, unless a fill or a settle has just overtaken this."""
         post = self.targets["like"][0]
         key = f"like:entity:1:{post}"
         self.rig.redis.delete(f"POSTID:{post}", key, f"{STREAM}:marker:{key}")
         self.rig.once("likes", "post", "", post)
 
-    def hold_daemon_at(self, step):
-        trap = self.rig.trap(step)
+    def run_to_breakpoint(self, step):
+        point = self.rig.break_at(step)
         if step == "before-fill":
-            until(lambda: self.chill() or trap.held.exists())
+            until(lambda: self.request_cold_key() or point.is_reached())
         elif self.random.random() < 0.2:
             self.burst()
         else:
             self.write()
-        trap.wait()
-        return trap
+        point.wait()
+        return point
 
-    def live(self, rounds, settings):
+    def run_rounds(self, rounds, settings):
         """Each round holds the daemon at a step, mostly kills it there, and checks everything."""
         rig, rng = self.rig, self.random
         rig.configure(settings + 'flush_interval = "5ms";')
         rig.start()
         for _ in range(rounds):
-            self.stir(rng.randrange(10))
-            trap = self.hold_daemon_at(rng.choice(STEPS))
-            self.stir(rng.randrange(10))
+            self.make_moves(rng.randrange(10))
+            point = self.run_to_breakpoint(rng.choice(STEPS))
+            self.make_moves(rng.randrange(10))
             if rng.random() < 0.7:
                 rig.kill()
-                trap.release()
-                self.stir(rng.randrange(5))
+                point.release()
+                self.make_moves(rng.randrange(5))
                 size, keep = rng.choice([3, 40, 20000]), rng.choice(["never", "1d", "1d"])
                 rig.configure(
                     f'{settings} flush_interval = "5ms"; batch_size = {size};'
@@ -125,8 +125,8 @@ class World:
                 )
                 rig.start()
             else:
-                trap.release()
-            self.stir(rng.randrange(4))
+                point.release()
+            self.make_moves(rng.randrange(4))
             self.check()
 
     # The checks, for after `wait`

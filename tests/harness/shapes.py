@@ -34,7 +34,7 @@ class Shape:
 
     like_table: str = f"post_like ({PAIR}, {KEYED})"
     pairs: str = TIMED
-    likes: str = ALL  # target, user and epoch ms of the pairs that hold
+    likes: str = ALL  # target, user and epoch ms of the active pairs
     post_table: str = POST
     targets: str = 'table = "post"; counter = "like_count"; author = "user_id";'
     posts: str = "post (id, user_id)"  # where a post and its author are inserted
@@ -68,11 +68,11 @@ class Shape:
         rig.cli("init")
 
 
-def with_status(column, setting, holds, **more):
+def with_status(column, setting, is_active, **more):
     return Shape(
         f"post_like ({SURROGATE}, {PAIR}, {column}, UNIQUE (post_id, user_id))",
         f"{TIMED} status = {{ {setting} }};",
-        f"{ALL} WHERE {holds}",
+        f"{ALL} WHERE {is_active}",
         **more,
     )
 

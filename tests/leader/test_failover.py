@@ -4,8 +4,8 @@ import random
 import signal
 
 import pytest
-from harness.proxy import Proxy
 from harness.deployment import event, function, traffic
+from harness.proxy import Proxy
 from harness.servers import MysqlServer, RedisServer, TcpRedisServer, free_port, until
 
 
@@ -74,9 +74,9 @@ def test_a_standby_takes_over_from_the_middle_of_a_transaction(rig, how):
     leader = rig.start()
     rig.launch()
     rig.logs("standing by")
-    trap = rig.trap("before-commit")
+    point = rig.break_at("before-commit")
     rig.once("like", "post", 1, 999)
-    trap.wait()
+    point.wait()
     leader.send_signal(how)
     assert_goes_on(rig, {(1, 999)})
     rig.daemons.reverse()

@@ -8,12 +8,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import library as lib
 import pytest
 import redis
+from harness import library as lib
 from harness.deployment import ROOT, STREAM
-from harness.servers import until
 from harness.permissions import ACLS, AS_DAEMON
+from harness.servers import until
 
 CACHES = 'rows = { user = { columns = ["name", "photo"]; }; }; tickets = {}; captchas = {};'
 TICKET = "0123456789abcdef0123456789abcdef"

@@ -3,11 +3,11 @@ import itertools
 import re
 import signal
 
-from harness import login
 import pytest
 import redis
-from harness.login import drop_cached, refusal, rows
+from harness import login
 from harness.deployment import ROOT, STREAM, function, meanwhile
+from harness.login import drop_cached, refusal, rows
 from harness.servers import until
 
 QUEUE, ABSENT = f"{STREAM}:queue:row:user", f"{STREAM}:absent:row:user"
@@ -55,10 +55,10 @@ def test_a_change_shows_after_an_invalidation_or_a_lifetime(bare):
 
 @pytest.mark.parametrize("then", ["nothing", "another ask", "every key goes"])
 def test_a_slow_fill_cannot_put_the_old_row_back(rig, then):
-    trap = rig.trap("before-row-fill")
+    point = rig.break_at("before-row-fill")
     rig.once("rows", "user", 1, 2, 20)
     rig.start()
-    trap.wait()
+    point.wait()
     rename(rig, 1, "new")
     rig.insert("user (id, username)", [(20, "late")])
     rig.send([function("invalidate", "user", 1), function("invalidate", "user", 20)])
@@ -67,7 +67,7 @@ def test_a_slow_fill_cannot_put_the_old_row_back(rig, then):
         rig.redis.delete(QUEUE)
     if then != "nothing":
         rig.once("rows", "user", 1, 20)
-    trap.release()
+    point.release()
     assert rows(rig, 1, 2, 20) == [user("new"), user("name2"), user("late")]
 
 
@@ -106,7 +106,7 @@ def test_a_row_with_no_column_that_fits_is_not_taken_for_missing(bare):
     assert rows(bare, 1, 2, name="doc") == [["number", "1"], []]
 
 
-def test_made_up_ids_take_limited_room_and_do_not_hold_up_likes(rig):
+def test_made_up_ids_take_limited_room_and_do_not_delay_likes(rig):
     def guess(first):
         pages = range(first, first + 7000, 500)
         rig.send(function("rows", "user", *range(page, page + 500)) for page in pages)
@@ -114,11 +114,11 @@ def test_made_up_ids_take_limited_room_and_do_not_hold_up_likes(rig):
     guess(100)
     assert rig.redis.zcard(QUEUE) == 5000
     assert rig.once("likes", "post", 7, 1) == [[None, None]]
-    trap = rig.trap("before-row-fill")
+    point = rig.break_at("before-row-fill")
     rig.start()
-    trap.wait()
+    point.wait()
     assert rig.once("likes", "post", 7, 1) == [[0, 0]]
-    trap.release()
+    point.release()
     for first in (10000, 20000):
         until(lambda: rig.redis.zcard(QUEUE), 0)
         guess(first)
@@ -162,7 +162,7 @@ def test_so_are_the_rows_that_were_missing(bare):
     assert rows(rig, 20) == [user("restored")]
 
 
-def test_a_missing_table_holds_up_no_other_refill(rig):
+def test_a_missing_table_delays_no_other_refill(rig):
     rig.start()
     rig.sql("RENAME TABLE user TO away")
     rig.once("rows", "user", 1)

@@ -3,10 +3,18 @@ import signal
 import time
 import urllib.request
 
-from harness import login
 import pytest
-from harness.login import HOUR, drop_cached, issue, new_ticket, refusal, store_ticket, stored_tickets
+from harness import login
 from harness.deployment import STREAM, function
+from harness.login import (
+    HOUR,
+    drop_cached,
+    issue,
+    new_ticket,
+    refusal,
+    store_ticket,
+    stored_tickets,
+)
 from harness.servers import free_port, until
 
 OVERLAY = f"{STREAM}:overlay:tickets"
@@ -80,7 +88,7 @@ def test_other_columns_and_values(bare):
 
 
 @pytest.mark.parametrize("unit", ["s", "ms"])
-def test_an_expiry_of_the_largest_number_is_far_off_and_holds_nothing_up(bare, unit):
+def test_an_expiry_of_the_largest_number_is_far_off_and_delays_nothing(bare, unit):
     bare.sql("CREATE TABLE t (ticket CHAR(9) PRIMARY KEY, user_id INT, status INT, expired BIGINT)")
     bare.insert("t", [("max", 7, 0, 2**63 - 1), ("min", 7, 0, -(2**63)), ("null", 7, 0, None)])
     bare.set_up(f'tickets = {{ table = "t"; time_unit = "{unit}"; }};')
@@ -179,8 +187,8 @@ def test_a_slow_refill_undoes_neither_a_logout_nor_an_issue(rig, flushed):
     store_ticket(rig, "bystander")
     for ticket in ("old", "new", "bystander"):
         refusal(rig, "ticket_lookup", ticket)
-    fill = rig.trap("before-row-fill")
-    flush = None if flushed else rig.trap("before-transaction")
+    fill = rig.break_at("before-row-fill")
+    flush = None if flushed else rig.break_at("before-transaction")
     rig.start()
     fill.wait()
     rig.once("ticket_logout", "old")
@@ -202,14 +210,14 @@ def test_kill_9_at_each_step(rig):
     for step in ("before-transaction", "before-commit", "after-commit", "mid-settle"):
         fresh = dict(issue(rig) for _ in range(300))
         answers.update(fresh)
-        trap = rig.trap(step)
+        point = rig.break_at(step)
         rig.launch()
-        trap.wait()
+        point.wait()
         for ticket in list(fresh)[::2]:
             rig.once("ticket_logout", ticket)
             answers[ticket] = []
         rig.kill()
-        trap.release()
+        point.release()
         assert lookups(rig, *fresh) == [answers[ticket] for ticket in fresh]
         rig.drain()
         assert lookups(rig, *fresh) == [answers[ticket] for ticket in fresh]

@@ -7,11 +7,11 @@ import os
 import random
 
 import pytest
-from harness.model import World
+from harness.model import Model
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LIKESYNC_SEEDS", 2))))
 def test_mysql_and_the_cache_match_a_plain_set_of_pairs(bare, layout, seed):
     bare.redis.config_set("notify-keyspace-events", ["", "Ex"][seed % 2])
     bare.set_up(layout)
-    World(bare, random.Random(seed)).live(30, layout)
+    Model(bare, random.Random(seed)).run_rounds(30, layout)

@@ -4,8 +4,8 @@ import random
 import threading
 
 import pytest
-from harness.layouts import FLAGS, with_ttl
 from harness.deployment import STREAM, author_of, event, function, traffic
+from harness.layouts import FLAGS, with_ttl
 from harness.servers import until
 
 STEPS = ["before-commit", "after-commit", "mid-settle"]
@@ -20,11 +20,11 @@ def test_1_every_event_takes_effect_once_whenever_the_daemon_is_killed(bare, lay
     bare.set_up(layout)
     pairs = set()
     bare.send(traffic(random.Random(1), 3000, pairs) + [event("like", "song", 1, 1)])
-    trap = bare.trap(step)
+    point = bare.break_at(step)
     bare.launch()
-    trap.wait()
+    point.wait()
     bare.kill()
-    trap.release()
+    point.release()
     bare.send(traffic(random.Random(2), 500, pairs))
     bare.start()
     bare.wait()
@@ -97,10 +97,10 @@ def test_4_a_refill_includes_the_writes_that_mysql_lacks(bare, layout):
     bare.store_likes(5, [1, 2])
     bare.start()
     assert [bare.call("likes", "post", user, 5)[0] for user in (1, 3)] == [[1, 2], [0, 2]]
-    trap = bare.trap("before-transaction")
+    point = bare.break_at("before-transaction")
     bare.send([function("unlike", "post", 5, 1), function("like", "post", 5, 3)])
     bare.send([function("like", "post", 5, 4), function("follow", "user", 9, 1)])
-    trap.wait()
+    point.wait()
     bare.redis.delete(*bare.redis.keys("POST*"), *bare.redis.keys("like:*"), "none")
     bare.redis.delete(*bare.redis.keys(f"{STREAM}:marker:*"), "none")
     states = [bare.call("likes", "post", user, 5)[0] for user in (1, 2, 3, 4)]
@@ -108,18 +108,18 @@ def test_4_a_refill_includes_the_writes_that_mysql_lacks(bare, layout):
     assert bare.call("followers", "user", "", 9, 0, 0) == [1, []]
     assert bare.call("followees", "user", "", 1, 0, 0) == [1, []]
     bare.assert_likes({(5, 1), (5, 2)})
-    trap.release()
+    point.release()
 
 
 def test_4_a_slow_refill_does_not_overwrite_a_newer_write(bare, layout):
     bare.set_up(layout)
     bare.start()
-    trap = bare.trap("before-fill")
+    point = bare.break_at("before-fill")
     assert bare.once("likes", "post", 1, 5) == [[None, None]]
-    trap.wait()
+    point.wait()
     bare.once("like", "post", 5, 1)
     bare.wait()
-    trap.release()
+    point.release()
     until(lambda: bare.redis.exists(f"{STREAM}:queue:now"), 0)
     assert bare.call("likes", "post", 1, 5) == [[1, 1]]
 
@@ -128,11 +128,11 @@ def test_4_a_settle_does_not_undo_a_newer_write(bare, layout):
     bare.set_up(layout)
     bare.start()
     bare.call("likes", "post", 1, 5)
-    committed = bare.trap("after-commit")
+    committed = bare.break_at("after-commit")
     bare.once("like", "post", 5, 1)
     committed.wait()
     assert bare.once("unlike", "post", 5, 1) == [0, 0, 1]
-    next_batch = bare.trap("before-transaction")
+    next_batch = bare.break_at("before-transaction")
     committed.release()
     next_batch.wait()
     assert bare.once("likes", "post", 1, 5) == [[0, 0]]
@@ -204,7 +204,7 @@ def test_7_without_notifications_a_named_key_is_read_again_before_it_expires(bar
 
 
 @pytest.mark.parametrize("keep", ["never", "1s"])
-def test_7_a_key_that_is_not_kept_comes_back_only_on_demand(bare, keep):
+def test_7_a_key_that_is_not_kept_warm_comes_back_only_on_demand(bare, keep):
     bare.set_up(with_ttl(FLAGS, "1s") + f'keep_cached = "{keep}";')
     bare.redis.config_set("notify-keyspace-events", "Ex")
     bare.start()

@@ -149,12 +149,12 @@ def test_an_unlike_or_a_forget_during_the_replay_wins(rig):
     dump = rig.dump()
     rig.sql("DELETE FROM post_like")
     rig.start()
-    trap = rig.trap("before-chunk")
+    point = rig.break_at("before-chunk")
     with rig.background("replay", dump) as replay:
-        trap.wait()
+        point.wait()
         rig.send([function("unlike", "post", 1, 1)])
         rig.cli("forget", "user", 2)
-        trap.release()
+        point.release()
     assert replay.returncode == 0
     rig.assert_likes({(1, 0), (1, 3)})
 
@@ -223,7 +223,7 @@ def test_a_row_with_no_time_comes_back_although_the_column_now_needs_one(rig):
     assert rig.value("SELECT created_at FROM post_like").year == 1970
 
 
-def test_a_counter_is_mended_although_none_of_its_rows_is_missing_any_more(rig):
+def test_a_counter_is_fixed_although_none_of_its_rows_is_missing_any_more(rig):
     for post in (1, 2, 3):
         rig.store_likes(post, [post])
     dump = rig.dump()

@@ -3,8 +3,8 @@ import random
 import signal
 
 import pytest
-from harness.nowcoder import POST, Forum
 from harness.deployment import STREAM, event, function, meanwhile, traffic
+from harness.nowcoder import POST, Forum
 from harness.servers import until
 
 TABLES = ["post", "post_like", "comment", "comment_like", "follow"]
@@ -161,7 +161,7 @@ def test_a_pause_outlasts_a_flush_of_redis(rig, flow, pairs, restored):
     assert_whole(rig, pairs)
 
 
-def test_a_pause_needs_no_mysql_and_stops_the_tools(rig):
+def test_a_pause_needs_no_mysql_and_stops_the_admin_commands(rig):
     with rig.mysql_server.down():
         rig.cli("pause")
     for command in (["warm"], ["reconcile"], ["import"], ["forget", "post", 1], ["run", "--drain"]):
@@ -175,12 +175,12 @@ def test_a_crash_in_the_middle_of_a_resume_loses_nothing(bare, flow, pairs):
     flow()
     bare.cli("pause")
     bare.load(dump)
-    trap = bare.trap("after-commit")
+    point = bare.break_at("after-commit")
     with bare.background("resume") as resume:
-        trap.wait()
+        point.wait()
         resume.kill()
     bare.kill()
-    trap.release()
+    point.release()
     bare.start()
     assert_whole(bare, pairs)
 

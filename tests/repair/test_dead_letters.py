@@ -149,16 +149,16 @@ def test_a_retry_never_undoes_a_later_event(rig, later, racing):
     rig.wait()
     add_post(rig, 404)
     rig.send([later] * (not racing))
-    trap = rig.trap("before-retry")
+    point = rig.break_at("before-retry")
     with rig.background("dead", "retry", "--all") as retry:
-        trap.wait()
+        point.wait()
         rig.send([later] * racing)
-        trap.release()
+        point.release()
     assert (retry.returncode, rig.status("dead")) == (0, 0)
     rig.assert_likes({(404, 2)})
 
 
-def test_many_letters_are_retried_under_traffic(rig):
+def test_many_dead_letters_are_retried_under_traffic(rig):
     rig.start()
     rig.send(event("like", "post", 404, user) for user in range(700))
     rig.send(event("unlike", "post", 404, user) for user in range(0, 700, 2))
@@ -169,7 +169,7 @@ def test_many_letters_are_retried_under_traffic(rig):
     rig.assert_likes({(1, 1)} | {(404, user) for user in range(1, 700, 2)})
 
 
-def test_a_letter_that_is_older_than_the_stream_stays(bare):
+def test_a_dead_letter_that_is_older_than_the_stream_stays(bare):
     bare.set_up('retain_for = "0s";')
     bare.send([event("like", "post", 404, 1), event("unlike", "post", 404, 1)])
     bare.send([event("unlike", "post", 1, 1)] * 300)
@@ -181,7 +181,7 @@ def test_a_letter_that_is_older_than_the_stream_stays(bare):
     assert bare.status("dead") == 1
 
 
-def test_dropped_letters_stay_dropped(bare):
+def test_dropped_dead_letters_stay_dropped(bare):
     bare.set_up("dead_letter_limit = 3;")
     bare.send([event("like", "post", 404, 1), event("like", "post", 404, 2)])
     bare.send([event("like", "song", 1, 1)] * 3)

@@ -65,11 +65,11 @@ def test_it_works_on_other_tables(bare, name):
 @pytest.mark.parametrize("step", ["before-commit", "after-commit"])
 def test_a_forget_outlasts_a_crash(busy, step):
     busy.start()
-    trap = busy.trap(step)
+    point = busy.break_at(step)
     busy.send([("XADD", STREAM, "*", "op", "forget", "type", "user", "id", 7)])
-    trap.wait()
+    point.wait()
     busy.kill()
-    trap.release()
+    point.release()
     busy.drain()
     busy.assert_likes({(1, 8), (2, 8), (11, 8)})
     assert busy.cli("reconcile") == ""

@@ -7,8 +7,8 @@ import random
 import subprocess
 
 import pytest
-from harness.layouts import SETS
 from harness.deployment import STREAM, event, function, meanwhile, traffic
+from harness.layouts import SETS
 from harness.servers import until
 from harness.shapes import SHAPES
 
@@ -27,7 +27,7 @@ def test_when_all_is_well_it_prints_nothing(bare, layout):
     assert report(bare)["compared"] > 300
 
 
-def test_rows_deleted_by_hand_are_found_and_the_counter_is_mended(rig):
+def test_rows_deleted_by_hand_are_found_and_the_counter_is_fixed(rig):
     rig.store_likes(1, range(5))
     rig.store_likes(2, range(3))
     rig.sql("ALTER TABLE post MODIFY like_count INT")

@@ -1,55 +1,14 @@
-"""What a scraper, a load balancer, systemd and a log collector see."""
+"""What a load balancer, systemd and a log collector see. See also test_prometheus.py."""
 import json
 import re
 import socket
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness.monitoring import fetch, scrape
-from harness.deployment import ROOT, event
-from harness.servers import free_port, until
-
-
-@pytest.fixture
-def port(bare):
-    port = free_port()
-    bare.set_up()
-    bare.configure(f"metrics = {{ port = {port}; }};", redis='timeout = "500ms";')
-    return port
-
-
-def shows(port, **expected):
-    until(lambda: {name: scrape(port).get(name) for name in expected}, expected)
-
-
-def promtool(*args, **options):
-    subprocess.run(["promtool", *args], check=True, text=True, **options)
-
-
-def test_the_metrics_count_what_happens(bare, port):
-    bare.store_likes(1, [1])
-    bare.send([event("like", "post", 2, 1), event("like", "post", 2, 2)] * 2)
-    bare.send([event("unlike", "post", 1, 1), event("like", "post", 404, 1)])
-    trap = bare.trap("before-transaction")
-    bare.start()
-    shows(port, leader=1, redis_up=1, mysql_up=1, backlog_events=6, events_total=0)
-    assert scrape(port)["lag_seconds"] > 0
-    trap.release()
-    shows(port, events_total=6, rows_added_total=2, rows_removed_total=1, backlog_events=0)
-    shows(port, events_set_aside_total=1, dead_letters=1, possible_losses_total=0, lag_seconds=0)
-    shows(port, batch_duration_seconds_count=1, commit_duration_seconds_count=1)
-
-    bare.call("likes", "post", "", 50)
-    until(lambda: scrape(port)["refills_total"] > 0)
-    bare.sql("UPDATE post SET like_count = 7 WHERE id = 9")
-    bare.run("reconcile", code=1)
-    shows(port, reconcile_differences=1)
-    assert abs(scrape(port)["reconcile_timestamp_seconds"] - time.time()) < 600
-    bare.cli("pause")
-    shows(port, halted=1, leader=0)
-    promtool("check", "metrics", input=fetch(port, "/metrics")[1])
+from harness.deployment import event
+from harness.monitoring import fetch, scrape, shows
+from harness.servers import until
 
 
 def test_a_loss_is_told_once_in_the_log_in_status_and_in_a_metric(bare, port):
@@ -86,14 +45,14 @@ def test_a_stuck_loop_fails_healthz_and_starves_the_watchdog(bare, port):
         bare.environment.update(NOTIFY_SOCKET=systemd.getsockname(), WATCHDOG_USEC="900000")
         bare.start()
         assert {systemd.recv(99) for _ in range(3)} == {b"READY=1", b"WATCHDOG=1"}
-        trap = bare.trap("before-transaction")
+        point = bare.break_at("before-transaction")
         bare.send([event("like", "post", 1, 1)])
         systemd.settimeout(2)
         with pytest.raises(TimeoutError):
             for _ in range(200):
                 systemd.recv(99)
         assert fetch(port, "/healthz") == (503, "the sync loop is stuck\n")
-        trap.release()
+        point.release()
         systemd.settimeout(30)
         assert systemd.recv(99) == b"WATCHDOG=1"
         assert fetch(port, "/healthz") == (200, "ok\n")
@@ -106,15 +65,14 @@ def test_a_long_settle_beside_a_commit_is_no_stuck_loop(bare, port):
     settings = f'metrics = {{ port = {port}; }}; lease = "200ms"; batch_size = 3000;'
     bare.configure(settings, 'timeout = "1s";', 'timeout = "1s";')
     bare.send(event("like", "post", 1, user) for user in range(6000))
-    trap = bare.trap("mid-settle")
+    point = bare.break_at("mid-settle")
     bare.start()
     for _ in range(10):  # Each call to Redis takes half of its timeout.
-        trap.wait()
+        point.wait()
         time.sleep(0.5)
         assert fetch(port, "/healthz") == (200, "ok\n")
-        trap.set.touch()
-        trap.held.unlink()
-    trap.release()
+        point.advance()
+    point.release()
     bare.wait()
     bare.assert_likes({(1, user) for user in range(6000)})
     assert "held up" not in bare.log.read_text()  # Nor has MySQL closed an idle transaction.
@@ -149,17 +107,3 @@ def test_json_logs_have_one_object_on_each_line(rig):
     assert {tuple(line) for line in lines} == {("time", "level", "message")}
     assert {line["level"] for line in lines} == {"info", "warning", "error"}
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", lines[0]["time"])
-
-
-def test_the_alerts_fire_use_real_metrics_and_are_in_the_manual(bare, port):
-    promtool("test", "rules", ROOT / "tests/service/alerts.yml")
-    rules = (ROOT / "etc/alerts.yml").read_text()
-    manual = (ROOT / "docs/operations.md").read_text()
-    bare.start()
-    shows(port, redis_up=1, mysql_up=1)
-    metrics = set(re.findall(r"TYPE likesync_(\w+)", fetch(port, "/metrics")[1]))
-    assert set(re.findall(r"likesync_(\w+)", rules)) <= metrics
-    for name in [*metrics, *re.findall(r"alert: (\w+)", rules)]:
-        assert f"`{name}`" in manual
-    for name in re.findall(r"alert: (\w+)", rules):
-        assert name in (ROOT / "tests/service/alerts.yml").read_text()

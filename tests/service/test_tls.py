@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness.proxy import Proxy
 from harness.deployment import event
+from harness.proxy import Proxy
 from harness.servers import MysqlServer, RedisServer, free_port
 
 BUILD_SETTINGS = (Path(os.environ["LIKESYNC_BUILD"]) / "CMakeCache.txt").read_text()

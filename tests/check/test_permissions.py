@@ -1,13 +1,12 @@
-"""The users and grants that the manual gives, and the passwords."""
+"""The Redis users and MySQL grants in docs/security.md are enough, and none is unnecessary."""
 import copy
 import random
 import re
-from pathlib import Path
 
 import pytest
 import redis
 from harness.deployment import ROOT, STREAM, event
-from harness.model import World
+from harness.model import Model
 from harness.permissions import ACLS, AS_DAEMON, GRANTS
 
 
@@ -37,8 +36,8 @@ def test_the_manuals_acls_and_grants_are_enough(confined, layout):
     rig = confined
     rig.redis.flushall()
     rig.redis.execute_command("FUNCTION", "FLUSH")
-    world = World(rig, random.Random(1))
-    world.live(6, layout)
+    model = Model(rig, random.Random(1))
+    model.run_rounds(6, layout)
     rig.call("followers", "user", 1, 2, 0, 5)
     dump = rig.dump()
     rig.send([event("like", "post", 404, 1)])
@@ -47,7 +46,7 @@ def test_the_manuals_acls_and_grants_are_enough(confined, layout):
         f" dead retry --all, pause, resume, replay {dump}, forget user 77, likes post 1 1"
     ).split(", "):
         rig.cli(*command.split())
-    world.check()
+    model.check()
     assert rig.redis.execute_command("ACL", "LOG") == []
 
 
@@ -82,50 +81,3 @@ def test_other_peoples_keys_are_out_of_reach_and_in_nobodys_way(confined):
     confined.cli("check")
     confined.drain()
     confined.assert_likes({(1, 1)})
-
-
-def give_passwords(rig, setting):
-    rig.redis.execute_command("ACL", "SETUSER", "app", "on", ">secret", "~*", "&*", "+@all")
-    rig.configure(redis='user = "app"; password = "secret";')
-    rig.config.write_text(rig.config.read_text().replace('password = "secret";', setting))
-
-
-@pytest.mark.parametrize("saved", [b"secret", b"secret\n", b"\xef\xbb\xbfsecret\r\n\r\n"])
-def test_a_password_file_may_be_as_editors_save_it(rig, saved):
-    (rig.folder / "password").write_bytes(saved)
-    give_passwords(rig, f'password_file = "{rig.folder}/password";')
-    rig.drain()
-
-
-@pytest.mark.parametrize(
-    "saved, cause",
-    [("secret".encode("utf-16"), "UTF-16"), (b"", "one line"), (b"a\nsecret\n", "one line")],
-)
-def test_a_bad_password_file_is_named_but_not_shown(rig, saved, cause):
-    (rig.folder / "password").write_bytes(saved)
-    give_passwords(rig, f'password_file = "{rig.folder}/password";')
-    complaint = rig.complaint("status", code=2)
-    assert cause in complaint and "secret" not in complaint
-
-
-def test_a_password_from_the_environment_shows_nowhere(rig):
-    give_passwords(rig, 'password_env = "WORD";')
-    assert "no variable" in rig.complaint("status", code=2)
-    rig.environment["WORD"] = "secret"
-    shown = Path(f"/proc/{rig.start().pid}/cmdline").read_text()
-    for word, code in (("secret", 0), ("wrong secret", 3)):
-        rig.environment["WORD"] = word
-        for command in ("status", "check", "init"):
-            done = rig.run(command, code=code)
-            shown += done.stdout + done.stderr
-    assert "secret" not in shown + rig.log.read_text()
-
-
-@pytest.mark.parametrize(
-    "typed",
-    ["password = secret;", "password = 'secret';", 'password = "secret;', 'password = ["secret"];']
-    + ['pasword = "secret";', 'password_env = "secret";', "password = “secret”;"],
-)
-def test_a_config_error_does_not_quote_the_password(rig, typed):
-    give_passwords(rig, typed)
-    assert "secret" not in rig.complaint("status", code=2)

@@ -18,7 +18,7 @@ def targets_for(events):
     return events // EVENTS_A_TARGET + TARGETS_AT_ONCE + 2
 
 
-class Ledger:
+class Traffic:
     """A pair is (type, target, user). The traffic moves on to new targets and users, so that no
     later write covers up a fault."""
 
@@ -27,15 +27,16 @@ class Ledger:
         self.users = collections.defaultdict(set)  # by type and target
         self.followed = collections.defaultdict(set)  # by user
         self.plain = set()  # pairs whose last write is a plain event that the cache may lack
-        self.doubtful = None  # from a loss until its end: pairs whose last write Redis has dropped
+        # Set while a fault has dropped writes: the pairs whose last write was among them.
+        self.maybe_lost = None
         self.events = self.answers = 0
 
-    def holds(self, pair):
+    def is_active(self, pair):
         return pair[2] in self.users[pair[:2]]
 
-    def note(self, pair, holds):
+    def record(self, pair, is_active):
         kind, target, user = pair
-        change = set.add if holds else set.discard
+        change = set.add if is_active else set.discard
         change(self.users[kind, target], user)
         if kind == "user":
             change(self.followed[user], target)
@@ -47,7 +48,7 @@ class Ledger:
             return kind, VIRAL, 10**6 + rng.randrange(3000)
         return kind, first + rng.randrange(TARGETS_AT_ONCE), first + rng.randrange(USERS_AT_ONCE)
 
-    def compose(self):
+    def next_moves(self):
         """One or two moves, each as: what it is, its pair, and its command."""
         rng, pair = self.random, self.pick()
         kind, target, user = pair
@@ -62,24 +63,24 @@ class Ledger:
             yield "read", pair, function(VERBS[kind] + "s", kind, user, target)
 
     def check_answer(self, pair, state):
-        if state is not None and self.doubtful is None and pair not in self.plain:
-            assert state == self.holds(pair), f"an older answer for {pair}"
+        if state is not None and self.maybe_lost is None and pair not in self.plain:
+            assert state == self.is_active(pair), f"an older answer for {pair}"
             self.answers += 1
 
-    def take(self, move, pair, command, reply):
+    def handle_reply(self, move, pair, command, reply):
         if move == "read":
             return self.check_answer(pair, reply[0][0])
         if move == "toggle":
             self.check_answer(pair, 1 - reply[0])
-        self.note(pair, reply[0] if move == "toggle" else move == "add")
+        self.record(pair, reply[0] if move == "toggle" else move == "add")
         (self.plain.add if command[0] == "XADD" else self.plain.discard)(pair)
-        if self.doubtful:
-            self.doubtful.discard(pair)
+        if self.maybe_lost:
+            self.maybe_lost.discard(pair)
         self.events += 1
 
-    def play(self, count):
+    def send(self, count):
         """Sends that many writes, with reads among them. Returns the pairs that were written."""
-        moves = [move for _ in range(count) for move in self.compose()]
+        moves = [move for _ in range(count) for move in self.next_moves()]
         with self.rig.redis.pipeline(transaction=False) as pipeline:
             for _, _, command in moves:
                 pipeline.execute_command(*command)
@@ -89,7 +90,7 @@ class Ledger:
             if isinstance(reply, redis.ResponseError):
                 assert "COLD" in str(reply) or "maxmemory" in str(reply), reply
                 continue
-            self.take(move, pair, command, reply)
+            self.handle_reply(move, pair, command, reply)
             if move != "read":
                 written.add(pair)
         return written
@@ -109,13 +110,13 @@ class Ledger:
         return users
 
     def accept_loss(self):
-        """MySQL decides the doubtful pairs. Returns how many lack their last write."""
-        targets = ",".join(map(str, {VIRAL} | {target for _, target, _ in self.doubtful}))
+        """MySQL decides the maybe_lost pairs. Returns how many lack their last write."""
+        targets = ",".join(map(str, {VIRAL} | {target for _, target, _ in self.maybe_lost}))
         stored = {kind: self.stored(kind, f"IN ({targets})") for kind in VERBS}
-        lost = [p for p in self.doubtful if self.holds(p) != (p[2] in stored[p[0]][p[1]])]
+        lost = [p for p in self.maybe_lost if self.is_active(p) != (p[2] in stored[p[0]][p[1]])]
         for pair in lost:
-            self.note(pair, not self.holds(pair))
-        self.doubtful = None
+            self.record(pair, not self.is_active(pair))
+        self.maybe_lost = None
         return len(lost)
 
     def check_cache(self):
@@ -134,7 +135,7 @@ class Ledger:
                     id = int(key.split(":")[pattern.split(":").index("*")])
                     assert (found if command == "GET" else set(map(int, found))) == expect(id), key
         for key in self.rig.redis.keys("POST_USERID:*"):
-            assert self.holds(("post", *map(int, key.split(":")[1].split("-")))), key
+            assert self.is_active(("post", *map(int, key.split(":")[1].split("-")))), key
 
     def received(self, author):
         likes = [(t, users) for (kind, t), users in self.users.items() if kind != "user"]

@@ -6,7 +6,7 @@ import threading
 import time
 from pathlib import Path
 
-from harness.deployment import STREAM, Rig
+from harness.deployment import STREAM, Deployment
 from harness.servers import until
 from workloads import POSTS, checksum
 
@@ -35,7 +35,7 @@ def percentile(values, share):
     return sorted(values)[min(int(len(values) * share), len(values) - 1)]
 
 
-class Stand(Rig):
+class BenchDeployment(Deployment):
     def reset(self, settings=""):
         """Empty servers but for the posts, with a daemon's first start behind them."""
         self.close()
@@ -62,7 +62,7 @@ class Stand(Rig):
             " ON id = post_id SET like_count = n"
         )
 
-    def settle_down(self):
+    def wait_for_purge(self):
         """So that no contender pays for purging what the last one left."""
         length = "SELECT count FROM information_schema.innodb_metrics"
         length += " WHERE name = 'trx_rseg_history_len'"
@@ -111,7 +111,7 @@ class Stand(Rig):
         return seconds, peak
 
     @contextlib.contextmanager
-    def probing(self, mode, *args, port=None):
+    def running_client(self, mode, *args, port=None):
         """Runs one of client.c's modes during the block. The list then has what it printed."""
         found, pipe = [], subprocess.PIPE
         server = self.mysql_server if mode in ("point", "edit") else self.redis_server
@@ -124,7 +124,7 @@ class Stand(Rig):
             found += map(float, output)
 
     def client(self, *args, port=None):
-        with self.probing(*args, port=port) as (found, client):
+        with self.running_client(*args, port=port) as (found, client):
             client.wait()
         return found
 

@@ -2,10 +2,10 @@
 import contextlib
 from pathlib import Path
 
+from harness.deployment import Deployment
 from harness.layouts import FLAGS, with_ttl
 from harness.monitoring import scrape
 from harness.proxy import Proxy
-from harness.deployment import Rig
 from harness.servers import MysqlServer, TcpRedisServer, free_port, spawn
 
 # Posts have flags, comments sets, and follows sorted sets. All expire again and again.
@@ -16,12 +16,12 @@ SETTINGS = with_ttl(RELATIONS, "4s") + 'keep_cached = "3s"; lease = "500ms"; ret
 
 
 class Daemon:
-    def __init__(self, scene, name):
-        self.rig, self.port = scene.rig, free_port()
+    def __init__(self, testbed, name):
+        self.rig, self.port = testbed.rig, free_port()
         self.config = self.rig.folder / f"{name}.conf"
         self.config.write_text(
-            f'redis = {{ socket = "{scene.redis_address}"; timeout = "1s"; }};'
-            f'mysql = {{ socket = "{scene.mysql_address}"; user = "app"; password = "secret";'
+            f'redis = {{ socket = "{testbed.redis_address}"; timeout = "1s"; }};'
+            f'mysql = {{ socket = "{testbed.mysql_address}"; user = "app"; password = "secret";'
             f' database = "forum"; timeout = "3s"; }};'
             f"metrics = {{ port = {self.port}; }};\n{SETTINGS}"
         )
@@ -50,19 +50,19 @@ class Daemon:
         return int(kilobytes) / 1024, len(list((process / "fd").iterdir()))
 
 
-class Scene(contextlib.ExitStack):
+class Testbed(contextlib.ExitStack):
     """The survivor is never killed, so that a leak in it would show."""
 
     def set_up(self, program, folder, targets):
         mysql_server, redis_server = self.enter_context(MysqlServer()), TcpRedisServer()
-        self.rig = Rig(program, folder, self.enter_context(redis_server), mysql_server)
+        self.rig = Deployment(program, folder, self.enter_context(redis_server), mysql_server)
         self.callback(self.rig.close)
         self.rig.set_up(SETTINGS, targets)
         self.redis_address, self.mysql_address = folder / "redis", folder / "mysql"
         self.proxy = self.enter_context(Proxy(mysql_server.socket, self.mysql_address))
         self.redis_address.symlink_to(redis_server.socket)
         self.spare = self.enter_context(TcpRedisServer())
-        self.survivor, self.mortal = Daemon(self, "survivor"), Daemon(self, "mortal")
+        self.survivor, self.victim = Daemon(self, "survivor"), Daemon(self, "victim")
         self.rig.reach("running")
 
     def move_to_spare(self):

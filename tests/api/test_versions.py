@@ -1,0 +1,28 @@
+"""What a daemon does with a function library or stored data from another version."""
+import re
+
+import pytest
+from harness.deployment import STREAM, event
+
+
+@pytest.mark.parametrize("server", ["redis", "mysql"])
+def test_a_newer_format_is_refused(rig, server):
+    assert rig.value("SELECT version FROM likesync_format") == 1
+    assert rig.redis.hget(f"{STREAM}:state", "format") == "1"
+    if server == "redis":
+        rig.redis.hset(f"{STREAM}:state", "format", 2)
+    else:
+        rig.sql("INSERT INTO likesync_format VALUES (2)")
+    rig.send([event("like", "post", 1, 1)])
+    for command in ("init", "run", "status", "warm"):
+        assert "upgrade likesync" in rig.complaint(command, code=2)
+    rig.assert_likes(set())
+
+
+@pytest.mark.parametrize("revision, replaced", [(0, True), (1000, False)])
+def test_only_an_older_library_is_replaced(rig, revision, replaced):
+    code = rig.redis.execute_command("FUNCTION", "LIST", "WITHCODE")[0][-1]
+    other = re.sub(r"DIGEST = \d+, '\w+'", f"DIGEST = {revision}, 'other'", code)
+    rig.redis.execute_command("FUNCTION", "LOAD", "REPLACE", other)
+    rig.drain()
+    assert (rig.once("_version")[1] != "other") == replaced
