@@ -1,8 +1,103 @@
-/* The calls for login tickets and captchas. */
-#include "decode.h"
+/* The calls for the login caches: cached rows, tickets and captchas. */
+#include "client.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+static const char *copy_to(char **space, const redisReply *string)
+{
+    const char *copy = memcpy(*space, string->str, string->len + 1);
+    *space += string->len + 1;
+    return copy;
+}
+
+/* One allocation holds the columns, and then their strings. */
+static enum likesync_status decode_row(const redisReply *reply, struct likesync_row *row)
+{
+    if (!is_array(reply, 0) || reply->elements % 2 != 0)
+        return LIKESYNC_FAILED;
+    size_t count = reply->elements / 2;
+    if (count == 0) {
+        row->found = 0;
+        return LIKESYNC_OK;
+    }
+    size_t size = count * sizeof *row->columns;
+    for (size_t i = 0; i < reply->elements; i++) {
+        const redisReply *part = reply->element[i];
+        if (part->type == REDIS_REPLY_STRING)
+            size += part->len + 1;
+        else if (part->type != REDIS_REPLY_NIL || i % 2 == 0)
+            return LIKESYNC_FAILED;
+    }
+    struct likesync_column *columns = calloc(1, size);
+    if (!columns)
+        return LIKESYNC_NO_MEMORY;
+    char *space = (char *)(columns + count);
+    for (size_t i = 0; i < count; i++) {
+        const redisReply *value = reply->element[2 * i + 1];
+        columns[i].name = copy_to(&space, reply->element[2 * i]);
+        if (value->type == REDIS_REPLY_STRING) {
+            columns[i].value = copy_to(&space, value);
+            columns[i].length = value->len;
+        }
+    }
+    *row = (struct likesync_row){1, count, columns};
+    return LIKESYNC_OK;
+}
+
+/* Skips the rows that an earlier attempt has already filled in. */
+static enum likesync_status decode_rows(const struct call *call, const redisReply *reply)
+{
+    if (!is_array(reply, call->id_count))
+        return LIKESYNC_FAILED;
+    struct likesync_row *rows = call->result;
+    enum likesync_status all = LIKESYNC_OK;
+    for (size_t i = 0; i < call->id_count; i++) {
+        if (rows[i].found != LIKESYNC_UNKNOWN)
+            continue;
+        if (reply->element[i]->type == REDIS_REPLY_NIL) {
+            all = LIKESYNC_COLD;
+            continue;
+        }
+        enum likesync_status status = decode_row(reply->element[i], &rows[i]);
+        if (status != LIKESYNC_OK)
+            return status;
+    }
+    return all;
+}
+
+enum likesync_status likesync_rows(struct likesync *client, const char *name,
+                                   const char *const *ids, size_t id_count,
+                                   struct likesync_row *rows)
+{
+    for (size_t i = 0; i < id_count; i++)
+        rows[i] = (struct likesync_row){LIKESYNC_UNKNOWN};
+    struct call call = {
+        .function = "likesync_rows",
+        .effect = READS,
+        ARGUMENTS(name),
+        .ids = ids,
+        .id_count = id_count,
+        .decode = decode_rows,
+        .result = rows,
+    };
+    return likesync_run(client, &call);
+}
+
+void likesync_free_rows(struct likesync_row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(rows[i].columns);
+        rows[i] = (struct likesync_row){LIKESYNC_UNKNOWN};
+    }
+}
+
+enum likesync_status likesync_invalidate(struct likesync *client, const char *name, const char *id)
+{
+    struct call call = {"likesync_invalidate", WRITES, ARGUMENTS(name, id)};
+    return likesync_run(client, &call);
+}
 
 enum likesync_status likesync_ticket_issue(struct likesync *client, const char *ticket,
                                            const char *user, int64_t lifetime_ms,
@@ -15,9 +110,8 @@ enum likesync_status likesync_ticket_issue(struct likesync *client, const char *
         .function = "likesync_ticket_issue",
         .effect = WRITES,
         .secret = true,
-        .words = {ticket, user, lifetime},
-        .word_count = 3,
-        .decode = decode_lone_number,
+        ARGUMENTS(ticket, user, lifetime),
+        .decode = decode_number_result,
         .result = expires_ms,
     };
     return likesync_run(client, &call);
@@ -41,8 +135,7 @@ enum likesync_status likesync_ticket_lookup(struct likesync *client, const char 
         .function = "likesync_ticket_lookup",
         .effect = READS,
         .secret = true,
-        .words = {ticket},
-        .word_count = 1,
+        ARGUMENTS(ticket),
         .decode = decode_login,
         .result = login,
     };
@@ -51,43 +144,30 @@ enum likesync_status likesync_ticket_lookup(struct likesync *client, const char 
 
 enum likesync_status likesync_ticket_logout(struct likesync *client, const char *ticket)
 {
-    struct call call = {
-        .function = "likesync_ticket_logout",
-        .effect = WRITES,
-        .secret = true,
-        .words = {ticket},
-        .word_count = 1,
-    };
+    struct call call = {"likesync_ticket_logout", WRITES, .secret = true, ARGUMENTS(ticket)};
     return likesync_run(client, &call);
 }
 
 enum likesync_status likesync_captcha_store(struct likesync *client, const char *owner,
                                             const char *text)
 {
-    struct call call = {
-        .function = "likesync_captcha_store",
-        .effect = WRITES,
-        .secret = true,
-        .words = {owner, text},
-        .word_count = 2,
-    };
+    struct call call = {"likesync_captcha_store", WRITES, .secret = true, ARGUMENTS(owner, text)};
     return likesync_run(client, &call);
 }
 
 enum likesync_status likesync_captcha_check(struct likesync *client, const char *owner,
                                             const char *answer, int *correct)
 {
-    int64_t verdict = 0;
+    int64_t matched = 0;
     struct call call = {
         .function = "likesync_captcha_check",
         .effect = WRITES_ONCE,
         .secret = true,
-        .words = {owner, answer},
-        .word_count = 2,
-        .decode = decode_lone_number,
-        .result = &verdict,
+        ARGUMENTS(owner, answer),
+        .decode = decode_number_result,
+        .result = &matched,
     };
     enum likesync_status status = likesync_run(client, &call);
-    *correct = verdict == 1;
+    *correct = matched == 1;
     return status;
 }

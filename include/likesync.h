@@ -5,14 +5,14 @@
  *            into the caller's own memory. Only likesync_rows leaves something to be freed.
  * Threads    A client serves one thread at a time, and does not survive a fork. Clients share
  *            nothing, so give each thread its own.
- * Waiting    Calls block. While the cache does not know the answer, they ask again until the
- *            client's deadline. If the connection breaks before that, they are sent once more on a
- *            new one, except for toggle, flip and captcha_check, which are never sent twice.
- * Failure    Every result is set whatever the status: to LIKESYNC_UNKNOWN, or empty, if need be.
- *            The library never prints or aborts, and holds back the SIGPIPE of its own writes.
- *            (hiredis before 1.0 does not survive all of its own failed allocations.)
+ * Waiting    Calls block. If the answer is not cached, a call retries until the daemon has loaded
+ * it from MySQL or the client's deadline has passed. If the connection breaks before the deadline,
+ * the call is sent once more on a new one, except for toggle, flip and captcha_check, which are
+ * never sent twice. Failure    Every result is set even when a call fails, if need be to
+ * LIKESYNC_UNKNOWN or empty. The library never prints or aborts, and its writes never raise SIGPIPE
+ * in the application. (hiredis before 1.0 may crash when its own allocations fail.)
  *
- * Later releases add calls and statuses, and change none of these structs. */
+ * Later releases may add calls and statuses, but will not change these structs. */
 #ifndef LIKESYNC_H
 #define LIKESYNC_H
 
@@ -21,21 +21,23 @@
 
 #define LIKESYNC_VERSION "0.1.0"
 
-/* The layout of the likesync_* tables, the stream's entries and the bookkeeping in Redis. */
+/* The version of the stored format: the likesync_* tables, the stream's entries and likesync's own
+ * keys in Redis. */
 #define LIKESYNC_FORMAT 1
 
 #define LIKESYNC_DEFAULT_STREAM "likesync:events"
 
-/* Bytes in an id. Its column may allow fewer. */
+/* The most bytes in an id. Its MySQL column may allow fewer. */
 #define LIKESYNC_ID_MAX 64
 
-/* Bytes in all the names and values of one event. */
+/* The most bytes in one stream event, counting all its field names and values. */
 #define LIKESYNC_EVENT_MAX 4096
 
-/* Ids in one call for counts and states, and rows in one page of a list. */
+/* The most ids in one call for counts and states, and the most members in one page of a list. */
 #define LIKESYNC_PAGE_MAX 500
 
-/* In place of a state, a count or a time that is not known. Beware that C takes it for true. */
+/* Stands for a state, a count or a time that is not known. It is not 0, so test `state == 1` and
+ * not just `state`. */
 #define LIKESYNC_UNKNOWN (-1)
 
 #ifdef __cplusplus
@@ -45,62 +47,69 @@ extern "C" {
 struct likesync;
 struct redisContext;
 
-/* Treat one that you do not know as LIKESYNC_FAILED. */
+/* Treat any status that is not listed here as LIKESYNC_FAILED. */
 enum likesync_status {
     LIKESYNC_OK = 0,
 
-    /* Nothing was written. */
-    LIKESYNC_COLD = 1,        /* Not cached by the deadline. A page has the part that is known. */
+    /* With these, nothing was written. */
+    LIKESYNC_COLD = 1,        /* Not cached by the deadline. Any cached part is filled in. */
     LIKESYNC_BACKLOG = 2,     /* Too many events are waiting for MySQL. */
     LIKESYNC_INVALID = 3,     /* An argument is wrong, or the cache is not configured. */
     LIKESYNC_OOM = 4,         /* Redis is full. Reads still work. */
-    LIKESYNC_UNREACHABLE = 5, /* There is no connection to be had. */
-    LIKESYNC_NO_MEMORY = 6,   /* This process has run out. */
+    LIKESYNC_UNREACHABLE = 5, /* The client could not connect to Redis. */
+    LIKESYNC_NO_MEMORY = 6,   /* The calling process is out of memory. */
 
-    /* A write may or may not have been taken. */
+    /* With these, a write may or may not have happened. */
     LIKESYNC_LOST = 7,   /* The call was sent, and the connection broke or timed out. */
-    LIKESYNC_FAILED = 8, /* Any other error from Redis, or a reply of the wrong shape. */
+    LIKESYNC_FAILED = 8, /* Any other error from Redis, or a malformed reply. */
 };
 
-/* The library is built with everything else hidden. */
+/* The shared library exports only the functions below. */
 #ifdef __GNUC__
 #pragma GCC visibility push(default)
 #endif
 
-/* Clients. Each opener returns NULL only if memory has run out, and takes NULL for the default
- * stream. The first call connects, and so does the next one after a connection has broken. */
+/* Clients. Each likesync_open function returns NULL only if memory has run out, and takes NULL for
+ * the default stream. A client connects on its first call, and again on the first call after its
+ * connection has broken. */
 
 /* A host that starts with "/" is a Unix socket. `timeout_ms` limits connecting, and each read and
  * write; 0 is no limit. */
 struct likesync *likesync_open(const char *host, int port, int timeout_ms, const char *stream);
 
-/* Returns a blocking context that is ready for commands, with any Sentinel lookup, TLS, AUTH,
- * SELECT and redisSetTimeout done. On failure it returns NULL, or a context whose `err` is set.
- * The client frees either kind. It runs inside a call, and must not use the client. */
+/* The application's own function for connecting to Redis. It returns a blocking context that is
+ * ready for commands, with any Sentinel lookup, TLS, AUTH, SELECT and redisSetTimeout done. On
+ * failure it returns NULL, or a context whose `err` is set. The client frees any context that it
+ * gets. The function runs inside a likesync call, and must not use the client. */
 typedef struct redisContext *likesync_dial(void *data);
 
-/* Also dials again if its server has become a replica. `data` must outlive the client. */
+/* Connects by calling `dial(data)`, and calls it again if the connection breaks or the server has
+ * become a replica. `data` must outlive the client. */
 struct likesync *likesync_open_dial(likesync_dial *dial, void *data, const char *stream);
 
-/* Borrows a blocking context, which must outlive the client. Between calls it is free for other
- * commands, provided that all their replies are read. Once it has broken, calls are
- * LIKESYNC_UNREACHABLE until its owner has reconnected it. */
+/* Uses the application's blocking context, which must outlive the client. Between calls the
+ * application may send other commands on it, provided that it reads all their replies. If the
+ * context breaks, calls return LIKESYNC_UNREACHABLE until the application has reconnected it. */
 struct likesync *likesync_open_context(struct redisContext *context, const char *stream);
 
-/* Takes NULL too. */
+/* Does nothing if `client` is NULL. */
 void likesync_close(struct likesync *client);
 
-/* For how long each call may go on asking again: 1000 ms at first, and 0 to ask only once. It does
- * not cut a round trip short, which is the job of the connection's timeout. */
+/* Sets how long each call may keep retrying. The default is 1000 ms, and 0 means a single attempt.
+ * The deadline does not interrupt a round trip: only the connection's timeout does that. */
 void likesync_set_deadline(struct likesync *client, int64_t deadline_ms);
 
-/* Why the last call failed, or "". It lasts until the next call, and never holds a ticket. */
+/* Why the last call failed, or "". The text is valid until the next call, and never contains a
+ * login ticket. */
 const char *likesync_error(const struct likesync *client);
 
-/* Likes and follows. A type is a name or a code. An empty viewer is not logged in. */
+/* Likes and follows. `type` is the name or the code of a type in the config, such as "post" or "1".
+ * `id` is the target that is liked or followed. `viewer` is the user whose own state is reported,
+ * or "" for a visitor who is not logged in. */
 
-/* A write is not repeated to learn `count` or `changed`, so they can be LIKESYNC_UNKNOWN even with
- * LIKESYNC_OK. */
+/* The result of a write: the target's count, whether the user likes or follows it afterwards
+ * (`state`), and whether this call changed that. A write does not wait for the cache, so `count`
+ * and `changed` can be LIKESYNC_UNKNOWN even with LIKESYNC_OK. */
 struct likesync_change {
     int64_t count;
     int state, changed;
@@ -108,17 +117,17 @@ struct likesync_change {
 
 struct likesync_state {
     int64_t count;
-    int state; /* the viewer's */
+    int state; /* whether the viewer likes or follows the target */
 };
 
 struct likesync_page {
-    int64_t total; /* in the whole list */
-    size_t count;  /* of the members that were filled in */
+    int64_t total; /* members in the whole list */
+    size_t count;  /* members filled in by this call */
 };
 
 struct likesync_member {
-    int64_t at_ms; /* since the epoch */
-    int state;     /* the viewer's, on this member */
+    int64_t at_ms; /* Unix time */
+    int state;     /* whether the viewer likes or follows this member */
     char id[LIKESYNC_ID_MAX + 1];
 };
 
@@ -133,7 +142,7 @@ enum likesync_status likesync_follow(struct likesync *client, const char *type, 
 enum likesync_status likesync_unfollow(struct likesync *client, const char *type, const char *id,
                                        const char *user, struct likesync_change *change);
 
-/* These fill one of `states` for each id. */
+/* These fill states[i] for each ids[i]. */
 enum likesync_status likesync_likes(struct likesync *client, const char *type, const char *viewer,
                                     const char *const *ids, size_t id_count,
                                     struct likesync_state *states);
@@ -141,9 +150,11 @@ enum likesync_status likesync_follows(struct likesync *client, const char *type,
                                       const char *const *ids, size_t id_count,
                                       struct likesync_state *states);
 
+/* The number of likes that everything written by `user` has received. */
 enum likesync_status likesync_received(struct likesync *client, const char *user, int64_t *count);
 
-/* These fill up to `limit` of `members`, newest first. A limit of 0 gives the total alone. */
+/* These fill up to `limit` elements of `members`, newest first. A limit of 0 gives only the total.
+ */
 enum likesync_status likesync_followers(struct likesync *client, const char *type,
                                         const char *viewer, const char *id, int64_t offset,
                                         int64_t limit, struct likesync_member *members,
@@ -153,7 +164,8 @@ enum likesync_status likesync_followees(struct likesync *client, const char *typ
                                         int64_t limit, struct likesync_member *members,
                                         struct likesync_page *page);
 
-/* For any relation's verb: as like, unlike, toggle, likes, followers and followees. */
+/* The same calls for any verb in the config, such as "bookmark". In order, they correspond to like,
+ * unlike, toggle, likes, followers and followees. */
 
 enum likesync_status likesync_add(struct likesync *client, const char *verb, const char *type,
                                   const char *id, const char *user, struct likesync_change *change);
@@ -179,7 +191,7 @@ enum likesync_status likesync_targets(struct likesync *client, const char *verb,
 
 struct likesync_column {
     const char *name;
-    const char *value; /* NULL for SQL's NULL. Else any bytes, and then a NUL that is not in: */
+    const char *value; /* NULL for SQL NULL; else `length` bytes of any kind, and then a NUL */
     size_t length;
 };
 
@@ -189,8 +201,8 @@ struct likesync_row {
     struct likesync_column *columns;
 };
 
-/* Fills one of `rows` for each id. Whatever the status, pass them to likesync_free_rows, before or
- * after the client is closed. */
+/* Fills rows[i] for each ids[i], from the cache called `name` in the config. Whatever the status,
+ * pass the rows to likesync_free_rows, before or after the client is closed. */
 enum likesync_status likesync_rows(struct likesync *client, const char *name,
                                    const char *const *ids, size_t id_count,
                                    struct likesync_row *rows);
@@ -198,18 +210,19 @@ enum likesync_status likesync_rows(struct likesync *client, const char *name,
 /* Frees the columns. The array itself is the caller's. */
 void likesync_free_rows(struct likesync_row *rows, size_t count);
 
-/* Call it once the change to the row is committed. */
+/* Drops a cached row. Call it after the transaction that changes the row has committed. */
 enum likesync_status likesync_invalidate(struct likesync *client, const char *name, const char *id);
 
-/* Login tickets and captchas. A failure reads as "no": `valid` and `correct` are then 0. */
+/* Login tickets and captchas. When a call fails, `valid` and `correct` are 0, so a failure never
+ * lets anyone in. */
 
 struct likesync_login {
-    int64_t expires_ms; /* since the epoch */
+    int64_t expires_ms; /* Unix time */
     int valid;          /* 0 for a ticket that is unknown, expired or logged out */
     char user[LIKESYNC_ID_MAX + 1];
 };
 
-/* The caller makes the ticket, from a secure source of randomness. */
+/* The caller generates the ticket, from a secure source of randomness. */
 enum likesync_status likesync_ticket_issue(struct likesync *client, const char *ticket,
                                            const char *user, int64_t lifetime_ms,
                                            int64_t *expires_ms);
@@ -220,7 +233,7 @@ enum likesync_status likesync_ticket_logout(struct likesync *client, const char 
 enum likesync_status likesync_captcha_store(struct likesync *client, const char *owner,
                                             const char *text);
 
-/* Uses the captcha up, right or wrong. */
+/* Deletes the captcha whether the answer is right or wrong, so each allows one attempt. */
 enum likesync_status likesync_captcha_check(struct likesync *client, const char *owner,
                                             const char *answer, int *correct);
 

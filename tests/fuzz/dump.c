@@ -1,4 +1,5 @@
-/* For libFuzzer: any bytes give well-formed rows, or a refusal of one printable line. */
+/* A libFuzzer target for the dump reader. Whatever the input, the reader must give well-formed
+ * rows, or an error of one printable line. */
 #undef NDEBUG
 #include "recovery/dump/reader.h"
 

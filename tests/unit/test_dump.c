@@ -1,3 +1,4 @@
+/* Tests the dump reader on small dumps, on truncated ones, and on random rows in each encoding. */
 #include "support.h"
 
 #include "recovery/dump/reader.h"
@@ -8,7 +9,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* Every test wants the columns (a, b) of `like`, whose live columns are (id, a, b). */
+/* Every test asks for the columns (a, b) of the table `like`. The live table has (id, a, b), and
+ * its default for b is "live". */
 #define ROWS "INSERT INTO `like` VALUES "
 #define ONE_ROW ROWS "(0,1,2);\n"
 
@@ -65,9 +67,9 @@ static const struct outcome *read_file(const char *database, struct dump_table *
     return &outcome;
 }
 
-static void save(struct span bytes, bool packed)
+static void save(struct span bytes, bool gzipped)
 {
-    gzFile file = gzopen(path, packed ? "wb1" : "wbT");
+    gzFile file = gzopen(path, gzipped ? "wb1" : "wbT");
     assert_int_equal(gzwrite(file, bytes.bytes, (unsigned)bytes.length), bytes.length);
     assert_int_equal(gzclose(file), Z_OK);
 }
@@ -253,7 +255,7 @@ static const struct outcome *read_repeated(const char *start, const char *part, 
     return outcome;
 }
 
-static void only_what_it_keeps_has_a_limit(void **state)
+static void wanted_values_have_a_size_limit_and_skipped_ones_do_not(void **state)
 {
     (void)state;
     assert_rows(read_repeated(ROWS "('", "x\\'''", 100000, "',1,2);"), "1,2");
@@ -289,7 +291,7 @@ static void it_names_the_tables_that_the_dump_has(void **state)
     text_free(&sql);
 }
 
-static void tables_of_one_name_each_get_the_rows(void **state)
+static void a_table_requested_twice_gets_the_rows_twice(void **state)
 {
     (void)state;
     void *wanted[] = {&(struct dump_column){"id"}, &(struct dump_column){"A"}};
@@ -299,7 +301,7 @@ static void tables_of_one_name_each_get_the_rows(void **state)
     assert_true(again.seen);
 }
 
-static void a_failure_to_take_a_row_is_passed_on(void **state)
+static void an_error_from_the_callback_stops_the_reader(void **state)
 {
     (void)state;
     const struct outcome *outcome = read_sql(ROWS "(0,'refused',2),(0,3,4);", NULL);
@@ -319,19 +321,20 @@ static void a_failure_to_take_a_row_is_passed_on(void **state)
     "/*!40103 SET TIME_ZONE=@OLD_TIME_ZONE */;\n"
 #define FOOTER "\n-- Dump completed on 2024-01-31 23:59:59\n"
 
-/* A cut in the first line leaves no table, which is the caller's to refuse. */
-static void check_every_prefix(const char *dump, bool packed)
+/* Cuts the dump at every length. Each prefix must be refused or give all rows, except that a cut in
+ * the first line gives no table at all, which dump_read's caller refuses. */
+static void check_every_prefix(const char *dump, bool gzipped)
 {
     static const char all_rows[] = "1,x;@0 22,NULL@0 3,A@0";
-    save(span_of(dump), packed);
+    save(span_of(dump), gzipped);
     assert_rows(read_file(NULL, NULL), all_rows);
     FILE *file = fopen(path, "r");
     assert_int_equal(fseek(file, 0, SEEK_END), 0);
-    long shortest = packed ? 4 : 1; /* zlib may take less for plain text. */
+    long shortest = gzipped ? 4 : 1; /* zlib may take less for plain text. */
     for (long length = ftell(file) - 1; length >= shortest; length--) {
         assert_int_equal(truncate(path, length), 0);
         const struct outcome *outcome = read_file(NULL, NULL);
-        if (!outcome->read || packed)
+        if (!outcome->read || gzipped)
             assert_refused(outcome, length > 1 ? "cut short" : "");
         else if (outcome->seen || length > (long)strlen("-- MySQL dump 10."))
             assert_rows(outcome, all_rows);
@@ -354,8 +357,8 @@ static size_t pick(size_t count)
 
 #define PICK(...) ((const char *[]){__VA_ARGS__}[pick(COUNT_OF(((const char *[]){__VA_ARGS__})))])
 
-/* Each "\n" becomes the file's kind of line end. */
-static const char *some_blank(void)
+/* Returns white space or a comment. encode() later turns each newline into the file's line end. */
+static const char *random_filler(void)
 {
     return PICK("", "", "", " ", "\n", "/* ';\n */", " -- \";\n", "#`\n", "/*!50000 */");
 }
@@ -382,7 +385,7 @@ static void write_value(struct text *sql, struct text *expected)
     static const char bytes[] = "ab1 ;,()'\"`\\-#/*$%_\n";
     struct text value = {0};
     size_t style = pick(4);
-    text_add(sql, some_blank());
+    text_add(sql, random_filler());
     for (size_t count = style > 0 ? 1 + pick(12) : 0; count > 0; count--)
         text_add_span(&value, (struct span){&bytes[pick(sizeof bytes)], 1});
     if (style == 0) {
@@ -395,7 +398,7 @@ static void write_value(struct text *sql, struct text *expected)
     } else {
         write_string(sql, (struct span){value.bytes, value.length});
     }
-    text_add(sql, some_blank());
+    text_add(sql, random_filler());
     add_value(expected, (struct span){value.bytes, value.length});
     text_free(&value);
 }
@@ -404,7 +407,7 @@ static void write_insert(struct text *sql, struct text *expected)
 {
     bool names_columns = pick(2);
     text_format(sql, "%s %s%s %s VALUES", PICK("INSERT INTO", "insert ignore", "REPLACE INTO"),
-                some_blank(), PICK("`like`", "\"LIKE\"", "`d`.`like`"),
+                random_filler(), PICK("`like`", "\"LIKE\"", "`d`.`like`"),
                 names_columns ? "(`a`, id, B)" : "");
     for (size_t left = 1 + pick(20); left > 0; left--) {
         text_add(sql, names_columns ? "(" : "(NULL,");
@@ -417,7 +420,7 @@ static void write_insert(struct text *sql, struct text *expected)
     }
 }
 
-enum encoding { PLAIN, MARKED, UTF16_LE, UTF16_BE, ENCODING_COUNT };
+enum encoding { PLAIN, UTF8_WITH_BOM, UTF16_LE, UTF16_BE, ENCODING_COUNT };
 
 static void encode_ascii(struct text *file, enum encoding encoding, char c)
 {
@@ -440,7 +443,7 @@ static uint64_t encode(struct text *file, enum encoding encoding, const char *sq
     return lines;
 }
 
-/* Each dump is larger than the reader's window, so that tokens straddle its edge. */
+/* Returns white space or a comment. encode() later turns each newline into the file's line end. */
 static void random_rows_come_back_from_every_encoding(void **state)
 {
     (void)state;
@@ -500,10 +503,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_reads_what_dump_tools_and_editors_write),
         cmocka_unit_test(it_refuses_what_would_give_wrong_rows),
-        cmocka_unit_test(only_what_it_keeps_has_a_limit),
+        cmocka_unit_test(wanted_values_have_a_size_limit_and_skipped_ones_do_not),
         cmocka_unit_test(it_names_the_tables_that_the_dump_has),
-        cmocka_unit_test(tables_of_one_name_each_get_the_rows),
-        cmocka_unit_test(a_failure_to_take_a_row_is_passed_on),
+        cmocka_unit_test(a_table_requested_twice_gets_the_rows_twice),
+        cmocka_unit_test(an_error_from_the_callback_stops_the_reader),
         cmocka_unit_test(a_dump_cut_anywhere_is_refused_or_loses_no_row),
         cmocka_unit_test(random_rows_come_back_from_every_encoding),
         cmocka_unit_test(utf16_becomes_utf8),

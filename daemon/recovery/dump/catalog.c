@@ -1,4 +1,9 @@
-#include "recovery/dump/catalog.h"
+/* Tracks the databases and tables that a dump names: which tables are wanted, which database their
+ * rows come from, and where each wanted column stands in a row.
+ *
+ * A table that comes before any database is named belongs to the requested database, as it would if
+ * the dump were loaded into that one. */
+#include "recovery/dump/parser.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -6,37 +11,80 @@
 
 enum { LISTED_BYTES_MAX = 400 };
 
-static void roster_add(struct roster *roster, const struct name *name)
+void layout_reset(struct table_layout *layout)
 {
-    for (size_t i = roster->count; i > 0; i--)
-        if (strcmp(roster->names[i - 1].text, name->text) == 0)
-            return;
-    if (roster->count < ROSTER_MAX)
-        roster->names[roster->count++] = *name;
-    else
-        roster->has_more = true;
+    layout->is_defined = layout->is_altered = false;
+    for (size_t i = 0; i < layout->slots.count; i++) {
+        struct column_slot *slot = layout->slots.items[i];
+        slot->is_defined = false;
+        slot->default_value.kind = LITERAL_NONE;
+    }
+    const struct consumer *first = layout->consumers.items[0];
+    const struct list *live = &first->table->live;
+    layout->order.count = 0;
+    for (size_t i = 0; i < live->count; i++)
+        list_append(&layout->order, layout_find_slot(layout, live->items[i]));
 }
 
-static void roster_list(const struct roster *roster, struct text *text)
+struct column_slot *layout_find_slot(const struct table_layout *layout, const char *column)
+{
+    for (size_t i = 0; i < layout->slots.count; i++) {
+        struct column_slot *slot = layout->slots.items[i];
+        if (strcasecmp(slot->name, column) == 0)
+            return slot;
+    }
+    return NULL;
+}
+
+static void name_list_add(struct name_list *list, const struct name *name)
+{
+    for (size_t i = list->count; i > 0; i--)
+        if (strcmp(list->names[i - 1].text, name->text) == 0)
+            return;
+    if (list->count < NAME_LIST_MAX)
+        list->names[list->count++] = *name;
+    else
+        list->has_more = true;
+}
+
+static void name_list_print(const struct name_list *list, struct text *text)
 {
     size_t start = text->length;
     size_t i = 0;
-    for (; i < roster->count && text->length - start < LISTED_BYTES_MAX; i++) {
-        const char *name = roster->names[i].text;
+    for (; i < list->count && text->length - start < LISTED_BYTES_MAX; i++) {
+        const char *name = list->names[i].text;
         text_format(text, "%s%s", i > 0 ? ", " : "",
-                    *name ? shown_of(span_of(name)).text : "one with no name");
+                    *name ? printable_of(span_of(name)).text : "one with no name");
     }
-    text_add(text, i < roster->count || roster->has_more ? ", ..." : "");
+    text_add(text, i < list->count || list->has_more ? ", ..." : "");
 }
 
-static struct shape *find_shape(const struct catalog *catalog, const char *table)
+static struct table_layout *find_layout(const struct catalog *catalog, const char *table)
 {
-    for (size_t i = 0; i < catalog->shapes.count; i++) {
-        struct shape *shape = catalog->shapes.items[i];
-        if (strcasecmp(shape->name, table) == 0)
-            return shape;
+    for (size_t i = 0; i < catalog->layouts.count; i++) {
+        struct table_layout *layout = catalog->layouts.items[i];
+        if (strcasecmp(layout->name, table) == 0)
+            return layout;
     }
     return NULL;
+}
+
+static void add_consumer(struct arena *arena, struct table_layout *layout, struct dump_table *table)
+{
+    struct consumer *consumer = arena_new(arena, sizeof *consumer);
+    consumer->table = table;
+    consumer->values = arena_new(arena, table->wanted.count * sizeof *consumer->values);
+    for (size_t i = 0; i < table->wanted.count; i++) {
+        const struct dump_column *column = table->wanted.items[i];
+        struct column_slot *slot = layout_find_slot(layout, column->name);
+        if (!slot) {
+            slot = arena_new(arena, sizeof *slot);
+            slot->name = column->name;
+            list_append_in(arena, &layout->slots, slot);
+        }
+        list_append_in(arena, &consumer->slots, slot);
+    }
+    list_append_in(arena, &layout->consumers, consumer);
 }
 
 void catalog_open(struct catalog *catalog, const struct dump_request *request)
@@ -44,20 +92,25 @@ void catalog_open(struct catalog *catalog, const struct dump_request *request)
     catalog->request = request;
     for (size_t i = 0; i < request->tables.count; i++) {
         struct dump_table *table = request->tables.items[i];
-        struct shape *shape = find_shape(catalog, table->name);
+        struct table_layout *layout = find_layout(catalog, table->name);
         table->seen = false;
-        if (shape)
-            shape_add_taker(shape, table);
-        else
-            list_append(&catalog->shapes, shape_new(table));
+        if (!layout) {
+            layout = arena_new(&catalog->arena, sizeof *layout);
+            layout->name = table->name;
+            list_append_in(&catalog->arena, &catalog->layouts, layout);
+        }
+        add_consumer(&catalog->arena, layout, table);
+        layout_reset(layout);
     }
 }
 
 void catalog_close(struct catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->shapes.count; i++)
-        shape_free(catalog->shapes.items[i]);
-    list_release(&catalog->shapes);
+    if (catalog->request->names)
+        name_list_print(&catalog->tables, catalog->request->names);
+    for (size_t i = 0; i < catalog->layouts.count; i++)
+        list_release(&((struct table_layout *)catalog->layouts.items[i])->order);
+    arena_free(&catalog->arena);
 }
 
 static void note_database(struct catalog *catalog, const struct name *database)
@@ -65,7 +118,7 @@ static void note_database(struct catalog *catalog, const struct name *database)
     const char *requested = catalog->request->database;
     if (!database->text[0])
         return;
-    roster_add(&catalog->databases, database);
+    name_list_add(&catalog->databases, database);
     catalog->saw_requested |= requested && strcmp(requested, database->text) == 0;
 }
 
@@ -92,74 +145,70 @@ static const struct name *resolve(const struct catalog *catalog, const struct na
     return database->text[0] ? database : &catalog->current;
 }
 
-bool catalog_takes_from(const struct catalog *catalog, const struct name *database)
+bool catalog_reads_from(const struct catalog *catalog, const struct name *database)
 {
     const char *name = resolve(catalog, database)->text;
     const char *requested = catalog->request->database;
     if (requested)
         return !*name || strcmp(name, requested) == 0;
-    return catalog->holders.count == 0 ||
-           (catalog->holders.count == 1 && strcmp(name, catalog->holders.names[0].text) == 0);
+    return catalog->sources.count == 0 ||
+           (catalog->sources.count == 1 && strcmp(name, catalog->sources.names[0].text) == 0);
 }
 
-struct shape *catalog_find(const struct catalog *catalog, const struct table_name *name)
+struct table_layout *catalog_find(const struct catalog *catalog, const struct table_name *name)
 {
-    if (!catalog_takes_from(catalog, &name->database))
+    if (!catalog_reads_from(catalog, &name->database))
         return NULL;
-    return find_shape(catalog, name->table.text);
+    return find_layout(catalog, name->table.text);
 }
 
-static void note_holder(struct catalog *catalog, const struct name *database, uint64_t line)
+static void note_source(struct catalog *catalog, const struct name *database, uint64_t line)
 {
-    struct roster *holders = &catalog->holders;
+    struct name_list *sources = &catalog->sources;
     /* Some editors write a bare name in CREATE TABLE, and then `db`.`table` in each INSERT. */
-    if (!catalog->current.text[0] && database->text[0] && holders->count <= 1) {
+    if (!catalog->current.text[0] && database->text[0] && sources->count <= 1) {
         catalog->current = *database;
-        holders->count = 0;
+        sources->count = 0;
     }
-    roster_add(holders, database);
-    if (holders->count > 1 && catalog->conflict_line == 0)
+    name_list_add(sources, database);
+    if (sources->count > 1 && catalog->conflict_line == 0)
         catalog->conflict_line = line;
 }
 
-struct shape *catalog_enter(struct catalog *catalog, const struct table_name *name, uint64_t line)
+struct table_layout *catalog_record(struct catalog *catalog, const struct table_name *name,
+                                    uint64_t line)
 {
     const struct name *database = resolve(catalog, &name->database);
-    bool is_told = catalog->request->database != NULL;
+    bool database_requested = catalog->request->database != NULL;
     note_database(catalog, database);
-    if (!is_told || catalog_takes_from(catalog, database))
-        roster_add(&catalog->tables, &name->table);
-    if (!is_told && find_shape(catalog, name->table.text))
-        note_holder(catalog, database, line);
+    if (!database_requested || catalog_reads_from(catalog, database))
+        name_list_add(&catalog->tables, &name->table);
+    if (!database_requested && find_layout(catalog, name->table.text))
+        note_source(catalog, database, line);
 
-    struct shape *shape = catalog_find(catalog, name);
-    for (size_t i = 0; shape && i < shape->takers.count; i++) {
-        struct taker *taker = shape->takers.items[i];
-        taker->table->seen = true;
+    struct table_layout *layout = catalog_find(catalog, name);
+    for (size_t i = 0; layout && i < layout->consumers.count; i++) {
+        struct consumer *consumer = layout->consumers.items[i];
+        consumer->table->seen = true;
     }
-    return shape;
+    return layout;
 }
 
 bool catalog_check(const struct catalog *catalog, struct input *input)
 {
     const char *requested = catalog->request->database;
     struct text names = {0};
-    if (catalog->holders.count > 1) {
-        roster_list(&catalog->holders, &names);
+    if (catalog->sources.count > 1) {
+        name_list_print(&catalog->sources, &names);
         input_fail(input, catalog->conflict_line,
                    "the tables are in several databases (%s): choose one with --database",
                    text_string(&names));
     } else if (requested && !catalog->saw_requested && catalog->databases.count > 0) {
-        roster_list(&catalog->databases, &names);
-        input_fail(input, input_line(input),
-                   "the dump has no database %s (it has: %s): give one of those to --database",
-                   shown_of(span_of(requested)).text, text_string(&names));
+        name_list_print(&catalog->databases, &names);
+        INPUT_FAIL_HERE(input,
+                        "the dump has no database %s (it has: %s): give one of those to --database",
+                        printable_of(span_of(requested)).text, text_string(&names));
     }
     text_free(&names);
     return !input->failed;
-}
-
-void catalog_list_tables(const struct catalog *catalog, struct text *text)
-{
-    roster_list(&catalog->tables, text);
 }

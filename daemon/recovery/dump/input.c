@@ -1,6 +1,5 @@
-#include "recovery/dump/input.h"
-
-#include "base/memory.h"
+/* Reads a dump file through a sliding window, decodes gzip and UTF-16, and counts lines. */
+#include "recovery/dump/tokens.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,8 +16,8 @@
 enum { CHUNK_SIZE = 32 * 1024, WINDOW_SIZE = 2 * CHUNK_SIZE };
 
 struct input_file {
-    gzFile gzip;   /* passes a plain file through */
-    int gzip_code; /* its first error */
+    gzFile gzip;   /* zlib reads an uncompressed file too */
+    int gzip_code; /* the first error from zlib */
     bool is_utf16;
     iconv_t from_utf16;
     size_t raw_length;
@@ -28,7 +27,7 @@ struct input_file {
 
 static const struct {
     const char *magic, *program;
-} other_packings[] = {
+} other_compressions[] = {
     {"BZh", "bzcat"},
     {"\xFD\x37zXZ", "xzcat"},
     {"\x28\xB5\x2F\xFD", "zstdcat"},
@@ -59,18 +58,18 @@ void input_fail(struct input *input, uint64_t line, const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     error_set(input->error, ERROR_INPUT, "%s:%" PRIu64 ": %s", input->path, line, text);
-    input->failed = input->drained = true;
+    input->failed = input->at_eof = true;
     input->at = input->end;
 }
 
-/* A fault in the file lies after all that has been read, and not where the lexer has got to. */
+/* The line to report for a read or decoding error, which lies after the bytes in the window. */
 static uint64_t last_line(struct input *input)
 {
     input->at = input->end;
     return input_line(input);
 }
 
-static void explain_end(struct input *input)
+static void check_end_of_file(struct input *input)
 {
     int code = input->file->gzip_code;
     int cause = errno;
@@ -96,11 +95,12 @@ static void read_raw(struct input *input)
         file->raw_length += (size_t)length;
         return;
     }
-    input->drained = true;
-    explain_end(input);
+    input->at_eof = true;
+    check_end_of_file(input);
 }
 
-/* Moves raw bytes to the window's end. A part of a character waits for its rest. */
+/* Appends the raw bytes to the window as UTF-8. An incomplete UTF-16 character stays in `raw` until
+ * the next read. */
 static void decode_raw(struct input *input)
 {
     struct input_file *file = input->file;
@@ -127,13 +127,13 @@ void input_refill(struct input *input)
 {
     char *window = input->file->window;
     size_t left = (size_t)(input->end - input->at);
-    input_line(input); /* while the bytes to count are still there */
+    input_line(input); /* Count line ends before the consumed bytes are dropped. */
     memmove(window, input->at, left + INPUT_AHEAD);
     input->at = input->counted = window;
     input->end = window + left;
-    while (input->end - input->at < INPUT_AHEAD && !input->drained) {
+    while (input->end - input->at < INPUT_AHEAD && !input->at_eof) {
         read_raw(input);
-        if (!input->drained)
+        if (!input->at_eof)
             decode_raw(input);
     }
 }
@@ -143,14 +143,14 @@ static bool starts_with(const struct input_file *file, const char *magic)
     return strncmp(file->raw, magic, strlen(magic)) == 0;
 }
 
-/* The byte order mark stays in the text, where the lexer takes it for a blank. */
+/* Detects UTF-16 by its byte order mark. The mark stays in the text, and the lexer skips it. */
 static void choose_encoding(struct input *input)
 {
     struct input_file *file = input->file;
-    for (size_t i = 0; i < COUNT_OF(other_packings); i++)
-        if (starts_with(file, other_packings[i].magic))
+    for (size_t i = 0; i < COUNT_OF(other_compressions); i++)
+        if (starts_with(file, other_compressions[i].magic))
             input_fail(input, 1, "this is compressed, but not with gzip: unpack it with %s",
-                       other_packings[i].program);
+                       other_compressions[i].program);
 
     bool little_endian = starts_with(file, "\xFF\xFE");
     if (!little_endian && !starts_with(file, "\xFE\xFF"))
@@ -174,7 +174,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
 
     read_raw(input);
     choose_encoding(input);
-    if (!input->drained)
+    if (!input->at_eof)
         decode_raw(input);
     return !input->failed;
 }

@@ -1,34 +1,61 @@
-/* INSERT and REPLACE, which is where the rows are. */
-#include "recovery/dump/statements.h"
+/* Reads the rows of INSERT and REPLACE statements, and passes them to the request's `take`. */
+#include "recovery/dump/parser.h"
 
-static bool read_value(struct lexer *lexer, const struct shape *shape, struct cell *cell)
+static bool read_value(struct lexer *lexer, const struct table_layout *layout,
+                       struct column_slot *slot)
 {
     if (syntax_ends_item(lexer))
         return UNEXPECTED(lexer, "a value");
-    if (!cell)
+    if (!slot)
         return syntax_skip_item(lexer);
-    if (!literal_read(lexer, &cell->value))
+    if (!syntax_read_literal(lexer, &slot->value))
         return false;
-    bool stands_alone = syntax_ends_item(lexer) || syntax_is(lexer, "ON AS");
-    if (cell->value.kind != LITERAL_EXPRESSION && stands_alone)
+    bool value_ends = syntax_ends_item(lexer) || syntax_is(lexer, "ON AS");
+    if (slot->value.kind != LITERAL_EXPRESSION && value_ends)
         return true;
     uint64_t line = input_line(&lexer->input);
-    if (syntax_skip_item(lexer)) /* or else the "expression" is a value that was cut short */
+    if (syntax_skip_item(lexer)) /* If this fails, the "expression" was a truncated value. */
         input_fail(&lexer->input, line,
                    "%s.%s is given as an expression, which only a server can work out: "
                    "write its value, or " LOAD_AND_DUMP_AGAIN,
-                   shape->name, cell->name);
+                   layout->name, slot->name);
     return false;
 }
 
-static bool hand_over(struct reader *reader, struct shape *shape, uint64_t line)
+static struct span value_of(const struct column_slot *slot, const struct dump_column *column)
 {
-    struct dump_row row = {
-        .has_zone = reader->modes.has_zone,
-        .zone_minutes = reader->modes.zone_minutes,
-        .line = line,
-    };
-    return shape_hand_over(shape, reader->request, row, reader->lexer.input.error);
+    const struct literal *literal =
+        slot->value.kind == LITERAL_NONE ? &slot->default_value : &slot->value;
+    if (literal->kind == LITERAL_BYTES)
+        return (struct span){literal->bytes, literal->length};
+    if (literal->kind == LITERAL_NULL || !column->fallback)
+        return (struct span){0};
+    return span_of(column->fallback);
+}
+
+/* Passes the row that has just been read to each consumer, and clears the values for the next. */
+static bool emit_row(struct reader *reader, struct table_layout *layout, uint64_t line)
+{
+    const struct dump_request *request = reader->request;
+    struct dump_row row = {.has_zone = reader->settings.has_zone,
+                           .zone_minutes = reader->settings.zone_minutes,
+                           .line = line};
+    layout->has_rows = true;
+    for (size_t i = 0; i < layout->consumers.count; i++) {
+        struct consumer *consumer = layout->consumers.items[i];
+        for (size_t j = 0; j < consumer->slots.count; j++)
+            consumer->values[j] =
+                value_of(consumer->slots.items[j], consumer->table->wanted.items[j]);
+        row.table = consumer->table;
+        row.values = consumer->values;
+        if (!request->take(request->context, &row, reader->lexer.input.error))
+            return false;
+    }
+    for (size_t i = 0; i < layout->slots.count; i++) {
+        struct column_slot *slot = layout->slots.items[i];
+        slot->value.kind = LITERAL_NONE;
+    }
+    return true;
 }
 
 static bool check_count(struct lexer *lexer, size_t count)
@@ -38,14 +65,14 @@ static bool check_count(struct lexer *lexer, size_t count)
     return true;
 }
 
-static const char *source_of(const struct shape *shape, const struct list *order)
+static const char *describe_order(const struct table_layout *layout, const struct list *order)
 {
-    if (order != &shape->order)
+    if (order != &layout->order)
         return "the INSERT";
-    return shape->is_defined ? "its CREATE TABLE" : "the live table";
+    return layout->is_defined ? "its CREATE TABLE" : "the live table";
 }
 
-static bool read_row(struct reader *reader, struct shape *shape, const struct list *order)
+static bool read_row(struct reader *reader, struct table_layout *layout, const struct list *order)
 {
     struct lexer *lexer = &reader->lexer;
     uint64_t line = input_line(&lexer->input);
@@ -54,8 +81,8 @@ static bool read_row(struct reader *reader, struct shape *shape, const struct li
         return false;
     size_t count = 0;
     for (bool more = !syntax_is_symbol(lexer, ')'); more; count++) {
-        struct cell *cell = count < order->count ? order->items[count] : NULL;
-        if (!check_count(lexer, count) || !read_value(lexer, shape, cell))
+        struct column_slot *slot = count < order->count ? order->items[count] : NULL;
+        if (!check_count(lexer, count) || !read_value(lexer, layout, slot))
             return false;
         more = syntax_accept_symbol(lexer, ',');
     }
@@ -65,95 +92,98 @@ static bool read_row(struct reader *reader, struct shape *shape, const struct li
         input_fail(&lexer->input, line,
                    "a row of %s has %zu values, but %s has %zu columns: correct the row, or name "
                    "its columns in the INSERT",
-                   shape->name, count, source_of(shape, order), order->count);
-    return !lexer->input.failed && hand_over(reader, shape, line);
+                   layout->name, count, describe_order(layout, order), order->count);
+    return !lexer->input.failed && emit_row(reader, layout, line);
 }
 
-/* The row's own values stand: a tail only says what a server does with a duplicate. */
-static bool check_tail(struct lexer *lexer)
+/* Accepts a clause after the rows, such as ON DUPLICATE KEY UPDATE. It is ignored, since it only
+ * says what a server does with a duplicate. */
+static bool check_trailing_clause(struct lexer *lexer)
 {
     return syntax_ends_statement(lexer) || syntax_is(lexer, "ON AS RETURNING") ||
            UNEXPECTED(lexer, "\",\" or the end of the INSERT");
 }
 
-static bool read_rows(struct reader *reader, struct shape *shape, const struct list *order)
+static bool read_rows(struct reader *reader, struct table_layout *layout, const struct list *order)
 {
     do {
-        if (!read_row(reader, shape, order))
+        if (!read_row(reader, layout, order))
             return false;
     } while (syntax_accept_symbol(&reader->lexer, ','));
-    return check_tail(&reader->lexer);
+    return check_trailing_clause(&reader->lexer);
 }
 
 /* A column may be written as table.column. */
-static bool read_column(struct lexer *lexer, const struct shape *shape, struct cell **cell)
+static bool read_column(struct lexer *lexer, const struct table_layout *layout,
+                        struct column_slot **slot)
 {
     struct name name;
     do {
         if (!syntax_read_name(lexer, &name))
             return false;
     } while (syntax_accept_symbol(lexer, '.'));
-    *cell = shape_find_cell(shape, name.text);
+    *slot = layout_find_slot(layout, name.text);
     return true;
 }
 
-static bool read_assignments(struct reader *reader, struct shape *shape)
+static bool read_assignments(struct reader *reader, struct table_layout *layout)
 {
     struct lexer *lexer = &reader->lexer;
     do {
-        struct cell *cell = NULL;
-        if (!read_column(lexer, shape, &cell) || !syntax_expect_symbol(lexer, '='))
+        struct column_slot *slot = NULL;
+        if (!read_column(lexer, layout, &slot) || !syntax_expect_symbol(lexer, '='))
             return false;
-        if (cell && !read_value(lexer, shape, cell))
+        if (slot && !read_value(lexer, layout, slot))
             return false;
-        /* Unlike syntax_skip_item, this stops before a tail, whose commas are not ours. */
+        /* Unlike syntax_skip_item, this stops before ON DUPLICATE KEY UPDATE, whose assignments are
+         * not part of the row. */
         while (!syntax_ends_item(lexer) && !syntax_is(lexer, "ON AS"))
             if (!syntax_skip(lexer))
                 return false;
     } while (syntax_accept_symbol(lexer, ','));
-    return check_tail(lexer) && hand_over(reader, shape, reader->line);
+    return check_trailing_clause(lexer) && emit_row(reader, layout, reader->line);
 }
 
-static bool check_no_query(struct reader *reader, const struct shape *shape)
+static bool check_no_query(struct reader *reader, const struct table_layout *layout)
 {
     if (syntax_is(&reader->lexer, "SELECT TABLE WITH") || syntax_is_symbol(&reader->lexer, '('))
-        return statement_check_unwanted(reader, shape, "INSERT ... SELECT");
+        return statement_check_unwanted(reader, layout, "INSERT ... SELECT");
     return true;
 }
 
-static bool read_column_list(struct reader *reader, const struct shape *shape)
+static bool read_column_list(struct reader *reader, const struct table_layout *layout)
 {
     struct lexer *lexer = &reader->lexer;
     reader->named_order.count = 0;
-    if (!check_no_query(reader, shape))
+    if (!check_no_query(reader, layout))
         return false;
     do {
-        struct cell *cell = NULL;
-        if (!check_count(lexer, reader->named_order.count) || !read_column(lexer, shape, &cell))
+        struct column_slot *slot = NULL;
+        if (!check_count(lexer, reader->named_order.count) || !read_column(lexer, layout, &slot))
             return false;
-        list_append(&reader->named_order, cell);
+        list_append(&reader->named_order, slot);
     } while (syntax_accept_symbol(lexer, ','));
     return syntax_expect_symbol(lexer, ')');
 }
 
-static bool read_into(struct reader *reader, struct shape *shape)
+static bool read_into(struct reader *reader, struct table_layout *layout)
 {
     struct lexer *lexer = &reader->lexer;
-    if (shape->is_altered)
+    if (layout->is_altered)
         return REFUSE_STATEMENT(
             reader, "an ALTER TABLE has changed the columns of %s: " LOAD_AND_DUMP_AGAIN,
-            shape->name);
+            layout->name);
     if (syntax_accept(lexer, "PARTITION") && !syntax_skip(lexer))
         return false;
     if (syntax_accept(lexer, "SET"))
-        return read_assignments(reader, shape);
+        return read_assignments(reader, layout);
 
     bool names_columns = syntax_accept_symbol(lexer, '(') && !syntax_accept_symbol(lexer, ')');
-    if ((names_columns && !read_column_list(reader, shape)) || !check_no_query(reader, shape))
+    if ((names_columns && !read_column_list(reader, layout)) || !check_no_query(reader, layout))
         return false;
     if (!syntax_accept(lexer, "VALUES VALUE"))
         return UNEXPECTED(lexer, "VALUES");
-    return read_rows(reader, shape, names_columns ? &reader->named_order : &shape->order);
+    return read_rows(reader, layout, names_columns ? &reader->named_order : &layout->order);
 }
 
 bool statement_insert(struct reader *reader)
@@ -162,6 +192,6 @@ bool statement_insert(struct reader *reader)
     syntax_accept_all(&reader->lexer, "INTO IGNORE LOW_PRIORITY HIGH_PRIORITY DELAYED");
     if (!syntax_read_table_name(&reader->lexer, &name))
         return false;
-    struct shape *shape = catalog_enter(&reader->catalog, &name, reader->line);
-    return !shape || read_into(reader, shape);
+    struct table_layout *layout = catalog_record(&reader->catalog, &name, reader->line);
+    return !layout || read_into(reader, layout);
 }

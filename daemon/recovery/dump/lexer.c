@@ -1,9 +1,95 @@
-#include "recovery/dump/lexer.h"
-
-#include "recovery/dump/blanks.h"
+/* Splits a dump into tokens as the mysql client and the server would, and skips white space and
+ * comments. Only one token is in memory at a time, and only the start of a long one. The text of a
+ * versioned comment (one that starts with "!" and a version) counts as SQL. */
+#include "recovery/dump/tokens.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+static bool skip_text(struct input *input, const char *text)
+{
+    if (strncmp(input->at, text, strlen(text)) != 0)
+        return false;
+    input->at += strlen(text);
+    return true;
+}
+
+static void skip_line(struct input *input)
+{
+    for (int c; (c = input_peek(input)) != INPUT_END && c != '\n' && c != '\r';)
+        input->at++;
+}
+
+/* Inside a statement, 1--1 is arithmetic. Between statements, a row of dashes is a comment. */
+static bool skip_dash_comment(struct lexer *lexer)
+{
+    const char *at = lexer->input.at;
+    bool between_statements = lexer->kind == TOKEN_DELIMITER;
+    if (at[1] != '-' || (!between_statements && (unsigned char)at[2] > ' '))
+        return false;
+    if (between_statements) {
+        size_t length = 0;
+        while (length < INPUT_AHEAD && at[length] && at[length] != '\n' && at[length] != '\r')
+            length++;
+        lexer->on_comment(lexer->context, (struct span){at, length});
+    }
+    skip_line(&lexer->input);
+    return true;
+}
+
+static void skip_to_comment_end(struct input *input)
+{
+    uint64_t line = input_line(input);
+    for (; input_peek(input) != INPUT_END; input->at++)
+        if (skip_text(input, "*/"))
+            return;
+    INPUT_FAIL_HERE(
+        input, CUT_SHORT " inside the comment that starts on line %" PRIu64 ": " GET_A_WHOLE_COPY,
+        line);
+}
+
+/* Skips a plain comment, or just the opening of a versioned one. MariaDB's "enable the sandbox
+ * mode" comment has the version 999999, which no server reaches, and holds no SQL. */
+static bool skip_block_comment(struct lexer *lexer)
+{
+    struct input *input = &lexer->input;
+    if (!skip_text(input, "/*"))
+        return false;
+    bool versioned = skip_text(input, "!") || skip_text(input, "M!");
+    if (!versioned || skip_text(input, "99999")) {
+        skip_to_comment_end(input);
+        return true;
+    }
+    size_t digits = strspn(input->at, "0123456789");
+    input->at += digits < 5 ? 0 : MIN(digits, 6);
+    lexer->in_versioned_comment = true;
+    return true;
+}
+
+static bool skip_space_or_comment(struct lexer *lexer, int c)
+{
+    switch (c) {
+    case '#':
+        skip_line(&lexer->input);
+        return true;
+    case '-':
+        return skip_dash_comment(lexer);
+    case '/':
+        return skip_block_comment(lexer);
+    case '*':
+        if (!lexer->in_versioned_comment || !skip_text(&lexer->input, "*/"))
+            return false;
+        lexer->in_versioned_comment = false;
+        return true;
+    case 0xEF: /* a byte order mark, which concatenated files have in the middle too */
+        return skip_text(&lexer->input, "\xEF\xBB\xBF");
+    default:
+        if (c != ' ' && (c < '\t' || c > '\r'))
+            return false;
+        lexer->input.at++;
+        return true;
+    }
+}
 
 static bool is_digit(int c)
 {
@@ -23,8 +109,8 @@ static bool at_delimiter(const struct lexer *lexer)
            strncmp(at, lexer->delimiter, strlen(lexer->delimiter)) == 0;
 }
 
-/* Adds the next bytes, which must fit, to the token. */
-static void keep(struct lexer *lexer, size_t count)
+/* Moves the next `count` bytes into the token. The caller ensures that they fit. */
+static void append_to_token(struct lexer *lexer, size_t count)
 {
     memcpy(lexer->text + lexer->length, lexer->input.at, count);
     lexer->length += count;
@@ -32,19 +118,20 @@ static void keep(struct lexer *lexer, size_t count)
 }
 
 /* A delimiter needs no space before it, as in END$$. */
-static bool word_goes_on(struct lexer *lexer)
+static bool word_continues(struct lexer *lexer)
 {
     return is_word_byte(input_peek(&lexer->input)) && !at_delimiter(lexer);
 }
 
 static void scan_word(struct lexer *lexer)
 {
-    while (lexer->length < TOKEN_MAX && word_goes_on(lexer))
-        keep(lexer, 1);
-    lexer->is_partial = word_goes_on(lexer);
+    while (lexer->length < TOKEN_MAX && word_continues(lexer))
+        append_to_token(lexer, 1);
+    lexer->is_partial = word_continues(lexer);
 }
 
-/* Stays within what input_peek has made readable. A longer run of digits counts as a word. */
+/* Returns the offset after the digits that start at `length`. It stays within the bytes that
+ * input_peek has made readable, so a longer run of digits counts as a word. */
 static size_t skip_digits(const char *text, size_t length)
 {
     while (length < INPUT_AHEAD / 2 && is_digit(text[length]))
@@ -64,7 +151,7 @@ static void scan_number_or_word(struct lexer *lexer)
         if (is_digit(at[exponent]))
             length = skip_digits(at, exponent);
     }
-    keep(lexer, length);
+    append_to_token(lexer, length);
     scan_word(lexer);
     lexer->kind = lexer->length == length ? TOKEN_NUMBER : TOKEN_WORD;
 }
@@ -77,19 +164,12 @@ static char unescape(char c)
     return *(letter ? &bytes[letter - letters] : &c);
 }
 
-static int quote_of(enum token_kind kind)
-{
-    if (kind == TOKEN_NAME)
-        return '`';
-    return kind == TOKEN_STRING ? '\'' : '"';
-}
-
 /* Reads on from inside the quotes, until they close or the token's text is full. */
 static void scan_quoted(struct lexer *lexer)
 {
     struct input *input = &lexer->input;
-    int quote = quote_of(lexer->kind);
-    bool has_escapes = lexer->kind != TOKEN_NAME && !lexer->backslash_is_plain;
+    int quote = lexer->quote;
+    bool has_escapes = lexer->kind != TOKEN_NAME && !lexer->no_backslash_escapes;
     lexer->is_partial = false;
     for (int c; (c = input_peek(input)) != INPUT_END;) {
         const char *at = input->at;
@@ -103,36 +183,30 @@ static void scan_quoted(struct lexer *lexer)
         }
         bool escapes = c == '\\' && has_escapes && at + 1 < input->end;
         if (c != quote && !escapes) {
-            keep(lexer, 1);
+            append_to_token(lexer, 1);
         } else if (at[1] == '%' || at[1] == '_') {
-            keep(lexer, 2); /* They keep their backslash, for LIKE. */
+            append_to_token(lexer,
+                            2); /* MySQL keeps the backslash before % and _, for LIKE patterns. */
         } else {
             lexer->text[lexer->length++] = unescape(at[1]);
             input->at += 2;
         }
     }
-    input_fail(input, input_line(input),
-               CUT_SHORT " inside the quotes that open on line %" PRIu64 ": " GET_A_WHOLE_COPY,
-               lexer->quote_line);
-}
-
-static void open_quote(struct lexer *lexer, enum token_kind kind)
-{
-    lexer->kind = kind;
-    lexer->quote_line = input_line(&lexer->input);
-    lexer->input.at++;
-    scan_quoted(lexer);
+    INPUT_FAIL_HERE(input,
+                    CUT_SHORT " inside the quotes that open on line %" PRIu64 ": " GET_A_WHOLE_COPY,
+                    lexer->quote_line);
 }
 
 static void scan_symbol(struct lexer *lexer, int c)
 {
     lexer->kind = TOKEN_SYMBOL;
-    keep(lexer, 1);
+    append_to_token(lexer, 1);
     if (c < ' ')
-        input_fail(&lexer->input, input_line(&lexer->input),
-                   "the byte 0x%02x is not SQL: give a dump as text, and if it is UTF-16, with a "
-                   "byte order mark",
-                   (unsigned)c);
+        INPUT_FAIL_HERE(
+            &lexer->input,
+            "the byte 0x%02x is not SQL: give a dump as text, and if it is UTF-16, with a "
+            "byte order mark",
+            (unsigned)c);
 }
 
 static void scan_token(struct lexer *lexer, int c)
@@ -141,24 +215,25 @@ static void scan_token(struct lexer *lexer, int c)
         lexer->kind = TOKEN_END;
     } else if (at_delimiter(lexer)) {
         lexer->kind = TOKEN_DELIMITER;
-        keep(lexer, strlen(lexer->delimiter));
+        append_to_token(lexer, strlen(lexer->delimiter));
     } else if (is_digit(c)) {
         scan_number_or_word(lexer);
     } else if (is_word_byte(c)) {
         lexer->kind = TOKEN_WORD;
         scan_word(lexer);
-    } else if (c == '\'') {
-        open_quote(lexer, TOKEN_STRING);
-    } else if (c == '"') {
-        open_quote(lexer, TOKEN_QUOTED);
-    } else if (c == '`') {
-        open_quote(lexer, TOKEN_NAME);
+    } else if (c == '\'' || c == '"' || c == '`') {
+        lexer->kind = c == '`' ? TOKEN_NAME : TOKEN_STRING;
+        lexer->quote = c;
+        lexer->quote_line = input_line(&lexer->input);
+        lexer->input.at++;
+        scan_quoted(lexer);
     } else {
         scan_symbol(lexer, c);
     }
 }
 
-/* Left until now, so that a value that is too long is refused without being read to its end. */
+/* The rest of a long token is skipped only when the next token is needed, so that a wanted value
+ * that is too long is refused without being read to its end. */
 static void skip_rest_of_token(struct lexer *lexer)
 {
     while (lexer->is_partial) {
@@ -174,7 +249,9 @@ void lexer_next(struct lexer *lexer)
 {
     skip_rest_of_token(lexer);
     lexer->length = 0;
-    scan_token(lexer, blanks_skip(lexer));
+    while (skip_space_or_comment(lexer, input_peek(&lexer->input)))
+        continue;
+    scan_token(lexer, input_peek(&lexer->input));
     if (lexer->input.failed) {
         lexer->kind = TOKEN_END;
         lexer->length = 0;
@@ -198,7 +275,7 @@ bool lexer_change_delimiter(struct lexer *lexer)
                       DELIMITER_MAX);
     memcpy(lexer->delimiter, start, length);
     lexer->delimiter[length] = '\0';
-    blanks_skip_line(input);
+    skip_line(input);
     lexer->kind = TOKEN_DELIMITER;
     return true;
 }

@@ -1,25 +1,160 @@
+/* The loop over a dump's statements, and the handlers of those that carry no data.
+ *
+ * The reader cannot apply UPDATE, DELETE, DROP and the like, so it refuses them on a wanted table.
+ * The exception is emptying a table before its first row, which is how most dumps begin. */
 #include "recovery/dump/reader.h"
 
-#include "recovery/dump/statements.h"
+#include "recovery/dump/parser.h"
 
 #include <stdlib.h>
 
+bool statement_check_empty(struct reader *reader, const struct table_layout *layout,
+                           const char *statement)
+{
+    if (layout && layout->has_rows)
+        return REFUSE_STATEMENT(reader,
+                                "%s would discard the earlier rows of %s: if several dumps were "
+                                "joined, give one at a time",
+                                statement, layout->name);
+    return true;
+}
+
+bool statement_check_unwanted(struct reader *reader, const struct table_layout *layout,
+                              const char *statement)
+{
+    if (layout)
+        return REFUSE_STATEMENT(reader,
+                                "only a server can tell what %s does to %s: " LOAD_AND_DUMP_AGAIN,
+                                statement, layout->name);
+    return true;
+}
+
+static bool read_table(struct reader *reader, struct table_layout **layout)
+{
+    struct table_name name;
+    if (!syntax_read_table_name(&reader->lexer, &name))
+        return false;
+    *layout = catalog_find(&reader->catalog, &name);
+    return true;
+}
+
+/* Refuses the statement if any name before one of the `stop` words is a wanted table. Tables that
+ * are named after that word are only read. */
+static bool check_tables(struct reader *reader, const char *statement, const char *stop)
+{
+    struct lexer *lexer = &reader->lexer;
+    while (!syntax_ends_statement(lexer) && !syntax_is(lexer, stop)) {
+        struct table_name name = {0};
+        if (!syntax_is_name(lexer)) {
+            if (!syntax_skip(lexer))
+                return false;
+            continue;
+        }
+        if (!syntax_read_table_name(lexer, &name) ||
+            !statement_check_unwanted(reader, catalog_find(&reader->catalog, &name), statement))
+            return false;
+    }
+    return true;
+}
+
+static bool statement_update(struct reader *reader)
+{
+    return check_tables(reader, "UPDATE", "SET");
+}
+
+static bool statement_rename(struct reader *reader)
+{
+    return check_tables(reader, "RENAME", "");
+}
+
+/* HeidiSQL empties a table with DELETE before it fills it. */
+static bool statement_delete(struct reader *reader)
+{
+    struct table_layout *layout = NULL;
+    if (syntax_accept(&reader->lexer, "FROM") && !read_table(reader, &layout))
+        return false;
+    if (syntax_ends_statement(&reader->lexer))
+        return statement_check_empty(reader, layout, "DELETE");
+    return statement_check_unwanted(reader, layout, "DELETE") &&
+           check_tables(reader, "DELETE", "WHERE");
+}
+
+static bool statement_load(struct reader *reader)
+{
+    struct lexer *lexer = &reader->lexer;
+    struct table_layout *layout = NULL;
+    while (lexer->kind != TOKEN_END && !syntax_ends_statement(lexer) && !syntax_is(lexer, "TABLE"))
+        lexer_next(lexer);
+    if (syntax_accept(lexer, "TABLE") && !read_table(reader, &layout))
+        return false;
+    return statement_check_unwanted(reader, layout, "LOAD DATA");
+}
+
+static bool statement_truncate(struct reader *reader)
+{
+    struct table_layout *layout = NULL;
+    syntax_accept(&reader->lexer, "TABLE");
+    return read_table(reader, &layout) && statement_check_empty(reader, layout, "TRUNCATE");
+}
+
+static bool drop_database(struct reader *reader)
+{
+    struct name database;
+    syntax_accept_all(&reader->lexer, "IF EXISTS");
+    if (!syntax_read_name(&reader->lexer, &database))
+        return false;
+    for (size_t i = 0; i < reader->catalog.layouts.count; i++)
+        if (catalog_reads_from(&reader->catalog, &database) &&
+            !statement_check_empty(reader, reader->catalog.layouts.items[i], "DROP DATABASE"))
+            return false;
+    return true;
+}
+
+static bool statement_drop(struct reader *reader)
+{
+    struct lexer *lexer = &reader->lexer;
+    if (syntax_accept(lexer, "DATABASE SCHEMA"))
+        return drop_database(reader);
+    if (!syntax_accept(lexer, "TABLE TABLES"))
+        return true;
+    syntax_accept_all(lexer, "IF EXISTS");
+    do {
+        struct table_layout *layout = NULL;
+        if (!read_table(reader, &layout) || !statement_check_empty(reader, layout, "DROP TABLE"))
+            return false;
+        if (layout)
+            layout_reset(layout);
+    } while (syntax_accept_symbol(lexer, ','));
+    return true;
+}
+
+static bool statement_rollback(struct reader *reader)
+{
+    reader->truncation.open_since[CLOSER_COMMIT] = 0;
+    for (size_t i = 0; i < reader->catalog.layouts.count; i++) {
+        const struct table_layout *layout = reader->catalog.layouts.items[i];
+        if (layout->has_rows)
+            return statement_check_unwanted(reader, layout, "ROLLBACK");
+    }
+    return true;
+}
+
 static bool statement_lock(struct reader *reader)
 {
-    pledges_make(&reader->pledges, PLEDGE_UNLOCK, reader->line);
+    reader->truncation.open_since[CLOSER_UNLOCK] = reader->line;
     return true;
 }
 
 static bool statement_unlock(struct reader *reader)
 {
-    pledges_keep(&reader->pledges, PLEDGE_UNLOCK);
+    reader->truncation.open_since[CLOSER_UNLOCK] = 0;
     return true;
 }
 
 static bool statement_begin(struct reader *reader)
 {
     syntax_accept(&reader->lexer, "WORK");
-    pledges_make(&reader->pledges, PLEDGE_COMMIT, reader->line);
+    reader->truncation.open_since[CLOSER_COMMIT] = reader->line;
     return syntax_ends_statement(&reader->lexer) ||
            UNEXPECTED(&reader->lexer, "the end of the statement after BEGIN");
 }
@@ -27,31 +162,26 @@ static bool statement_begin(struct reader *reader)
 static bool statement_start(struct reader *reader)
 {
     if (syntax_is(&reader->lexer, "TRANSACTION"))
-        pledges_make(&reader->pledges, PLEDGE_COMMIT, reader->line);
+        reader->truncation.open_since[CLOSER_COMMIT] = reader->line;
     return true;
 }
 
 static bool statement_commit(struct reader *reader)
 {
-    pledges_keep(&reader->pledges, PLEDGE_COMMIT);
+    reader->truncation.open_since[CLOSER_COMMIT] = 0;
     return true;
 }
 
 static bool statement_source(struct reader *reader)
 {
-    return REFUSE_STATEMENT(reader, "SOURCE takes in another file: give that file itself");
+    return REFUSE_STATEMENT(reader, "SOURCE includes another file: pass that file instead");
 }
 
-static bool statement_ignored(struct reader *reader)
-{
-    (void)reader;
-    return true;
-}
-
-/* A word that is not here is refused. Skipping it up to a semicolon could skip rows. */
+/* A statement whose first word is not listed is refused. It may be a stray line with no semicolon,
+ * and skipping up to the next semicolon would then skip rows. */
 static const struct {
     const char *words;
-    bool (*read)(struct reader *reader);
+    bool (*read)(struct reader *reader); /* NULL if the statement cannot change rows */
 } statements[] = {
     {"INSERT REPLACE", statement_insert},
     {"CREATE", statement_create},
@@ -74,7 +204,7 @@ static const struct {
     {"ANALYZE CALL CHANGE CHECK CHECKSUM DEALLOCATE DESC DESCRIBE DO EXECUTE EXPLAIN FLUSH GRANT "
      "INSTALL OPTIMIZE PREPARE PURGE RELEASE REPAIR RESET REVOKE SAVEPOINT SELECT SHOW STOP "
      "UNINSTALL",
-     statement_ignored},
+     NULL},
 };
 
 /* USE is a command of the client too, and needs no delimiter. */
@@ -93,7 +223,8 @@ static bool read_statement(struct reader *reader)
     reader->line = input_line(&lexer->input);
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         if (syntax_accept(lexer, statements[i].words))
-            return statements[i].read(reader) && syntax_skip_statement(lexer);
+            return (!statements[i].read || statements[i].read(reader)) &&
+                   syntax_skip_statement(lexer);
     if (syntax_is(lexer, "DELIMITER"))
         return lexer_change_delimiter(lexer);
     if (syntax_accept(lexer, "USE"))
@@ -113,7 +244,7 @@ static bool read_all(struct reader *reader)
     }
     if (lexer->in_versioned_comment)
         return REFUSE(lexer, CUT_SHORT " inside a comment: " GET_A_WHOLE_COPY);
-    return pledges_check(&reader->pledges, &lexer->input) &&
+    return truncation_check_finish(&reader->truncation, &lexer->input) &&
            catalog_check(&reader->catalog, &lexer->input);
 }
 
@@ -121,7 +252,7 @@ static void read_comment(void *context, struct span comment)
 {
     struct reader *reader = context;
     catalog_read_comment(&reader->catalog, comment);
-    pledges_read_comment(&reader->pledges, comment, &reader->lexer.input);
+    truncation_check_comment(&reader->truncation, comment, &reader->lexer.input);
 }
 
 bool dump_read(const struct dump_request *request, struct error *error)
@@ -132,9 +263,6 @@ bool dump_read(const struct dump_request *request, struct error *error)
     catalog_open(&reader->catalog, request);
 
     bool read = input_open(&reader->lexer.input, request->path, error) && read_all(reader);
-    if (request->names)
-        catalog_list_tables(&reader->catalog, request->names);
-
     input_close(&reader->lexer.input);
     catalog_close(&reader->catalog);
     list_release(&reader->named_order);

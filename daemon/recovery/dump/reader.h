@@ -1,10 +1,10 @@
-/* Reads the rows of chosen tables from a SQL dump, in one pass and in bounded memory. A dump is
- * read, never executed: what only a server could work out is refused.
+/* Reads the rows of chosen tables from a SQL dump, in one pass and in bounded memory. The dump is
+ * parsed, never executed, so a statement whose effect only a server could compute is refused.
  *
- *   input -> lexer -> syntax, literal -> one handler for each statement -> shape -> take
+ *   input.c -> lexer.c -> syntax.c -> reader.c -> insert.c -> the request's `take`
  *
- * A dump that was cut short shows it only at its end, so act on no row until dump_read has returned
- * true. */
+ * Truncation can only be detected at the end of a dump, so do not act on any row until dump_read
+ * has returned true. */
 #ifndef DUMP_READER_H
 #define DUMP_READER_H
 
@@ -26,11 +26,11 @@ struct dump_column {
     const char *fallback;
 };
 
-/* Several may have the same name. Each of them then gets every row. */
+/* A table to read. A request may list one name several times; each entry then gets every row. */
 struct dump_table {
     const char *name;
-    struct list wanted; /* struct dump_column: the values to hand over, in this order */
-    struct list live;   /* const char *: the live table's columns, for a dump that names none */
+    struct list wanted; /* struct dump_column: the values to pass to `take`, in order */
+    struct list live;   /* const char *: the live table's columns, used if the dump names none */
     bool seen;          /* set by the reader: the dump has a CREATE TABLE or an INSERT for it */
 };
 
@@ -47,15 +47,15 @@ struct dump_row {
 
 struct dump_request {
     const char *path;     /* "-" is standard input */
-    const char *database; /* which to take from a dump of several; NULL if not told */
+    const char *database; /* which to read from a dump of several; may be NULL */
     struct list tables;   /* struct dump_table */
-    /* A failure ends the reading, and its error is passed on as it is. */
+    /* Called for each row. If it fails, dump_read stops and returns its error unchanged. */
     bool (*take)(void *context, const struct dump_row *row, struct error *error);
     void *context;
     struct text *names; /* unless NULL, gets a short, printable list of the dump's tables */
 };
 
-/* Its own failures are ERROR_INPUT, as "PATH:LINE: cause: remedy". */
+/* Errors in the dump are ERROR_INPUT, in the form "PATH:LINE: cause: remedy". */
 MUST_CHECK bool dump_read(const struct dump_request *request, struct error *error);
 
 #endif

@@ -1,7 +1,8 @@
-/* SET, for the time zone, for what a backslash means, and for the pledges that it makes and keeps.
- * Dump tools change the first two around each trigger and event, and restore them from a user
- * variable. */
-#include "recovery/dump/statements.h"
+/* Reads SET statements. It follows time_zone and NO_BACKSLASH_ESCAPES in sql_mode, which change
+ * what a value means, and tells the truncation check about autocommit and saved settings. Dump
+ * tools change the first two around each trigger and event, and restore them from a user variable,
+ * so those variables are followed too. */
+#include "recovery/dump/parser.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,23 +37,23 @@ static bool read_variable(struct lexer *lexer, struct variable *variable)
     return true;
 }
 
-static struct saved_modes *find_saved(struct reader *reader, const struct name *variable)
+static struct saved_settings *find_saved(struct reader *reader, const struct name *variable)
 {
-    for (size_t i = 0; i < MIN(reader->saved_count, SAVED_MODES_MAX); i++)
+    for (size_t i = 0; i < MIN(reader->saved_count, SAVED_SETTINGS_MAX); i++)
         if (strcasecmp(reader->saved[i].variable.text, variable->text) == 0)
             return &reader->saved[i];
     return NULL;
 }
 
-static void save_modes(struct reader *reader, const struct name *variable)
+static void save_settings(struct reader *reader, const struct name *variable)
 {
-    struct saved_modes *saved = find_saved(reader, variable);
+    struct saved_settings *saved = find_saved(reader, variable);
     if (!saved)
-        saved = &reader->saved[reader->saved_count++ % SAVED_MODES_MAX];
-    *saved = (struct saved_modes){*variable, reader->modes};
+        saved = &reader->saved[reader->saved_count++ % SAVED_SETTINGS_MAX];
+    *saved = (struct saved_settings){*variable, reader->settings};
 }
 
-/* A named zone other than UTC has no fixed offset. */
+/* Parses "UTC" or "+08:00". Returns false for any other named zone, which has no fixed offset. */
 static bool parse_zone(const char *text, int *minutes)
 {
     if (strcasecmp(text, "UTC") == 0 || strcasecmp(text, "Etc/UTC") == 0 ||
@@ -79,14 +80,16 @@ static bool has_mode(const char *list, const char *mode)
     return false;
 }
 
-/* Reads the right side of an assignment, as if it were meant for each of the modes. `source` gets
- * the variable that it starts with, also in HeidiSQL's IFNULL(@OLD_SQL_MODE, ''). */
-static bool read_value(struct reader *reader, struct modes *modes, struct variable *source)
+/* Reads the right side of an assignment. A string is parsed both as a time zone and as a sql_mode,
+ * and the caller uses the one that applies. `source` gets the variable that the value starts with,
+ * also inside HeidiSQL's IFNULL(@OLD_SQL_MODE, ''). */
+static bool read_value(struct reader *reader, struct session_settings *settings,
+                       struct variable *source)
 {
     struct lexer *lexer = &reader->lexer;
-    if (syntax_is_string(lexer)) {
-        modes->has_zone = parse_zone(lexer->text, &modes->zone_minutes);
-        modes->backslash_is_plain = has_mode(lexer->text, "NO_BACKSLASH_ESCAPES");
+    if (lexer->kind == TOKEN_STRING) {
+        settings->has_zone = parse_zone(lexer->text, &settings->zone_minutes);
+        settings->no_backslash_escapes = has_mode(lexer->text, "NO_BACKSLASH_ESCAPES");
     }
     bool in_call = syntax_accept(lexer, "IFNULL COALESCE") && syntax_accept_symbol(lexer, '(');
     if (syntax_is_symbol(lexer, '@') && !read_variable(lexer, source))
@@ -103,31 +106,29 @@ static bool read_assignment(struct reader *reader, const struct variable *target
     struct lexer *lexer = &reader->lexer;
     bool turns_off = span_is(lexer_span(lexer), "0") || syntax_is(lexer, "OFF FALSE");
     struct variable source = {0};
-    struct modes modes = {0};
-    if (!read_value(reader, &modes, &source))
+    struct session_settings settings = {0};
+    if (!read_value(reader, &settings, &source))
         return false;
 
     if (source.scope == SCOPE_USER) {
-        const struct saved_modes *saved = find_saved(reader, &source.name);
-        modes = saved ? saved->modes : modes;
-        pledges_read_variable(&reader->pledges, source.name.text);
+        const struct saved_settings *saved = find_saved(reader, &source.name);
+        settings = saved ? saved->settings : settings;
+        truncation_check_variable(&reader->truncation, source.name.text, 0);
     } else if (source.scope == SCOPE_SESSION) {
-        modes = reader->modes;
+        settings = reader->settings;
     }
 
     if (target->scope == SCOPE_USER) {
-        pledges_set_variable(&reader->pledges, target->name.text, reader->line);
+        truncation_check_variable(&reader->truncation, target->name.text, reader->line);
         if (is_setting(&source, "time_zone") || is_setting(&source, "sql_mode"))
-            save_modes(reader, &target->name);
+            save_settings(reader, &target->name);
     } else if (is_setting(target, "time_zone")) {
-        reader->modes.has_zone = modes.has_zone;
-        reader->modes.zone_minutes = modes.zone_minutes;
+        reader->settings.has_zone = settings.has_zone;
+        reader->settings.zone_minutes = settings.zone_minutes;
     } else if (is_setting(target, "sql_mode")) {
-        reader->modes.backslash_is_plain = modes.backslash_is_plain;
-    } else if (is_setting(target, "autocommit") && turns_off) {
-        pledges_make(&reader->pledges, PLEDGE_COMMIT, reader->line);
+        reader->settings.no_backslash_escapes = settings.no_backslash_escapes;
     } else if (is_setting(target, "autocommit")) {
-        pledges_keep(&reader->pledges, PLEDGE_COMMIT);
+        reader->truncation.open_since[CLOSER_COMMIT] = turns_off ? reader->line : 0;
     }
     return true;
 }
@@ -144,6 +145,6 @@ bool statement_set(struct reader *reader)
                                              : !syntax_skip_item(lexer))
             return false;
     } while (syntax_accept_symbol(lexer, ','));
-    lexer->backslash_is_plain = reader->modes.backslash_is_plain;
+    lexer->no_backslash_escapes = reader->settings.no_backslash_escapes;
     return true;
 }

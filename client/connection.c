@@ -1,28 +1,14 @@
+/* Opens and closes a client, and keeps it connected to Redis. */
 #include "client.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { DEFAULT_DEADLINE_MS = 1000 };
 
-static struct likesync *client_new(const char *stream)
-{
-    struct likesync *client = calloc(1, sizeof *client);
-    if (!client)
-        return NULL;
-    client->deadline_ms = DEFAULT_DEADLINE_MS;
-    client->stream = strdup(stream ? stream : LIKESYNC_DEFAULT_STREAM);
-    if (client->stream)
-        return client;
-    free(client);
-    return NULL;
-}
-
-static redisContext *dial_address(void *data)
+static redisContext *connect_to_address(void *data)
 {
     const struct likesync *client = data;
     const char *host = client->host;
@@ -38,7 +24,7 @@ static redisContext *dial_address(void *data)
         return context;
 
     fcntl(context->fd, F_SETFD, FD_CLOEXEC);
-    /* That timeout covers only connecting. If this fails, it sets the context's error. */
+    /* The timeout above covers only connecting. If this fails, it sets the context's error. */
     if (client->timeout_ms > 0)
         redisSetTimeout(context, timeout);
     return context;
@@ -46,10 +32,10 @@ static redisContext *dial_address(void *data)
 
 struct likesync *likesync_open(const char *host, int port, int timeout_ms, const char *stream)
 {
-    struct likesync *client = likesync_open_dial(dial_address, NULL, stream);
+    struct likesync *client = likesync_open_dial(connect_to_address, NULL, stream);
     if (!client)
         return NULL;
-    client->dial_data = client;
+    client->connect_data = client;
     client->port = port;
     client->timeout_ms = timeout_ms;
     client->host = strdup(host ? host : "");
@@ -61,17 +47,22 @@ struct likesync *likesync_open(const char *host, int port, int timeout_ms, const
 
 struct likesync *likesync_open_dial(likesync_dial *dial, void *data, const char *stream)
 {
-    struct likesync *client = client_new(stream);
-    if (client) {
-        client->dial = dial;
-        client->dial_data = data;
-    }
-    return client;
+    struct likesync *client = calloc(1, sizeof *client);
+    if (!client)
+        return NULL;
+    client->connect = dial;
+    client->connect_data = data;
+    client->deadline_ms = DEFAULT_DEADLINE_MS;
+    client->stream = strdup(stream ? stream : LIKESYNC_DEFAULT_STREAM);
+    if (client->stream)
+        return client;
+    free(client);
+    return NULL;
 }
 
 struct likesync *likesync_open_context(redisContext *context, const char *stream)
 {
-    struct likesync *client = client_new(stream);
+    struct likesync *client = likesync_open_dial(NULL, NULL, stream);
     if (client)
         client->context = context;
     return client;
@@ -81,7 +72,7 @@ void likesync_close(struct likesync *client)
 {
     if (!client)
         return;
-    likesync_hang_up(client);
+    likesync_disconnect(client);
     free(client->host);
     free(client->stream);
     free(client);
@@ -104,16 +95,17 @@ enum likesync_status likesync_fail(struct likesync *client, enum likesync_status
     return status;
 }
 
-void likesync_hang_up(struct likesync *client)
+void likesync_disconnect(struct likesync *client)
 {
-    if (client->dial) {
+    if (client->connect) {
         redisFree(client->context);
         client->context = NULL;
     }
 }
 
-/* Redis says nothing unasked, so a socket that is readable between calls has been closed. To see
- * that before sending spares a toggle the doubt, after a restart or an idle timeout. */
+/* Redis sends nothing between calls, so a socket that is readable then has been closed, for example
+ * by a restart or an idle timeout. Noticing that before sending keeps a toggle, which cannot be
+ * sent again, from ending as LIKESYNC_LOST. */
 static bool was_closed(const redisContext *context)
 {
     struct pollfd watch = {context->fd, POLLIN, 0};
@@ -122,9 +114,9 @@ static bool was_closed(const redisContext *context)
 
 enum likesync_status likesync_ensure_connected(struct likesync *client)
 {
-    if (client->dial && (!client->context || was_closed(client->context))) {
-        likesync_hang_up(client);
-        client->context = client->dial(client->dial_data);
+    if (client->connect && (!client->context || was_closed(client->context))) {
+        likesync_disconnect(client);
+        client->context = client->connect(client->connect_data);
     }
     if (!client->context)
         return likesync_fail(client, LIKESYNC_UNREACHABLE, "cannot connect to Redis");
@@ -132,6 +124,6 @@ enum likesync_status likesync_ensure_connected(struct likesync *client)
         return LIKESYNC_OK;
     snprintf(client->error, sizeof client->error, "no connection to Redis: %s",
              client->context->errstr);
-    likesync_hang_up(client);
+    likesync_disconnect(client);
     return LIKESYNC_UNREACHABLE;
 }
