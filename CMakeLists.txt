@@ -7,6 +7,7 @@ set(LIBRARY_REVISION 2)
 
 option(LIKESYNC_WERROR "Treat warnings as errors" OFF)
 option(LIKESYNC_SANITIZE "Build with ASan and UBSan" OFF)
+option(LIKESYNC_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(LIKESYNC_TESTS "Build the tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,7 +33,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LIK
 set(STRICT_WARNINGS
   -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
   -Wcast-qual -Wwrite-strings -Wundef -Wvla)
-if(LIKESYNC_SANITIZE)
+if(LIKESYNC_SANITIZE AND LIKESYNC_SANITIZE_THREADS)
+  message(FATAL_ERROR "ASan and ThreadSanitizer cannot be combined: turn off LIKESYNC_SANITIZE or LIKESYNC_SANITIZE_THREADS")
+elseif(LIKESYNC_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(LIKESYNC_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()

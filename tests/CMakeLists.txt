@@ -25,7 +25,7 @@ add_library(example OBJECT ../examples/c/likes.c)
 target_compile_options(example PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(example PRIVATE likesync_static)
 
-# The program again, but with a fault_point that can hold it at a step.
+# The program again, but with a fault_point that lets a test stop a thread at a step.
 add_executable(likesync-with-traps ../daemon/main.c harness/breakpoints.c)
 target_link_libraries(likesync-with-traps PRIVATE likesync_core)
 
@@ -37,6 +37,10 @@ foreach(file IN LISTS system_tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "LIKESYNC=$<TARGET_FILE:likesync-with-traps>;LIKESYNC_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+# Only `./dev test --all` runs these. They need a browser, npm, promtool or a second build.
+set_tests_properties(examples/test_forum examples/test_node service/test_prometheus service/test_threads
+  PROPERTIES LABELS extra)
 
 add_test(NAME demo COMMAND ${PYTHON} -B ${PROJECT_SOURCE_DIR}/demo/demo.py $<TARGET_FILE:likesync>)
 
