@@ -1,4 +1,4 @@
-"""Serves the forum of examples/forum on a rig, with the panel beside it."""
+"""Serves the forum of examples/forum on a Deployment, with the panel beside it."""
 import contextlib
 import logging
 import sys
@@ -23,10 +23,10 @@ DEADLINE_S = 0.3  # Short, since a cold page waits this long in each of its call
 
 
 class PanelBackend:
-    """The rig, for the panel's threads.
+    """Gives the panel's threads access to the Deployment.
 
-    One lasting thread does the work: the rig has one MySQL connection, and a daemon dies with the
-    thread that started it.
+    One long-lived thread does the work: the Deployment has one MySQL connection, and a daemon dies
+    with the thread that started it.
     """
 
     def __init__(self, rig, worker):
@@ -73,6 +73,6 @@ def serving(rig):
         try:
             yield f"http://{HOSTS[0]}:{server.port}/demo/"
         finally:
-            logging.disable()  # A poll that is under way now fails, which is no news.
+            logging.disable()  # A poll that is under way now fails, which is expected.
             server.shutdown()
             backend.set_running(False)

@@ -25,7 +25,7 @@ def redis_server():
 
 @pytest.fixture
 def bare(tmp_path, redis_server, mysql_server):
-    """Empty servers, and a config that points at them."""
+    """A Deployment with empty servers, and a config that points at them."""
     rig = Deployment(os.environ["LIKESYNC"], tmp_path, redis_server, mysql_server)
     try:
         yield rig
@@ -38,7 +38,7 @@ def bare(tmp_path, redis_server, mysql_server):
 
 @pytest.fixture
 def rig(bare):
-    """The default tables, with a hundred posts and comments. No daemon runs yet."""
+    """A Deployment with the default tables, and 100 posts and comments. No daemon runs yet."""
     bare.set_up()
     return bare
 

@@ -213,7 +213,7 @@ def test_a_count_that_awaits_an_import_follows_both_ways_of_writing(rig, way, fl
 def test_serialized_members_keep_their_relation_protected(bare):
     bare.set_up(SETS)
     bare.redis.sadd("like:entity:1:1", JDK + b"\x017", 5)
-    assert "stays in Redis: like:post" in bare.complaint("import", code=1)
+    assert "stays in Redis: like:post" in bare.stderr_of("import", code=1)
     bare.cli("warm")
     assert (bare.redis.scard("like:entity:1:1"), bare.redis.ttl("like:entity:1:1")) == (2, -1)
 

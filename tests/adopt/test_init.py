@@ -3,10 +3,10 @@ from harness.deployment import ROOT, event
 
 
 def test_before_init_commands_say_to_run_it(bare):
-    assert "likesync init" in bare.complaint("like", "post", 1, 1, code=3)
-    assert "likesync init" in bare.complaint("run", "--drain", code=2)
-    assert "likesync init" in bare.complaint("dead", "list", code=2)
-    assert "likesync init" in bare.complaint("like", "post", 1, 1, "--timeout", "9ms", code=1)
+    assert "likesync init" in bare.stderr_of("like", "post", 1, 1, code=3)
+    assert "likesync init" in bare.stderr_of("run", "--drain", code=2)
+    assert "likesync init" in bare.stderr_of("dead", "list", code=2)
+    assert "likesync init" in bare.stderr_of("like", "post", 1, 1, "--timeout", "9ms", code=1)
 
 
 def test_init_again_changes_nothing(rig):

@@ -10,7 +10,7 @@ from harness.nowcoder import COMMENT, OTHER_KEYS, POST, Forum
 
 @pytest.fixture
 def forum(bare):
-    """With a past that is only in Redis, and the line for likesync just deployed."""
+    """A forum whose old likes are only in Redis, and which has just begun to append events."""
     forum, rng = Forum(bare), random.Random(1)
     for _ in range(600):
         forum.click(rng)
@@ -54,7 +54,7 @@ def test_before_the_import_nothing_touches_the_keys(forum):
     with clicking(forum):
         assert "not imported" in rig.run("warm").stderr
         assert "left out" in rig.run("reconcile", "--fix", "--force").stderr
-        assert "import" in rig.complaint("forget", "post", 1, code=1)
+        assert "import" in rig.stderr_of("forget", "post", 1, code=1)
     rig.wait()
     forum.check_keys()
     assert "likesync import" in rig.cli("check")
@@ -94,7 +94,7 @@ def test_reconcile_fixes_drift_and_missing_keys_under_traffic(forum):
     with clicking(forum):
         assert rig.cli("reconcile") == ""
     follower = rig.redis.zrange("follower:3:1", 0, 0)[0]
-    rig.redis.zincrby("follower:3:1", 1, follower)  # the application's second look at its clock
+    rig.redis.zincrby("follower:3:1", 1, follower)  # the application reads its clock a second time
     rig.redis.zadd("follower:3:1", {4040: 1})
     rig.redis.incrby(f"like:user:{forum.author(POST, 1)}", 3)
     rig.redis.delete("like:entity:1:50")

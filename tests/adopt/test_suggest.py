@@ -41,7 +41,7 @@ def store(rig, *events):
     assert rig.status("dead") == 0
 
 
-def test_a_forum_gets_the_default_keys_and_its_decoys_are_left_out(bare):
+def test_a_forum_gets_the_default_keys_and_its_unrelated_tables_are_left_out(bare):
     config = adopt(
         bare,
         f"users (id {KEY}, password TEXT, following_count INT, followers_count INT)",
@@ -267,4 +267,4 @@ def test_with_nothing_found_it_points_to_plain_init(bare):
     done = bare.run("init", "--suggest", code=1)
     assert done.stdout == ""
     assert "plain `likesync init` creates the default tables" in done.stderr
-    assert "not both" in bare.complaint("init", "--suggest", "--print", code=2)
+    assert "not both" in bare.stderr_of("init", "--suggest", "--print", code=2)

@@ -15,7 +15,7 @@ def test_a_newer_format_is_refused(rig, server):
         rig.sql("INSERT INTO likesync_format VALUES (2)")
     rig.send([event("like", "post", 1, 1)])
     for command in ("init", "run", "status", "warm"):
-        assert "upgrade likesync" in rig.complaint(command, code=2)
+        assert "upgrade likesync" in rig.stderr_of(command, code=2)
     rig.assert_likes(set())
 
 

@@ -1,4 +1,4 @@
-"""The test rig, with what a benchmark needs besides."""
+"""The tests' Deployment, extended with bulk loading and measuring."""
 import contextlib
 import socket
 import subprocess
@@ -37,7 +37,7 @@ def percentile(values, share):
 
 class BenchDeployment(Deployment):
     def reset(self, settings=""):
-        """Empty servers but for the posts, with a daemon's first start behind them."""
+        """Empties both servers, loads the posts, and runs the daemon once to initialize Redis."""
         self.close()
         self.__init__(self.program, self.folder, self.redis_server, self.mysql_server)
         self.configure(settings + "backlog_limit = 100000000;")
@@ -63,7 +63,7 @@ class BenchDeployment(Deployment):
         )
 
     def wait_for_purge(self):
-        """So that no contender pays for purging what the last one left."""
+        """Waits for InnoDB's purge, so that the previous run does not slow down the next."""
         length = "SELECT count FROM information_schema.innodb_metrics"
         length += " WHERE name = 'trx_rseg_history_len'"
         until(lambda: self.value(length) < 50, seconds=300)

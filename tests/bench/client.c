@@ -140,7 +140,7 @@ static redisContext *connect_redis(const char *address)
 }
 
 /* Each client waits for its reply before it sends again. */
-static void run_crowd(operation *operate, const char *address, int size, long count)
+static void run_clients(operation *operate, const char *address, int size, long count)
 {
     struct client clients[CLIENTS_MAX];
     struct pollfd fds[CLIENTS_MAX];
@@ -212,15 +212,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         operation *operate;
-    } crowds[] = {{"like", like}, {"recipe", recipe}, {"page", page}, {"gets", gets_one_by_one}};
+    } modes[] = {{"like", like}, {"recipe", recipe}, {"page", page}, {"gets", gets_one_by_one}};
     require(argc >= 5, "see the top of client.c for its arguments");
     long first = strtol(argv[3], NULL, 10);
     long count = strtol(argv[4], NULL, 10);
     int pause_us = argc > 5 ? (int)strtol(argv[5], NULL, 10) : 0;
-    for (size_t i = 0; i < sizeof crowds / sizeof crowds[0]; i++) {
-        if (strcmp(argv[1], crowds[i].name) == 0) {
+    for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
+        if (strcmp(argv[1], modes[i].name) == 0) {
             require(first <= CLIENTS_MAX && first <= count, "too many clients");
-            run_crowd(crowds[i].operate, argv[2], (int)first, count);
+            run_clients(modes[i].operate, argv[2], (int)first, count);
             return 0;
         }
     }

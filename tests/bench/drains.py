@@ -1,4 +1,4 @@
-"""How fast a backlog gets into MySQL, beside the other ways to get there."""
+"""How fast a backlog gets into MySQL, compared with other ways to load the same rows."""
 import dataclasses
 import statistics
 
@@ -82,7 +82,7 @@ def compare_with_bulk(rig, workload, record):
 
 
 def disturbed_drain(rig, record):
-    """What others feel of a drain. Their own load is why its rate is not taken from this one."""
+    """How a drain delays other clients. They slow it down, so its rate is not recorded here."""
     rewind(rig, ZIPF)
     hottest = statistics.mode(post for _, post, _ in ZIPF.events)
     with (

@@ -3,7 +3,7 @@ import statistics
 
 from workloads import OTHERS, ZIPF
 
-# name: what it is, its unit, and the bound that it must keep (a positive one is a least value)
+# name: its label, its unit, and its bound (positive: at least, negative: at most)
 MEASURES = {
     f"drain/{ZIPF.name}": ("Drain rate, beside `LOAD DATA` and a recount", "×", 0.5),
     **{f"drain/{other.name}": (f"The same: {other.name}", "×", None) for other in OTHERS},
@@ -68,15 +68,13 @@ def plot(results, path):
     colours = {"LOAD DATA": "#999999", "likesync": "#0072b2", "a transaction each": "#d55e00"}
     panels = figure.subplots(1, len(results), sharex=True, sharey=True, squeeze=False)[0]
     for panel, (server, found) in zip(panels, results.items()):
-        for place, (contender, colour) in enumerate(colours.items()):
+        for place, (method, colour) in enumerate(colours.items()):
             rates = {
                 row + 0.28 * (place - 1): statistics.median(values) / 1000
                 for row, name in enumerate(workloads)
-                if (values := found.get(f"rate/{name}/{contender}"))
+                if (values := found.get(f"rate/{name}/{method}"))
             }
-            bars = panel.barh(
-                list(rates), list(rates.values()), 0.26, color=colour, label=contender
-            )
+            bars = panel.barh(list(rates), list(rates.values()), 0.26, color=colour, label=method)
             panel.bar_label(bars, [number(rate) for rate in rates.values()], padding=2, fontsize=8)
         panel.set(title=server, xlabel="thousand events per second")
         panel.set_yticks(range(len(workloads)), workloads)

@@ -50,8 +50,10 @@ def check_for_leaks(samples):
     half = len(samples) // 2
     for name, values, slack in zip(("Resident MB", "Open files"), zip(*samples), (8, 3)):
         early, late = max(values[:half]), max(values[half:])
-        print(f"{name} of the daemon that was never killed, by half: {early:.0f}, {late:.0f}")
-        assert len(samples) < FAULTS_TO_SHOW_A_LEAK or late <= early + slack, "that is not flat"
+        print(f"{name} of the daemon that was never killed, in each half: {early:.0f}, {late:.0f}")
+        assert (
+            len(samples) < FAULTS_TO_SHOW_A_LEAK or late <= early + slack
+        ), "that looks like a leak"
 
 
 def run(testbed, options):

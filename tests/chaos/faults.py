@@ -1,4 +1,4 @@
-"""What can go wrong.
+"""The faults that the chaos run injects.
 
 Each fault takes the testbed, a random generator, and `send`, which sends a round of traffic and
 returns its pairs. One that drops writes returns the pairs that those were for.
@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import redis
 from harness.deployment import STREAM
-from harness.servers import until
+from harness.servers import frozen, until
 
 
 def send_and_wait(seconds, send):
@@ -19,17 +19,8 @@ def send_and_wait(seconds, send):
     time.sleep(max(deadline - time.monotonic(), 0))
 
 
-@contextlib.contextmanager
-def frozen(daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-
-
 def kill_leader(testbed, rng, send):
-    with frozen(testbed.survivor):
+    with frozen(testbed.survivor.process):
         until(testbed.victim.leads)
         send()
         time.sleep(rng.uniform(0, 0.1))
@@ -37,7 +28,8 @@ def kill_leader(testbed, rng, send):
 
 
 def freeze_leader(testbed, rng, send):
-    with frozen(testbed.survivor if testbed.survivor.leads() else testbed.victim):
+    leader = testbed.survivor if testbed.survivor.leads() else testbed.victim
+    with frozen(leader.process):
         send_and_wait(rng.uniform(0.3, 1), send)
 
 

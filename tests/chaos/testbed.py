@@ -1,4 +1,4 @@
-"""Two daemons, on addresses that can be cut and moved."""
+"""Two daemons that reach MySQL through a proxy, and Redis through a link that a failover moves."""
 import contextlib
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class Daemon:
 
 
 class Testbed(contextlib.ExitStack):
-    """The survivor is never killed, so that a leak in it would show."""
+    """Faults kill only the daemon `victim`. `survivor` runs throughout, so that a leak shows."""
 
     def set_up(self, program, folder, targets):
         mysql_server, redis_server = self.enter_context(MysqlServer()), TcpRedisServer()

@@ -11,16 +11,16 @@ ROWS = {
     "user": "SELECT entity_id, user_id FROM follow WHERE entity_id",
 }
 VIRAL = 1
-EVENTS_A_TARGET, TARGETS_AT_ONCE, USERS_AT_ONCE = 500, 20, 60
+EVENTS_PER_TARGET, TARGETS_AT_ONCE, USERS_AT_ONCE = 500, 20, 60
 
 
 def targets_for(events):
-    return events // EVENTS_A_TARGET + TARGETS_AT_ONCE + 2
+    return events // EVENTS_PER_TARGET + TARGETS_AT_ONCE + 2
 
 
 class Traffic:
     """A pair is (type, target, user). The traffic moves on to new targets and users, so that no
-    later write covers up a fault."""
+    later write hides a fault."""
 
     def __init__(self, rig, random):
         self.rig, self.random = rig, random
@@ -42,22 +42,22 @@ class Traffic:
             change(self.followed[user], target)
 
     def pick(self):
-        rng, first = self.random, self.events // EVENTS_A_TARGET + VIRAL + 1
+        rng, first = self.random, self.events // EVENTS_PER_TARGET + VIRAL + 1
         kind = rng.choice(list(VERBS))
         if rng.random() < 0.03:
             return kind, VIRAL, 10**6 + rng.randrange(3000)
         return kind, first + rng.randrange(TARGETS_AT_ONCE), first + rng.randrange(USERS_AT_ONCE)
 
-    def next_moves(self):
-        """One or two moves, each as: what it is, its pair, and its command."""
+    def next_actions(self):
+        """A write, and sometimes a read after it. Each is (action, pair, Redis command)."""
         rng, pair = self.random, self.pick()
         kind, target, user = pair
-        move = rng.choices(["add", "remove", "toggle"], [12, 7, kind != "user"])[0]
-        if move == "toggle":
-            yield move, pair, function("toggle", *pair)
+        action = rng.choices(["add", "remove", "toggle"], [12, 7, kind != "user"])[0]
+        if action == "toggle":
+            yield action, pair, function("toggle", *pair)
         else:
-            op = "un" * (move == "remove") + VERBS[kind]
-            yield move, pair, rng.choice([event, function])(op, *pair)
+            op = "un" * (action == "remove") + VERBS[kind]
+            yield action, pair, rng.choice([event, function])(op, *pair)
         if rng.random() < 0.1:
             kind, target, user = pair = rng.choice([pair, self.pick()])
             yield "read", pair, function(VERBS[kind] + "s", kind, user, target)
@@ -67,12 +67,12 @@ class Traffic:
             assert state == self.is_active(pair), f"an older answer for {pair}"
             self.answers += 1
 
-    def handle_reply(self, move, pair, command, reply):
-        if move == "read":
+    def handle_reply(self, action, pair, command, reply):
+        if action == "read":
             return self.check_answer(pair, reply[0][0])
-        if move == "toggle":
+        if action == "toggle":
             self.check_answer(pair, 1 - reply[0])
-        self.record(pair, reply[0] if move == "toggle" else move == "add")
+        self.record(pair, reply[0] if action == "toggle" else action == "add")
         (self.plain.add if command[0] == "XADD" else self.plain.discard)(pair)
         if self.maybe_lost:
             self.maybe_lost.discard(pair)
@@ -80,18 +80,18 @@ class Traffic:
 
     def send(self, count):
         """Sends that many writes, with reads among them. Returns the pairs that were written."""
-        moves = [move for _ in range(count) for move in self.next_moves()]
+        actions = [action for _ in range(count) for action in self.next_actions()]
         with self.rig.redis.pipeline(transaction=False) as pipeline:
-            for _, _, command in moves:
+            for _, _, command in actions:
                 pipeline.execute_command(*command)
             replies = pipeline.execute(raise_on_error=False)
         written = set()
-        for (move, pair, command), reply in zip(moves, replies):
+        for (action, pair, command), reply in zip(actions, replies):
             if isinstance(reply, redis.ResponseError):
                 assert "COLD" in str(reply) or "maxmemory" in str(reply), reply
                 continue
-            self.handle_reply(move, pair, command, reply)
-            if move != "read":
+            self.handle_reply(action, pair, command, reply)
+            if action != "read":
                 written.add(pair)
         return written
 
@@ -101,7 +101,7 @@ class Traffic:
         entries = [fields for _, fields in self.rig.redis.xrange(STREAM, f"({position}")]
         return [(entry["type"], int(entry["id"]), int(entry["user"])) for entry in entries]
 
-    # For after `wait`
+    # The checks, which are valid after `likesync wait`
 
     def stored(self, kind, condition):
         users = collections.defaultdict(set)
@@ -110,7 +110,7 @@ class Traffic:
         return users
 
     def accept_loss(self):
-        """MySQL decides the maybe_lost pairs. Returns how many lack their last write."""
+        """Takes MySQL's state for the maybe_lost pairs. Returns how many lost their last write."""
         targets = ",".join(map(str, {VIRAL} | {target for _, target, _ in self.maybe_lost}))
         stored = {kind: self.stored(kind, f"IN ({targets})") for kind in VERBS}
         lost = [p for p in self.maybe_lost if self.is_active(p) != (p[2] in stored[p[0]][p[1]])]

@@ -131,7 +131,7 @@ def test_a_string_that_is_not_utf8_is_named_with_its_line(rig):
     rig.sql("ALTER USER app@localhost IDENTIFIED BY 'sécret'")
     text = rig.config.read_text().replace("secret", "sécret")
     rig.config.write_bytes(("# café\n" + text).encode("cp1252"))
-    assert "likesync.conf:3: password is not UTF-8" in rig.complaint("check", code=2)
+    assert "likesync.conf:3: password is not UTF-8" in rig.stderr_of("check", code=2)
     rig.config.write_bytes("# café\n".encode("cp1252") + text.encode())
     rig.cli("check")
 
@@ -178,7 +178,7 @@ def test_other_kinds_of_redis(rig, options, code, text):
     with RedisServer(*options) as other:
         rig.config.write_text(rig.config.read_text().replace(rig.redis_server.socket, other.socket))
         assert text in rig.run("check", code=code).stdout
-        assert text in rig.complaint("run", "--drain", code=2 * code)
+        assert text in rig.stderr_of("run", "--drain", code=2 * code)
 
 
 def test_a_wrong_stream_name_is_named_by_check_and_by_the_log(bare):
@@ -191,4 +191,4 @@ def test_a_wrong_stream_name_is_named_by_check_and_by_the_log(bare):
 def test_a_read_only_mysql_is_a_problem_and_no_command_waits_for_it(rig):
     with rig.mysql_global("read_only", 1):
         assert "read-only" in problems(rig)
-        assert "read-only" in rig.complaint("warm", code=3)
+        assert "read-only" in rig.stderr_of("warm", code=3)

@@ -37,7 +37,7 @@ def test_every_command_has_help_and_is_in_the_manual(bare):
     ],
 )
 def test_bad_usage_exits_2_and_says_why(rig, args, message):
-    assert message in rig.complaint(*args, code=2)
+    assert message in rig.stderr_of(*args, code=2)
 
 
 def test_the_environment_can_name_the_config(rig):
@@ -53,7 +53,7 @@ def test_a_config_that_does_not_match_the_tables_names_its_line(rig):
         " (it has: post_id, user_id, created_at)"
     )
     for command in ("init", "run", "warm"):
-        assert expected in rig.complaint(command, code=2)
+        assert expected in rig.stderr_of(command, code=2)
 
 
 def test_verbs_answer_from_a_cold_cache(rig):
@@ -82,13 +82,13 @@ def test_the_general_verbs_take_the_relations_verb_first(rig):
     at_ms = int(rig.redis.zscore("follower:3:9", 34))
     assert rig.json("users", "follow", "user", 34, 9, 0, '"5"') == [1, [["34", at_ms, 0]]]
     assert rig.json("targets", "follow", "user", 34, 34, 0, 5) == [1, [["9", at_ms, 1]]]
-    assert "INVALID offset" in rig.complaint("followers", "user", "", 9, "x", 5, code=2)
-    assert "INVALID limit" in rig.complaint("followers", "user", "", 9, 0, 501, code=2)
+    assert "INVALID offset" in rig.stderr_of("followers", "user", "", 9, "x", 5, code=2)
+    assert "INVALID limit" in rig.stderr_of("followers", "user", "", 9, 0, 501, code=2)
 
 
 def test_with_no_daemon_a_write_lands_and_a_read_gives_up(rig):
     assert rig.cli("like", "post", 1, 1) == "state=1 count=unknown changed=unknown\n"
-    assert "daemon is stopped" in rig.complaint("received", 1, "--timeout", "50ms", code=1)
+    assert "daemon is stopped" in rig.stderr_of("received", 1, "--timeout", "50ms", code=1)
     assert rig.status("backlog") == 1
 
 
@@ -120,4 +120,4 @@ def test_tcp_a_database_number_and_passwords(bare):
         assert mysql.cursor().execute("SELECT * FROM forum.follow") == 1
         assert cache.xlen(STREAM) == 1
         bare.config.write_text(bare.config.read_text().replace("pâss", "pass", 1))
-        assert "refuses the user or password" in bare.complaint("wait", code=3)
+        assert "refuses the user or password" in bare.stderr_of("wait", code=3)

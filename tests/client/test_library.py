@@ -95,7 +95,7 @@ def test_a_refused_repeat_does_not_claim_that_nothing_was_written(bare, client, 
     assert bare.redis.xlen(STREAM) == 1
 
 
-def test_an_outage_fails_at_once_and_leaves_no_doubt_after_it(warm, library):
+def test_an_outage_fails_at_once_and_leaves_no_unknown_outcome_after_it(warm, library):
     path = warm.redis_server.socket.encode()
     with Client(library, library.likesync_open(path, 0, 0, None)) as client:
         client.set_deadline(30000)
@@ -111,7 +111,7 @@ def test_an_outage_fails_at_once_and_leaves_no_doubt_after_it(warm, library):
         assert client.write("like", "post", 65, 34)[:2] == (OK, 1)
 
 
-def test_a_dial_logs_in_and_is_called_again_on_a_replica(rig, library):
+def test_a_connect_callback_logs_in_and_is_called_again_on_a_replica(rig, library):
     rig.redis.execute_command("ACL", "SETUSER", "app", "on", ">secret", "~*", "&*", "+@all")
     with RedisServer() as demoted:
         code = rig.redis.execute_command("FUNCTION", "LIST", "WITHCODE")[0][-1]

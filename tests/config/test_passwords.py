@@ -24,13 +24,13 @@ def test_a_password_file_may_be_as_editors_save_it(rig, saved):
 def test_a_bad_password_file_is_named_but_not_shown(rig, saved, cause):
     (rig.folder / "password").write_bytes(saved)
     give_passwords(rig, f'password_file = "{rig.folder}/password";')
-    complaint = rig.complaint("status", code=2)
-    assert cause in complaint and "secret" not in complaint
+    message = rig.stderr_of("status", code=2)
+    assert cause in message and "secret" not in message
 
 
 def test_a_password_from_the_environment_shows_nowhere(rig):
     give_passwords(rig, 'password_env = "WORD";')
-    assert "no variable" in rig.complaint("status", code=2)
+    assert "no variable" in rig.stderr_of("status", code=2)
     rig.environment["WORD"] = "secret"
     shown = Path(f"/proc/{rig.start().pid}/cmdline").read_text()
     for word, code in (("secret", 0), ("wrong secret", 3)):
@@ -48,4 +48,4 @@ def test_a_password_from_the_environment_shows_nowhere(rig):
 )
 def test_a_config_error_does_not_quote_the_password(rig, typed):
     give_passwords(rig, typed)
-    assert "secret" not in rig.complaint("status", code=2)
+    assert "secret" not in rig.stderr_of("status", code=2)

@@ -31,7 +31,7 @@ def test_a_count_of_500_expires_and_a_like_makes_it_501(bare, layout):
     assert bare.call("likes", "post", 1, 7) == [[1, 501]]
 
 
-def test_a_crowd_that_asks_for_one_key_causes_one_query(bare, layout):
+def test_many_reads_of_one_key_cause_one_query(bare, layout):
     bare.set_up(layout)
     bare.store_likes(77, [1, 2])
     bare.start()
@@ -45,7 +45,7 @@ def test_a_crowd_that_asks_for_one_key_causes_one_query(bare, layout):
         assert count("77") == 1
 
 
-def test_an_empty_set_and_a_no_are_cached_too(rig):
+def test_an_empty_set_and_an_absent_like_are_cached_too(rig):
     rig.start()
     rig.call("follows", "user", 1, 404)
     rig.call("likes", "post", 1, 404)
@@ -95,7 +95,7 @@ def test_a_load_begins_again_if_its_staged_copy_is_lost(bare):
     assert bare.call("likes", "post", "", 5) == [[0, 3500]]
 
 
-def test_a_set_that_an_application_began_again_is_not_taken_for_whole(bare):
+def test_a_set_that_an_application_began_again_is_not_taken_as_complete(bare):
     bare.set_up(SETS)
     bare.store_likes(5, [1])
     bare.start()

@@ -1,4 +1,4 @@
-"""The short cuts that make a backlog quick, each where it could go wrong."""
+"""The optimizations for a large backlog, each tested where it could go wrong."""
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -45,7 +45,7 @@ def test_many_pairs_with_the_largest_ids_are_found_exactly(rig):
 
 
 @pytest.mark.parametrize("step", ["before-commit", "after-commit", "after-authors", "mid-settle"])
-def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, step):
+def test_a_crash_while_batches_overlap_leaves_every_count_exact(bare, layout, step):
     bare.set_up(layout + "batch_size = 300;")
     rng, pairs, authors = random.Random(step), set(), {author_of(post) for post in range(10)}
     bare.start()
@@ -54,7 +54,7 @@ def test_a_crash_while_batches_overlap_leaves_every_figure_exact(bare, layout, s
     bare.send(traffic(rng, 6000, pairs))
     point = bare.break_at("before-transaction")
     bare.start()
-    for _ in range(3):  # From the second batch on, a relay is at work.
+    for _ in range(3):  # From the second batch on, the pipeline thread runs too.
         point.wait()
         point.advance()
     point.wait()

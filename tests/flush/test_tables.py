@@ -123,7 +123,7 @@ def test_a_full_counter_costs_no_like(bare, batch_size):
 def test_a_table_that_would_get_wrong_data_is_refused(bare, shape, message):
     with pytest.raises(AssertionError, match="exited with 2"):
         shape.set_up(bare)
-    assert message in bare.complaint("run", code=2)
+    assert message in bare.stderr_of("run", code=2)
 
 
 @pytest.mark.parametrize(

@@ -79,12 +79,12 @@ class Browser:
     def complete(self):
         """A busy machine can miss the forum's deadline. A user would then try again."""
 
-        def is_whole():
+        def is_complete():
             if not self.texts("#incomplete"):
                 return True
             self.load(lambda: self.driver.execute_script("location.reload()"))
 
-        until(is_whole)
+        until(is_complete)
 
     def open(self, path, whole=True):
         self.load(lambda: self.driver.execute_script("location = arguments[0]", path))

@@ -134,7 +134,7 @@ class Deployment:
 
     @contextlib.contextmanager
     def background(self, *args):
-        """The block ends once the command has."""
+        """Runs a command during the block, and waits for it to exit at the end."""
         command = [self.program, *map(str, args), "-c", self.config]
         process = spawn(command, self.log, env=self.environment)
         try:
@@ -146,7 +146,7 @@ class Deployment:
     def cli(self, *args):
         return self.run(*args).stdout
 
-    def complaint(self, *args, code):
+    def stderr_of(self, *args, code):
         return self.run(*args, code=code).stderr
 
     def json(self, *args):
@@ -187,7 +187,7 @@ class Deployment:
         self.end_lease()
 
     def end_lease(self):
-        """Spares the next daemon the seconds that a dead one's lease lasts."""
+        """Deletes a dead daemon's lease, so that the next daemon need not wait for it to expire."""
         with contextlib.suppress(redis.ConnectionError):
             self.redis.delete(f"{STREAM}:lease")
 
@@ -268,7 +268,7 @@ class Deployment:
             subprocess.run([*self.mysql_server.client("mysql"), database], stdin=file, check=True)
 
     def store_likes(self, post, users):
-        """As if they had been there before likesync."""
+        """Writes likes straight to MySQL, as if they had been there before likesync."""
         self.insert("post_like (post_id, user_id)", [(post, user) for user in users])
         self.sql("UPDATE post SET like_count = like_count + %s WHERE id = %s", (len(users), post))
 

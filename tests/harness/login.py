@@ -15,7 +15,7 @@ USERS = """CREATE TABLE user (
     header_url VARCHAR(200)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8"""
 
-# With the ON UPDATE that older servers add to such a column unasked.
+# Older servers add this ON UPDATE to the first TIMESTAMP column by default.
 TICKETS = """CREATE TABLE login_ticket (
     id INT NOT NULL AUTO_INCREMENT PRIMARY KEY, user_id INT NOT NULL, ticket VARCHAR(45) NOT NULL,
     status INT DEFAULT '0',
@@ -43,7 +43,7 @@ def issue(rig, user=7, lifetime=HOUR):
 
 
 def store_ticket(rig, ticket, user=7, status=0):
-    """As if it had been there before likesync. Returns what a lookup answers while it is valid."""
+    """Writes a ticket straight to MySQL. Returns what a lookup answers while it is valid."""
     rig.sql(
         "INSERT INTO login_ticket (user_id, ticket, status, expired)"
         " VALUES (%s, %s, %s, FROM_UNIXTIME(2100000000))",

@@ -1,4 +1,4 @@
-"""A small model of likes and follows as plain dictionaries, and random traffic that keeps it so."""
+"""A model of likes and follows as plain dictionaries, and random traffic that updates it."""
 import contextlib
 
 import redis
@@ -12,7 +12,7 @@ STEPS += ["before-fill"]
 
 
 class Model:
-    """`since` has, for each verb, the pairs that hold and their times. Ids are strings."""
+    """`since` has, for each verb, the active pairs and their times. Ids are strings."""
 
     def __init__(self, rig, random, shape=Shape()):
         self.rig, self.random, self.shape = rig, random, shape
@@ -35,7 +35,7 @@ class Model:
         verb = verb or self.random.choice(["like", "like", "follow"])
         return verb, (self.random.choice(self.targets[verb]), self.random.choice(self.users[verb]))
 
-    # The moves
+    # The random actions
 
     def write(self):
         (verb, pair), adds = self.pick(), self.random.random() < 0.6
@@ -83,8 +83,8 @@ class Model:
         with cold_is_fine():
             self.rig.once("received", self.random.choice(self.authors))
 
-    def make_moves(self, moves):
-        for _ in range(moves):
+    def act(self, count):
+        for _ in range(count):
             self.random.choice(5 * [self.write] + [self.toggle] + 2 * [self.expire, self.read])()
 
     def request_cold_key(self):
@@ -106,18 +106,18 @@ class Model:
         return point
 
     def run_rounds(self, rounds, settings):
-        """Each round holds the daemon at a step, mostly kills it there, and checks everything."""
+        """Each round stops the daemon at a step, usually kills it there, and checks everything."""
         rig, rng = self.rig, self.random
         rig.configure(settings + 'flush_interval = "5ms";')
         rig.start()
         for _ in range(rounds):
-            self.make_moves(rng.randrange(10))
+            self.act(rng.randrange(10))
             point = self.run_to_breakpoint(rng.choice(STEPS))
-            self.make_moves(rng.randrange(10))
+            self.act(rng.randrange(10))
             if rng.random() < 0.7:
                 rig.kill()
                 point.release()
-                self.make_moves(rng.randrange(5))
+                self.act(rng.randrange(5))
                 size, keep = rng.choice([3, 40, 20000]), rng.choice(["never", "1d", "1d"])
                 rig.configure(
                     f'{settings} flush_interval = "5ms"; batch_size = {size};'
@@ -126,10 +126,10 @@ class Model:
                 rig.start()
             else:
                 point.release()
-            self.make_moves(rng.randrange(4))
+            self.act(rng.randrange(4))
             self.check()
 
-    # The checks, for after `wait`
+    # The checks, which are valid after `likesync wait`
 
     def read_pairs(self, query):
         return {(str(target), str(user)): int(at) for target, user, at in self.rig.sql(query)}

@@ -13,7 +13,7 @@ def fetch(port, path):
 
 
 def scrape(port):
-    """The figures, by their names without `likesync_`."""
+    """The metrics, by their names without `likesync_`."""
     lines = [line.split() for line in fetch(port, "/metrics")[1].splitlines() if line[0] != "#"]
     return {name.removeprefix("likesync_"): float(value) for name, value in lines}
 

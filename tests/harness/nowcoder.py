@@ -12,7 +12,7 @@ class Forum:
     def __init__(self, rig, posts=50, users=100):
         self.rig, self.posts, self.users = rig, posts, users
         self.redis = rig.redis = rig.redis_server.connect(db=11)
-        self.appends = False  # whether the line for likesync is deployed
+        self.appends = False  # whether the forum also appends events for likesync
         self.likes, self.follows = {}, {}  # the members of each set, and each follow's time
         rig.sql(
             "CREATE TABLE discuss_post (id INT PRIMARY KEY, user_id VARCHAR(45), KEY (user_id))"

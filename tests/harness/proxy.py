@@ -1,4 +1,4 @@
-"""Stands before a server, so that a test can cut the line, lose a reply or move the address."""
+"""A proxy with which a test can drop connections, lose a reply or switch to another server."""
 import contextlib
 import select
 import socket
@@ -23,18 +23,18 @@ class Proxy:
         return self
 
     def __exit__(self, *_):
-        hang_up(self.listener)
+        shut_down(self.listener)
         self.listener.close()
         self.cut()
 
     def cut(self):
         for client in self.clients.copy():
-            hang_up(client)
+            shut_down(client)
 
     def lose(self, word, *faults):
-        """The server runs the next requests with this word. Then comes a "close" or "silence" for
-        each, in place of its reply. `faults` has those that are still to come. The word
-        "COMMIT" counts only on a connection that has inserted rows."""
+        """Loses the replies to the next requests that contain `word`, one for each fault. The
+        server still runs them. "close" closes the connection instead of replying, and "silence"
+        sends nothing. "COMMIT" matches only on a connection that has inserted rows."""
         self.word, self.faults = word.encode(), list(faults)
 
     def accept(self):
@@ -47,10 +47,10 @@ class Proxy:
         self.clients.add(client)
         with client, socket.socket(socket.AF_UNIX) as server, contextlib.suppress(OSError):
             server.connect(self.target)
-            self.relay(client, server)
+            self.forward(client, server)
         self.clients.discard(client)
 
-    def relay(self, client, server):
+    def forward(self, client, server):
         fault, has_inserted = None, False
         while True:
             source = select.select([client, server], [], [])[0][0]
@@ -66,6 +66,6 @@ class Proxy:
                 client.sendall(data)
 
 
-def hang_up(connection):
+def shut_down(connection):
     with contextlib.suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)

@@ -42,6 +42,15 @@ def until(probe, expected=True, seconds=30):
     assert found == expected, f"after {seconds} s: {found!r:.300}, not {expected!r:.300}"
 
 
+@contextlib.contextmanager
+def frozen(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -96,13 +105,8 @@ class Server:
         finally:
             self.start()
 
-    @contextlib.contextmanager
     def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
+        return frozen(self.process)
 
 
 class RedisServer(Server):

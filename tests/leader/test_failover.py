@@ -87,7 +87,7 @@ def test_a_standby_takes_over_from_the_middle_of_a_transaction(rig, how):
 def test_the_daemon_follows_sentinel(rig, replica, old_one):
     with Sentinel(rig.redis_server) as sentinel:
         use_sentinel(rig, sentinel, "other")
-        assert "knows no master" in rig.complaint("wait", code=3)
+        assert "knows no master" in rig.stderr_of("wait", code=3)
         use_sentinel(rig, sentinel)
         rig.start()
         pairs = set()

@@ -55,7 +55,7 @@ def test_events_that_a_snapshot_brings_back_do_not_undo_later_ones(rig):
 def test_a_daemon_with_the_wrong_redis_gives_up(rig):
     rig.start()
     rig.configure(redis="db = 1;")
-    assert "another Redis" in rig.complaint("run", code=2)
+    assert "another Redis" in rig.stderr_of("run", code=2)
     rig.configure()
     rig.send([event("like", "post", 1, 1)])
     rig.wait()
@@ -109,6 +109,6 @@ def test_the_daemon_stops_storing_when_mysql_is_restored(rig):
     rig.sql("UPDATE likesync_checkpoint SET position = %s", [position])
     rig.reach("restored")
     rig.once("like", "post", 1, 3)
-    assert "restored" in rig.complaint("wait", "--timeout", "200ms", code=1)
-    assert "restored" in rig.complaint("run", "--drain", code=1)
+    assert "restored" in rig.stderr_of("wait", "--timeout", "200ms", code=1)
+    assert "restored" in rig.stderr_of("run", "--drain", code=1)
     rig.assert_likes({(1, 1), (1, 2)})

@@ -43,7 +43,7 @@ def test_the_verbs_for_rows(forum):
     assert forum.cli("invalidate", "user", 1) == ""
     assert forum.json("rows", "user", 1)[0][3] == "a\0b"
     forum.stop()
-    assert "daemon is stopped" in forum.complaint("rows", "user", 1, 4, "--timeout", "9ms", code=1)
+    assert "daemon is stopped" in forum.stderr_of("rows", "user", 1, 4, "--timeout", "9ms", code=1)
 
 
 def test_the_verbs_for_tickets(forum):
@@ -83,13 +83,13 @@ def test_no_message_quotes_a_ticket(forum):
         ["lookup", TICKET, TICKET],
         [TICKET],
     ):
-        assert TICKET not in forum.complaint("ticket", *args, code=2)
+        assert TICKET not in forum.stderr_of("ticket", *args, code=2)
     forum.stop()
     forum.redis.execute_command("FUNCTION", "FLUSH")
     code = "redis.register_function('likesync_ticket_lookup', function(_, args)"
     code += ' return redis.error_reply("ERR no access to the \'" .. args[1] .. "\' key") end)'
     forum.redis.execute_command("FUNCTION", "LOAD", "#!lua name=other\n" + code)
-    assert forum.complaint("ticket", "lookup", TICKET, code=3).endswith("no access to the\n")
+    assert forum.stderr_of("ticket", "lookup", TICKET, code=3).endswith("no access to the\n")
 
 
 def test_the_verbs_for_captchas(forum):
@@ -97,12 +97,12 @@ def test_the_verbs_for_captchas(forum):
         assert forum.cli("captcha", "store", "owner", "x7Kp") == ""
         checked = forum.run("captcha", "check", "owner", answer, "--json", code=code)
         assert json.loads(checked.stdout) == 1 - code
-        assert "tried before" in forum.complaint("captcha", "check", "owner", "x7Kp", code=1)
+        assert "tried before" in forum.stderr_of("captcha", "check", "owner", "x7Kp", code=1)
 
 
 def test_a_cache_that_is_not_configured_is_bad_usage(rig):
     for args in (["rows", "user", 1], ["ticket", "lookup", TICKET], ["captcha", "store", 1, 2]):
-        assert "INVALID" in rig.complaint(*args, code=2)
+        assert "INVALID" in rig.stderr_of(*args, code=2)
 
 
 def test_the_library_repeats_an_issue_and_never_a_captcha_check(forum, prefix, proxy):

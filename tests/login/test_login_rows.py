@@ -152,7 +152,7 @@ def test_rows_are_read_again_after_whatever_may_have_hidden_an_invalidation(rig)
     assert rows(rig, 1)[0][2:] == ["password", "hash-of-password"]
 
 
-def test_so_are_the_rows_that_were_missing(bare):
+def test_rows_that_were_missing_are_read_again_too(bare):
     rig = login.set_up(bare, login.ROWS.replace("];", ']; no_ttl = "1h";'))
     rig.start()
     assert rows(rig, 20) == [[]]

@@ -249,7 +249,7 @@ def test_no_ticket_shows_in_logs_dead_letters_reports_or_metrics(bare):
     rig.sql("DELETE FROM rule")
     rig.wait()
 
-    # A refused issue is taken back. A refused logout holds all the same, and can be made again.
+    # A refused issue is taken back. A refused logout still applies, and can be repeated.
     assert stored_tickets(rig) == [("SECRET2", 2, 0), ("SECRET3", 3, 0), ("SECRET4", 4, 0)]
     drop_cached(rig)
     assert lookups(rig, "SECRET1", "SECRET2") == [[], []]
@@ -267,12 +267,12 @@ def test_no_ticket_shows_in_logs_dead_letters_reports_or_metrics(bare):
     shown += [done.stdout + done.stderr for done in (retry, *reports)]
     assert [text for text in shown if "SECRET" in text] == []
 
-    # Nor does a dead issue come to life when the retained events are stored again.
+    # A refused issue also stays invalid when the retained events are stored again.
     rig.cli("resume")
     assert from_mysql(rig, "SECRET1") == [[]]
 
 
-def test_guesses_and_made_up_logouts_take_limited_room(rig):
+def test_guessed_tickets_and_made_up_logouts_take_limited_room(rig):
     def outcomes(name, count):
         with rig.redis.pipeline(transaction=False) as pipeline:
             for _ in range(count):

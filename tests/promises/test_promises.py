@@ -139,7 +139,7 @@ def test_4_a_settle_does_not_undo_a_newer_write(bare, layout):
     next_batch.release()
 
 
-def test_5_a_guess_is_off_by_one_until_its_flush_and_never_negative(rig):
+def test_5_a_count_with_an_uncached_pair_is_off_by_one_until_its_flush_and_never_negative(rig):
     rig.store_likes(1, [1])
     rig.start()
     rig.call("likes", "post", "", 1, 2)

@@ -11,7 +11,7 @@ from harness.shapes import SHAPES, Shape
 ROWS = "SELECT * FROM post_like ORDER BY 1, 2"
 
 
-def test_rows_deleted_by_hand_come_back_but_no_withdrawn_like(bare, layout):
+def test_rows_deleted_by_hand_come_back_but_no_like_that_was_undone(bare, layout):
     bare.set_up(layout)
     bare.store_likes(50, range(100))
     bare.start()
@@ -112,7 +112,7 @@ def test_a_bad_dump_is_refused_and_nothing_changes(rig, spoil, message):
     dump = rig.dump()
     dump.write_text(spoil(dump.read_text()))
     rig.sql("DELETE FROM post_like")
-    assert message in rig.complaint("replay", dump, code=2)
+    assert message in rig.stderr_of("replay", dump, code=2)
     assert rig.sql(ROWS) == []
 
 
@@ -122,7 +122,7 @@ def test_a_dump_of_several_databases_needs_to_be_told_which_and_is_never_execute
         "DROP DATABASE forum; USE a; INSERT INTO post_like VALUES (1, 1, '0000-00-00 00:00:00');"
         "USE b; INSERT INTO post_like (user_id, post_id) VALUES (2, 2), (NULL, 2), (2, 4040);"
     )
-    assert "--database" in rig.complaint("replay", dump, code=2)
+    assert "--database" in rig.stderr_of("replay", dump, code=2)
     found = rig.json("replay", dump, "--database", "b")
     assert (found["added"], found["skipped"], found["unusable"]) == (1, 2, 2)
     rig.cli("replay", dump, "--database", "a")
@@ -138,7 +138,7 @@ def test_a_gap_is_refused_until_it_is_accepted(bare, tables):
     bare.send(event("unlike", "post", 2, user) for user in range(500))
     until(lambda: bare.redis.xlen(STREAM) <= 100)
     bare.sql("DELETE FROM post_like")
-    assert "--accept-gap" in bare.complaint("replay", dump, code=1)
+    assert "--accept-gap" in bare.stderr_of("replay", dump, code=1)
     assert bare.sql(ROWS) == []
     assert json.loads(bare.cli("replay", dump, "--accept-gap", "--json"))["gap"]
     bare.assert_likes({(1, 1)})
@@ -203,7 +203,7 @@ def test_a_dry_run_sees_a_flush_of_redis_as_the_real_run_does(rig, tables, later
     rig.drain()
     rig.redis.flushall()
     for flags in (["--dry-run"], []):
-        assert ("gap" in rig.complaint("replay", dump, *flags, code=int(gap))) == gap
+        assert ("gap" in rig.stderr_of("replay", dump, *flags, code=int(gap))) == gap
 
 
 @pytest.mark.parametrize("column", ["DATETIME(3)", "TIMESTAMP NULL DEFAULT NOW()", "INT"])

@@ -17,16 +17,16 @@ def pairs():
 
 
 @pytest.fixture
-def flow(bare, pairs):
+def send_traffic(bare, pairs):
     """Sends some traffic, and waits for it unless told not to."""
     rng = random.Random(1)
 
-    def flow(count=1500, wait=True):
+    def send_traffic(count=1500, wait=True):
         bare.send(traffic(rng, count, pairs, posts=20, users=50))
         if wait:
             bare.wait()
 
-    return flow
+    return send_traffic
 
 
 @pytest.fixture(params=["resume", "replay"])
@@ -56,7 +56,7 @@ def roll_redis_back(rig):
         pass
 
 
-def assert_whole(rig, pairs):
+def assert_consistent(rig, pairs):
     rig.wait()
     rig.assert_likes(pairs)
     assert rig.cli("reconcile") == ""
@@ -65,38 +65,38 @@ def assert_whole(rig, pairs):
 
 @pytest.mark.parametrize("paused", [True, False])
 def test_every_like_since_the_dump_comes_back_while_users_keep_liking(
-    bare, layout, flow, pairs, paused
+    bare, layout, send_traffic, pairs, paused
 ):
     bare.set_up(layout)
     bare.start()
-    flow()
+    send_traffic()
     dump = bare.dump()
-    flow()
+    send_traffic()
     bare.send([event("like", "post", 99, 1, "at", 1700000000123), event("like", "song", 1, 1)])
     pairs.add((99, 1))
     bare.wait()
-    with meanwhile(lambda: flow(5, wait=False)):
+    with meanwhile(lambda: send_traffic(5, wait=False)):
         if paused:
             bare.cli("pause")
         bare.load(dump)
         until(lambda: bare.status("state"), "paused" if paused else "restored")
         bare.logs("run `likesync resume`")
-        assert "resume" in bare.complaint("run", "--drain", code=1)
+        assert "resume" in bare.stderr_of("run", "--drain", code=1)
         before = bare.sql(ROWS)
         assert "No gap" in bare.cli("resume", "--dry-run")
         assert bare.sql(ROWS) == before
         assert "Replayed" in bare.cli("resume")
-    assert_whole(bare, pairs)
+    assert_consistent(bare, pairs)
     assert bare.value("SELECT created_at FROM post_like WHERE post_id = 99").microsecond == 123000
     assert bare.status("dead") == 1
 
 
 @pytest.mark.parametrize("dropped", [False, True])
-def test_a_dump_of_the_applications_tables_alone(rig, flow, pairs, dropped):
+def test_a_dump_of_the_applications_tables_alone(rig, send_traffic, pairs, dropped):
     rig.start()
-    flow()
+    send_traffic()
     dump = rig.dump(*TABLES)
-    flow()
+    send_traffic()
     rig.send([event("like", "post", 4040, 1)])
     rig.wait()
     rig.stop()
@@ -107,46 +107,46 @@ def test_a_dump_of_the_applications_tables_alone(rig, flow, pairs, dropped):
     assert "3001 retained events, from 20" in rig.cli("resume")
     assert rig.sql(ROWS) == before
     rig.start()
-    assert_whole(rig, pairs)
+    assert_consistent(rig, pairs)
     assert rig.status("dead") == 1
 
 
-def test_a_gap_is_refused_until_it_is_accepted(bare, flow):
+def test_a_gap_is_refused_until_it_is_accepted(bare, send_traffic):
     bare.set_up("retain_events = 200;")
     bare.start()
-    flow()
+    send_traffic()
     dump = bare.dump()
-    flow()
+    send_traffic()
     until(lambda: bare.redis.xlen(STREAM) <= 300)
     bare.cli("pause")
     bare.load(dump)
     before = bare.sql(ROWS)
     for args in (["resume", "--dry-run"], ["resume"]):
-        assert "gap: the stream may lack events from 20" in bare.complaint(*args, code=1)
+        assert "gap: the stream may lack events from 20" in bare.stderr_of(*args, code=1)
     assert (bare.status("state"), bare.sql(ROWS)) == ("paused", before)
     bare.cli("resume", "--accept-gap")
     assert bare.sql(ROWS) != before
-    assert_whole(bare, set(bare.sql("SELECT post_id, user_id FROM post_like")))
+    assert_consistent(bare, set(bare.sql("SELECT post_id, user_id FROM post_like")))
 
 
-def test_a_trim_before_the_dump_is_no_gap(bare, flow, pairs):
+def test_a_trim_before_the_dump_is_no_gap(bare, send_traffic, pairs):
     bare.set_up("retain_events = 1000;")
     bare.start()
-    flow(3000)
+    send_traffic(3000)
     until(lambda: bare.redis.xlen(STREAM) <= 1100)
     dump = bare.dump()
-    flow(300)
+    send_traffic(300)
     bare.cli("pause")
     bare.load(dump)
     bare.cli("resume")
-    assert_whole(bare, pairs)
+    assert_consistent(bare, pairs)
 
 
 @pytest.mark.parametrize("restored", [False, True])
-def test_a_pause_outlasts_a_flush_of_redis(rig, flow, pairs, restored):
+def test_a_pause_outlasts_a_flush_of_redis(rig, send_traffic, pairs, restored):
     rig.start()
     dump = rig.dump()
-    flow()
+    send_traffic()
     rig.cli("pause")
     if restored:
         rig.load(dump)
@@ -156,23 +156,23 @@ def test_a_pause_outlasts_a_flush_of_redis(rig, flow, pairs, restored):
     pairs.add((99, 1))
     assert rig.status("state", "backlog") == ("paused", 1)
     if restored:
-        assert "gap" in rig.complaint("resume", code=1)
+        assert "gap" in rig.stderr_of("resume", code=1)
     rig.cli("resume", *["--accept-gap"] * restored)
-    assert_whole(rig, pairs)
+    assert_consistent(rig, pairs)
 
 
 def test_a_pause_needs_no_mysql_and_stops_the_admin_commands(rig):
     with rig.mysql_server.down():
         rig.cli("pause")
     for command in (["warm"], ["reconcile"], ["import"], ["forget", "post", 1], ["run", "--drain"]):
-        assert "paused" in rig.complaint(*command, code=1)
+        assert "paused" in rig.stderr_of(*command, code=1)
 
 
-def test_a_crash_in_the_middle_of_a_resume_loses_nothing(bare, flow, pairs):
+def test_a_crash_in_the_middle_of_a_resume_loses_nothing(bare, send_traffic, pairs):
     bare.set_up("batch_size = 100;")
     bare.start()
     dump = bare.dump()
-    flow()
+    send_traffic()
     bare.cli("pause")
     bare.load(dump)
     point = bare.break_at("after-commit")
@@ -182,19 +182,19 @@ def test_a_crash_in_the_middle_of_a_resume_loses_nothing(bare, flow, pairs):
     bare.kill()
     point.release()
     bare.start()
-    assert_whole(bare, pairs)
+    assert_consistent(bare, pairs)
 
 
-def test_a_setting_makes_the_resume_automatic(bare, flow, pairs):
+def test_a_setting_makes_the_resume_automatic(bare, send_traffic, pairs):
     bare.set_up("resume_automatically = true;")
     bare.start()
-    flow()
+    send_traffic()
     dump = bare.dump()
-    flow()
+    send_traffic()
     bare.stop()
     bare.load(dump)
     bare.start()
-    assert_whole(bare, pairs)
+    assert_consistent(bare, pairs)
 
 
 @pytest.mark.parametrize("undone", [False, True])
@@ -208,7 +208,7 @@ def test_a_forget_is_repeated_unless_the_dba_says_not_to(rig, undone):
     rig.cli("pause")
     rig.load(dump)
     assert "the forget of user 7" in rig.cli("resume", *["--undo-forget"] * undone)
-    assert_whole(rig, {(1, 7), (1, 8), (2, 7)} if undone else {(1, 8)})
+    assert_consistent(rig, {(1, 7), (1, 8), (2, 7)} if undone else {(1, 8)})
 
 
 def test_a_dump_can_be_loaded_into_a_database_of_another_name(rig):
@@ -222,7 +222,7 @@ def test_a_dump_can_be_loaded_into_a_database_of_another_name(rig):
     rig.load(dump, "other")
     rig.config.write_text(rig.config.read_text().replace('"forum"', '"other"'))
     for command in ("run", "init", "warm"):
-        assert "feeds the database forum" in rig.complaint(command, code=2)
+        assert "feeds the database forum" in rig.stderr_of(command, code=2)
     assert rig.status("state") == "stopped"
     rig.cli("resume")
     assert rig.sql("SELECT post_id FROM other.post_like") == [(1,)]

@@ -187,8 +187,8 @@ def test_dropped_dead_letters_stay_dropped(bare):
     bare.send([event("like", "song", 1, 1)] * 3)
     bare.drain()
     first = bare.json("dead", "list")[0]["id"]
-    assert "nothing was changed" in bare.complaint("dead", "drop", first, 999, code=2)
-    assert "or --all" in bare.complaint("dead", "drop", code=2)
+    assert "nothing was changed" in bare.stderr_of("dead", "drop", first, 999, code=2)
+    assert "or --all" in bare.stderr_of("dead", "drop", code=2)
     assert bare.json("dead", "drop", first) == {"dropped": 1}
     assert bare.status("dead") == 4
     assert bare.cli("dead", "drop", "--all") == "4 dropped\n"

@@ -83,13 +83,13 @@ def test_a_forget_that_mysql_refuses_changes_nothing(rig):
         " FOREIGN KEY (post, user) REFERENCES post_like (post_id, user_id))"
     )
     rig.insert("pin", [(2, 7)])
-    assert "foreign key" in rig.complaint("forget", "user", 7, code=1)
+    assert "foreign key" in rig.stderr_of("forget", "user", 7, code=1)
     rig.assert_likes({(1, 7), (2, 7)})
 
 
 @pytest.mark.parametrize("args, text", [(("song", 1), "type"), (("post", "1 OR 1"), "decimal")])
 def test_bad_arguments_are_refused(rig, args, text):
-    assert text in rig.complaint("forget", *args, code=2)
+    assert text in rig.stderr_of("forget", *args, code=2)
 
 
 @pytest.mark.parametrize("stored", [False, True])

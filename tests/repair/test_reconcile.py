@@ -109,7 +109,7 @@ def test_a_post_that_is_liked_without_a_break_is_fixed_exactly(bare, layout):
 
 def test_an_emptied_table_does_not_zero_every_count(rig):
     rig.sql("UPDATE post SET like_count = 5")
-    assert "100 of the 100 counters" in rig.complaint("reconcile", "--fix", code=1)
+    assert "100 of the 100 counters" in rig.stderr_of("reconcile", "--fix", code=1)
     assert rig.value("SELECT SUM(like_count) FROM post") == 500
     assert report(rig, "--fix", "--force")["fixed"] == 100
     rig.assert_likes(set())
@@ -123,8 +123,8 @@ def test_it_can_be_limited_to_a_type_and_a_range(rig):
     assert report(rig, "--fix", "--type", "post", "--from", 9, "--to", 10)["fixed"] == 4
     assert rig.sql("SELECT id FROM post WHERE like_count") == [(8,), (11,)]
     assert rig.value("SELECT SUM(like_count) FROM comment") == 1
-    assert "--type" in rig.complaint("reconcile", "--type", "song", code=2)
-    assert "--from" in rig.complaint("reconcile", "--from", "1 OR 1", code=2)
+    assert "--type" in rig.stderr_of("reconcile", "--type", "song", code=2)
+    assert "--from" in rig.stderr_of("reconcile", "--from", "1 OR 1", code=2)
 
 
 @pytest.mark.parametrize("name", ["duplicates and nullable columns", "status with duplicates"])
@@ -151,7 +151,7 @@ def test_only_what_is_right_afterwards_counts_as_fixed(rig):
     rig.sql("ALTER TABLE post ADD CHECK (like_count < 2)")
     found = report(rig, "--fix", code=1)
     assert (found["differences"], found["fixed"]) == (2, 1)
-    assert "a constraint" in rig.complaint("reconcile", "--fix", code=1)
+    assert "a constraint" in rig.stderr_of("reconcile", "--fix", code=1)
 
 
 def test_only_rows_that_are_gone_count_as_pruned(rig):
@@ -168,7 +168,7 @@ def test_only_rows_that_are_gone_count_as_pruned(rig):
 def test_a_second_copy_exits_at_once(rig):
     with rig.background("reconcile", "--throttle", "1h") as first:
         rig.reach("running")
-        assert "already running" in rig.complaint("reconcile", code=1)
+        assert "already running" in rig.stderr_of("reconcile", code=1)
         first.terminate()
     until(lambda: rig.run("reconcile", code=None).returncode, 0)
 

@@ -11,7 +11,7 @@ from harness.monitoring import fetch, scrape, shows
 from harness.servers import until
 
 
-def test_a_loss_is_told_once_in_the_log_in_status_and_in_a_metric(bare, port):
+def test_a_loss_is_reported_once_in_the_log_in_status_and_in_a_metric(bare, port):
     bare.start()
     bare.send([event("like", "post", 1, 1)])
     bare.wait()
@@ -35,7 +35,7 @@ def test_a_frozen_server_makes_the_daemon_unready_but_not_unhealthy(bare, port, 
     until(lambda: fetch(port, "/readyz"), (200, "ok\n"))
 
 
-def test_a_stuck_loop_fails_healthz_and_starves_the_watchdog(bare, port):
+def test_a_stuck_loop_fails_healthz_and_stops_notifying_the_watchdog(bare, port):
     bare.configure(
         f'metrics = {{ port = {port}; }}; lease = "200ms";', 'timeout = "1s";', 'timeout = "1s";'
     )
@@ -89,7 +89,7 @@ def listening_on(daemon):
 def test_it_listens_only_if_told_to_and_then_on_loopback(bare, port):
     assert listening_on(bare.start()) == [f"0100007F:{port:04X}"]
     assert fetch(port, "/") == (404, "/metrics\n/healthz\n/readyz\n")
-    assert f"cannot listen on 127.0.0.1 port {port}" in bare.complaint("run", code=2)
+    assert f"cannot listen on 127.0.0.1 port {port}" in bare.stderr_of("run", code=2)
     bare.stop()
     bare.configure()
     assert listening_on(bare.start()) == []
@@ -102,7 +102,7 @@ def test_json_logs_have_one_object_on_each_line(rig):
     rig.logs("set aside")
     rig.stop()
     rig.sql("INSERT INTO likesync_format VALUES (2)")
-    text = rig.log.read_text() + rig.complaint("run", code=2)
+    text = rig.log.read_text() + rig.stderr_of("run", code=2)
     lines = [json.loads(line) for line in text.splitlines()]
     assert {tuple(line) for line in lines} == {("time", "level", "message")}
     assert {line["level"] for line in lines} == {"info", "warning", "error"}

@@ -13,7 +13,7 @@ def test_writes_go_on_while_mysql_is_down(rig):
         rig.send(traffic(random.Random(1), 1000, pairs))
         rig.reach("waiting")
         assert rig.status("state", "backlog", "dead") == ("waiting", 1000, None)
-        assert "MySQL" in rig.complaint("run", "--drain", code=3)
+        assert "MySQL" in rig.stderr_of("run", "--drain", code=3)
     assert_recovers(rig, pairs)
     rig.logs("sync goes on")
     assert len(rig.log.read_text().splitlines()) < 15
@@ -23,7 +23,7 @@ def test_the_daemon_waits_for_both_servers_at_its_start(rig):
     with rig.mysql_server.down(), rig.redis_server.down():
         rig.launch()
         rig.logs("is held up")
-        assert "Redis" in rig.complaint("status", code=3)
+        assert "Redis" in rig.stderr_of("status", code=3)
     rig.call("like", "post", 1, 1)
     assert_recovers(rig, {(1, 1)})
 
@@ -31,8 +31,8 @@ def test_the_daemon_waits_for_both_servers_at_its_start(rig):
 def test_status_answers_while_redis_is_down(rig):
     with rig.redis_server.down():
         assert rig.status("state", "backlog", "lag_ms", "dead") == ("unknown", None, None, 0)
-        assert "Redis" in rig.complaint("wait", code=3)
-        assert "Redis" in rig.complaint("like", "post", 1, 1, code=3)
+        assert "Redis" in rig.stderr_of("wait", code=3)
+        assert "Redis" in rig.stderr_of("like", "post", 1, 1, code=3)
 
 
 def test_nothing_is_lost_when_a_persistent_redis_is_killed(rig):
@@ -48,14 +48,14 @@ def test_nothing_is_lost_when_a_persistent_redis_is_killed(rig):
     assert "lost data" not in rig.log.read_text()
 
 
-@pytest.mark.parametrize("trouble", ["down", "frozen"])
+@pytest.mark.parametrize("outage", ["down", "frozen"])
 @pytest.mark.parametrize("server", ["redis_server", "mysql_server"])
-def test_sigterm_stops_the_daemon_whatever_a_server_does(rig, server, trouble):
+def test_sigterm_stops_the_daemon_whatever_a_server_does(rig, server, outage):
     rig.start()
     point = rig.break_at("before-transaction")
     rig.send([event("like", "post", 1, 1)])
     point.wait()
-    with getattr(getattr(rig, server), trouble)():
+    with getattr(getattr(rig, server), outage)():
         point.release()
         rig.stop()
 

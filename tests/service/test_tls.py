@@ -89,8 +89,8 @@ def test_a_certificate_from_another_issuer_or_for_another_name_is_refused(rig, p
         for host in ("localhost", "127.0.0.1"):
             for flaw in ({"ca": "other"}, {"port": impostor.port}):
                 use_tls(rig, pki, server, host, **flaw)
-                complaint = rig.complaint("run", "--drain", code=None).splitlines()[-1]
-                assert re.search("certificate|verification", complaint, re.I), (host, flaw)
+                message = rig.stderr_of("run", "--drain", code=None).splitlines()[-1]
+                assert re.search("certificate|verification", message, re.I), (host, flaw)
 
 
 @pytest.mark.parametrize("server", SERVERS)
@@ -101,12 +101,12 @@ def test_there_is_no_falling_back_to_plain_text(rig, pki, server):
         Proxy(plain.socket) as proxy,
     ):
         use_tls(rig, pki, server, port=proxy.port)
-        complaint = rig.complaint("run", "--drain", code=3)
-    assert "SSL is required" in complaint or "no TLS handshake" in complaint
+        message = rig.stderr_of("run", "--drain", code=3)
+    assert "SSL is required" in message or "no TLS handshake" in message
 
 
 @pytest.mark.skipif(HAS_REDIS_TLS, reason="this build has hiredis_ssl")
 def test_a_build_without_tls_for_redis_says_so(rig, pki):
     use_tls(rig, pki, "redis")
     for command in (["run"], ["status"], ["like", "post", 1, 1]):
-        assert "this build has no TLS for Redis" in rig.complaint(*command, code=2)
+        assert "this build has no TLS for Redis" in rig.stderr_of(*command, code=2)

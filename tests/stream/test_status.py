@@ -14,7 +14,7 @@ def test_status_follows_the_backlog(rig):
     rig.send([event("like", "post", 1, 2)])
     assert rig.status("backlog", "retained_since") == (2, old_ms)
     assert rig.status("lag_ms") >= 60000
-    assert "backlog 2" in rig.complaint("wait", "--timeout", "50ms", code=1)
+    assert "backlog 2" in rig.stderr_of("wait", "--timeout", "50ms", code=1)
     rig.start()
     rig.wait()
     assert rig.status("state", "backlog", "lag_ms", "retained_since") == ("running", 0, 0, old_ms)
