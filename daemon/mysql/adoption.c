@@ -18,7 +18,7 @@ bool db_read_adoption(struct db *db, const struct view *view, enum adoption *ado
             db->config->stream, view->pattern);
     if (!db_run(db, error))
         return false;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     *adoption = row ? (enum adoption)db_number(row[0]) : ADOPTION_UNKNOWN;
     return true;
 }

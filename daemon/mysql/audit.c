@@ -48,7 +48,7 @@ static bool check_span(struct db *db, const struct relation *relation, struct id
     sql_add(sql, " LIMIT %d) AS span", (int64_t)SPAN_ROWS);
     if (!db_run(db, error))
         return false;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     int64_t counted = 0;
     for (size_t i = 0; i < groups->count; i++) {
         const struct tally *target = groups->items[i];
@@ -75,7 +75,7 @@ static bool read_groups(struct db *db, const struct relation *relation, struct i
     if (!db_run(db, error))
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         bookmark_move(bookmark, row[0], "");
         struct group *group = add_group(relation, row[0], arena, groups);
         if (group) {
@@ -117,7 +117,7 @@ bool db_read_rowless(struct db *db, const struct relation *relation, struct id_r
     if (!db_run(db, error))
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         bookmark_move(bookmark, row[0], "");
         struct group *group = row[1] ? add_group(relation, row[0], arena, groups) : NULL;
         if (group) {

@@ -29,7 +29,7 @@ static void select_rows(struct text *sql, const struct relation *unused, const s
     sql_add_row_match(sql, rows);
 }
 
-static struct cell *copy_cells(MYSQL_ROW values, const unsigned long *lengths, size_t count,
+static struct cell *copy_cells(char **values, const unsigned long *lengths, size_t count,
                                struct arena *arena)
 {
     struct cell *cells = arena_new(arena, count * sizeof *cells);
@@ -49,14 +49,14 @@ static bool take_rows(struct db *db, const struct pieces *pieces, const struct l
 {
     (void)error;
     const struct row_cache *cache = cache_of(rows);
-    for (MYSQL_ROW found = db_row(db); found; found = db_row(db)) {
+    for (char **found = db_row(db); found; found = db_row(db)) {
         struct id id;
         if (!id_from_column(&cache->id_rule, found[0], &id))
             continue;
         struct cached_row *row = list_find(rows, &(struct row_key){.id = id.text}, row_key_compare);
         if (row && !row->cells)
-            row->cells = copy_cells(found + 1, mysql_fetch_lengths(db->result) + 1,
-                                    cache->columns.count, pieces->context);
+            row->cells = copy_cells(found + 1, db_row_lengths(db) + 1, cache->columns.count,
+                                    pieces->context);
     }
     return true;
 }

@@ -14,7 +14,7 @@ static bool select_row(struct db *db, const char *lock, struct checkpoint *check
     text_add(&db->sql, lock);
     if (!db_run(db, error))
         return db->code == DB_NO_SUCH_TABLE;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     if (!row)
         return true;
     checkpoint->term = db_number(row[0]);

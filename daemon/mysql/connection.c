@@ -4,6 +4,7 @@
 #include "base/pulse.h"
 #include "mysql/classify.h"
 
+#include <mysql.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -158,7 +159,7 @@ static bool set_up_session(struct db *db, struct error *error)
                            "TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i') LIMIT 1";
     if (!send(db, question, strlen(question), error))
         return false;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     db->statement_max = (size_t)MIN(db_number(row[0]) - PACKET_OVERHEAD, STATEMENT_MAX);
     /* READ COMMITTED locks no gaps, but cannot be logged as statements. */
     const char *isolation = db->role == DB_WRITER && !db_number(row[1])
@@ -222,9 +223,27 @@ bool db_run_text(struct db *db, const char *sql, struct error *error)
     return db_connect(db, error) && send(db, sql, strlen(sql), error);
 }
 
-MYSQL_ROW db_row(struct db *db)
+char **db_row(struct db *db)
 {
     return mysql_fetch_row(db->result);
+}
+
+const unsigned long *db_row_lengths(const struct db *db)
+{
+    return mysql_fetch_lengths(db->result);
+}
+
+const char *db_row_field(const struct db *db, char **row, const char *name)
+{
+    for (unsigned i = 0; i < mysql_num_fields(db->result); i++)
+        if (strcmp(mysql_fetch_field_direct(db->result, i)->name, name) == 0 && row[i])
+            return row[i];
+    return "";
+}
+
+void db_rewind(struct db *db)
+{
+    mysql_data_seek(db->result, 0);
 }
 
 int64_t db_number(const char *value)

@@ -13,7 +13,7 @@ bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error
             db->config->stream, db->config->stream);
     if (!db_run(db, error))
         return false;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     *count = (struct dead_count){db_number(row[0]), db_number(row[1])};
     return true;
 }
@@ -27,7 +27,7 @@ bool db_require_no_dead_letter(struct db *db, struct entry_id entry, struct erro
         db->config->stream, entry_id_format(entry).text);
     if (!db_run(db, error))
         return false;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     return !row || FAIL(error, ERROR_NO, "%s", row[0]);
 }
 
@@ -97,7 +97,7 @@ static bool list_letters(struct db *db, bool closed, const char *part,
                 db->config->stream, (int64_t)closed, after, part, (int64_t)PAGE_ROWS);
         if (!db_run(db, error))
             return false;
-        for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+        for (char **row = db_row(db); row; row = db_row(db)) {
             after = db_number(row[0]);
             show(&(struct stored_letter){after, row[1], row[2], row[3], row[4], row[5]}, context);
         }

@@ -35,7 +35,7 @@ static bool describe_columns(struct db *db, struct arena *arena, struct table_in
             table->name);
     if (!db_run(db, error))
         return false;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct column_info *column = arena_new(arena, sizeof *column);
         *column = (struct column_info){
             .name = copy(arena, row[0]),
@@ -56,15 +56,6 @@ static bool describe_columns(struct db *db, struct arena *arena, struct table_in
     return true;
 }
 
-/* Returns "" for NULL, and for a field that this server does not have. */
-static const char *field(const struct db *db, MYSQL_ROW row, const char *name)
-{
-    for (unsigned i = 0; i < mysql_num_fields(db->result); i++)
-        if (strcmp(mysql_fetch_field_direct(db->result, i)->name, name) == 0 && row[i])
-            return row[i];
-    return "";
-}
-
 static bool describe_indexes(struct db *db, struct arena *arena, struct table_info *table,
                              struct error *error)
 {
@@ -72,17 +63,18 @@ static bool describe_indexes(struct db *db, struct arena *arena, struct table_in
     if (!db_run(db, error))
         return false;
     struct index_info *index = NULL;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
-        if (!index || strcmp(index->name, field(db, row, "Key_name")) != 0) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
+        if (!index || strcmp(index->name, db_row_field(db, row, "Key_name")) != 0) {
             index = arena_new(arena, sizeof *index);
-            index->name = copy(arena, field(db, row, "Key_name"));
-            index->unique = db_number(field(db, row, "Non_unique")) == 0;
-            index->partial = field(db, row, "Sub_part")[0];
-            index->usable = strcmp(field(db, row, "Visible"), "NO") != 0 &&
-                            strcmp(field(db, row, "Ignored"), "YES") != 0;
+            index->name = copy(arena, db_row_field(db, row, "Key_name"));
+            index->unique = db_number(db_row_field(db, row, "Non_unique")) == 0;
+            index->partial = db_row_field(db, row, "Sub_part")[0];
+            index->usable = strcmp(db_row_field(db, row, "Visible"), "NO") != 0 &&
+                            strcmp(db_row_field(db, row, "Ignored"), "YES") != 0;
             list_append_in(arena, &table->indexes, index);
         }
-        list_append_in(arena, &index->columns, arena_string(arena, field(db, row, "Column_name")));
+        list_append_in(arena, &index->columns,
+                       arena_string(arena, db_row_field(db, row, "Column_name")));
     }
     return true;
 }
@@ -97,7 +89,7 @@ bool db_describe_table(struct db *db, const char *name, struct arena *arena,
             name);
     if (!db_run(db, error))
         return false;
-    MYSQL_ROW row = db_row(db);
+    char **row = db_row(db);
     if (!row)
         return true;
     table->engine = copy(arena, row[0]);

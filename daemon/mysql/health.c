@@ -38,7 +38,7 @@ static bool check_server(struct health *health, struct error *error)
                      "REPLACE(CURRENT_USER(), '@', '''@'''), '''')",
                      error))
         return false;
-    MYSQL_ROW row = db_row(health->db);
+    char **row = db_row(health->db);
     check_version(health, row[0]);
     if (db_number(row[1]))
         findings_add(health->findings, FOUND_PROBLEM,
@@ -166,7 +166,7 @@ static bool check_ids(struct health *health, const struct relation *relation,
     sql_add(sql, "%n IS NOT NULL LIMIT %d", column->name, (int64_t)SAMPLE_ROWS);
     if (!db_run(health->db, error))
         return db_code_denies_access(health->db->code);
-    for (MYSQL_ROW row = db_row(health->db); row; row = db_row(health->db)) {
+    for (char **row = db_row(health->db); row; row = db_row(health->db)) {
         struct id id;
         struct error problem;
         if (id_from_column(rule, row[0], &id) || id_check(rule, span_of(row[0]), &problem))

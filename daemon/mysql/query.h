@@ -4,12 +4,10 @@
 
 #include "mysql/connection.h"
 
-#include <mysql.h>
-
 struct db {
     const struct config *config;
     enum db_role role;
-    MYSQL *handle; /* NULL while there is no connection */
+    void *handle; /* the client library's MYSQL; NULL while there is no connection */
     size_t statement_max;
     int64_t used_ms;
     bool in_transaction;
@@ -17,7 +15,7 @@ struct db {
     bool met_trigger; /* that keeps a counter: every commit is careful from then on */
 
     struct text sql;
-    MYSQL_RES *result; /* of the last statement, as are: */
+    void *result; /* the MYSQL_RES of the last statement, as are: */
     uint64_t affected;
     unsigned code; /* its error number, or 0 */
 };
@@ -30,7 +28,14 @@ MUST_CHECK bool db_run(struct db *db, struct error *error);
 MUST_CHECK bool db_run_text(struct db *db, const char *sql, struct error *error);
 
 /* The next row of the last statement, or NULL. */
-MYSQL_ROW db_row(struct db *db);
+char **db_row(struct db *db);
+/* The length of each value in that row. */
+const unsigned long *db_row_lengths(const struct db *db);
+/* That row's value in the column of this name. It is "" for NULL, and for a column that this server
+ * does not send. */
+const char *db_row_field(const struct db *db, char **row, const char *name);
+/* Makes db_row begin again with the first row. */
+void db_rewind(struct db *db);
 
 /* NULL reads as 0, and so does a negative number. */
 int64_t db_number(const char *value);

@@ -9,7 +9,7 @@ static bool take_pairs(struct db *db, const struct pieces *pieces, const struct 
                        struct error *error)
 {
     (void)error;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct id id;
         struct id user;
         if (!id_from_column(&pieces->relation->id_rule, row[0], &id) ||
@@ -56,7 +56,7 @@ static bool take_targets(struct db *db, const struct pieces *pieces, const struc
 {
     (void)error;
     const struct view *received = &db->config->model.received;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct tally *tally = find_tally(piece, &pieces->relation->id_rule, row[0]);
         if (!tally)
             continue;
@@ -103,7 +103,7 @@ static bool add_counts(struct db *db, const struct pieces *pieces, const struct 
                        struct error *error)
 {
     (void)error;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct tally *tally = find_tally(piece, pieces->context, row[0]);
         if (tally)
             tally->count += db_number(row[1]);
@@ -184,7 +184,7 @@ bool db_read_members(struct db *db, const struct item *item, struct bookmark *bo
     if (!db_run(db, error))
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         bookmark_move(bookmark, row[2], "");
         struct id id;
         if (!id_from_column(view_member_rule(item->view), row[0], &id))
@@ -207,7 +207,7 @@ bool db_read_subjects(struct db *db, const struct view *view, const struct relat
     if (!db_run(db, error))
         return false;
     bookmark->ended = db->affected < PAGE_ROWS;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         bookmark_move(bookmark, row[2], row[1]);
         struct item *item = arena_new(arena, sizeof *item);
         item->view = view;

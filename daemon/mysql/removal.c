@@ -109,7 +109,7 @@ static bool prune_duplicates(struct db *db, const struct order *order, struct ar
     if (!db_run(db, error))
         return false;
     struct list pairs = {0};
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct pair *pair = arena_new(arena, sizeof *pair);
         *pair =
             (struct pair){order->id, arena_string(arena, row[0]), .rows = (int)db_number(row[1])};

@@ -56,7 +56,7 @@ static bool take_tickets(struct db *db, const struct pieces *pieces, const struc
                          struct error *error)
 {
     (void)error;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct ticket *ticket =
             list_find(tickets, &(struct row_key){.id = row[0]}, row_key_compare);
         if (!ticket)

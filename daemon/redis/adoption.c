@@ -7,7 +7,7 @@
 /* Of all the views, or of those that are chosen. */
 static void add_patterns(struct redis *redis, const bool *chosen)
 {
-    const struct list *views = &redis->config->model.views;
+    const struct list *views = &redis_config(redis)->model.views;
     for (size_t i = 0; i < views->count; i++)
         if (!chosen || chosen[i])
             redis_add(redis, ((const struct view *)views->items[i])->pattern);
@@ -17,20 +17,21 @@ bool redis_read_adoption(struct redis *redis, struct witness *witness, struct er
 {
     redis_begin_function(redis, "_read_adoption");
     add_patterns(redis, NULL);
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
-    witness->rehold = reply_number(reply_at(reply, 0)) == 1;
-    witness->same_stream = reply_number(reply_at(reply, 1)) == 1;
-    for (size_t i = 0; i < redis->config->model.views.count; i++)
-        witness->adopted[i] = reply_number(reply_at(reply, i + 2)) == 1;
-    return true;
+
+    witness->rehold = reply_bool(reply_at(reply, 0));
+    witness->same_stream = reply_bool(reply_at(reply, 1));
+    for (size_t i = 0; i < redis_config(redis)->model.views.count; i++)
+        witness->adopted[i] = reply_bool(reply_at(reply, i + 2));
+    return reply_check(reply, error);
 }
 
 bool redis_is_held(struct redis *redis, const struct relation *relation, bool *held,
                    struct error *error)
 {
-    struct witness witness = {memory_new(redis->config->model.views.count * sizeof(bool))};
+    struct witness witness = {memory_new(redis_config(redis)->model.views.count * sizeof(bool))};
     bool ok = redis_read_adoption(redis, &witness, error);
     *held = relation_is_held(relation, witness.adopted);
     free(witness.adopted);
@@ -41,7 +42,7 @@ bool redis_publish_adoption(struct redis *redis, const bool *adopted, struct err
 {
     redis_begin_function(redis, "_publish_adoption");
     add_patterns(redis, adopted);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_find_foreign(struct redis *redis, const struct view *view, const struct list *items,
@@ -50,7 +51,7 @@ bool redis_find_foreign(struct redis *redis, const struct view *view, const stru
     redis_begin_function(redis, "_find_foreign");
     redis_add(redis, view->name);
     redis_add_subjects(redis, items);
-    return redis_call_for_truth(redis, foreign, error);
+    return redis_call_for_bool(redis, foreign, error);
 }
 
 static void add_pairs(struct redis *redis, const struct view *view, const struct list *pairs)
@@ -79,9 +80,10 @@ bool redis_import_pairs(struct redis *redis, const struct view *view, const stru
 {
     begin_import(redis, "_import_pairs", dry ? "dry" : "store", view);
     add_pairs(redis, view, pairs);
-    const redisReply *reply = redis_call(redis, error);
-    *taken += reply ? reply_number(reply) : 0;
-    return reply != NULL;
+    int64_t count = 0;
+    bool ok = redis_call_for_number(redis, &count, error);
+    *taken += count;
+    return ok;
 }
 
 bool redis_retime_pairs(struct redis *redis, const struct view *view, const struct list *pairs,
@@ -90,7 +92,7 @@ bool redis_retime_pairs(struct redis *redis, const struct view *view, const stru
     begin_import(redis, "_import_pairs", "retime", view);
     redis_add_number(redis, view->relation->pairs.time.min_ms);
     add_pairs(redis, view, pairs);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_import_counts(struct redis *redis, const struct view *view, const struct list *tallies,
@@ -98,10 +100,11 @@ bool redis_import_counts(struct redis *redis, const struct view *view, const str
 {
     begin_import(redis, "_import_counts", dry ? "dry" : "store", view);
     redis_add_tallies(redis, tallies);
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
+
     found->higher = reply_number(reply_at(reply, 0));
     found->unreadable = reply_number(reply_at(reply, 1));
-    return true;
+    return reply_check(reply, error);
 }

@@ -6,20 +6,6 @@
 #include "model/item.h"
 #include "redis/connection.h"
 #include "redis/reply.h"
-#include "redis/sentinel.h"
-
-struct redis {
-    const struct config *config;
-    redisContext *context; /* NULL while there is no connection */
-    redisReplyObjectFunctions reply_builders;
-    struct text arguments; /* of the command that is being built, in Redis's protocol */
-    size_t argument_count;
-    redisReply *reply; /* the last one */
-
-    struct sentinel sentinel;
-    struct primary primary; /* that it named for this connection */
-    int64_t ask_sentinel_ms;
-};
 
 void redis_begin(struct redis *redis, const char *command);
 
@@ -44,21 +30,32 @@ void redis_add_tallies(struct redis *redis, const struct list *tallies);
 /* Adds "<stream>:<name>", as lua/keys.lua builds it. */
 void redis_add_key(struct redis *redis, const char *name);
 
-/* Returns NULL on failure, which includes an error reply. A reply lasts until the next call. */
-MUST_CHECK const redisReply *redis_call(struct redis *redis, struct error *error);
+/* The bytes in the arguments that have been added. */
+size_t redis_command_size(const struct redis *redis);
 
-/* For a function that replies 1 or 0. */
-MUST_CHECK bool redis_call_for_truth(struct redis *redis, bool *truth, struct error *error);
+/* Sends the command. An error reply is a failure too. */
+MUST_CHECK bool redis_call(struct redis *redis, struct error *error);
+/* The same, and gives the reply, which lasts until the next call. See redis/reply.h. */
+MUST_CHECK bool redis_call_for_reply(struct redis *redis, struct reply *reply, struct error *error);
+/* The same for a reply that is a single value. */
+MUST_CHECK bool redis_call_for_bool(struct redis *redis, bool *value, struct error *error);
+MUST_CHECK bool redis_call_for_number(struct redis *redis, int64_t *value, struct error *error);
+MUST_CHECK bool redis_call_for_entry(struct redis *redis, struct entry_id *value,
+                                     struct error *error);
 
 /* Whether the last call failed with an error reply that contains this text. */
 bool redis_refused_with(const struct redis *redis, const char *text);
 
-MUST_CHECK bool redis_connect(struct redis *redis, struct error *error);
+bool redis_is_connected(const struct redis *redis);
 
-/* A further connection, which the caller owns and whose strings are not cut. NULL on failure. */
-redisContext *redis_dial_primary(struct redis *redis, struct error *error);
+/* For a connection that has subscribed. Waits until messages arrive, the time is up or a stop is
+ * requested, and passes the payload of each message to `take`. */
+MUST_CHECK bool redis_read_messages(struct redis *redis, int64_t wait_ms,
+                                    void (*take)(void *context, struct span payload), void *context,
+                                    struct error *error);
 
-/* Describes a failure of the connection itself, and closes it. Returns false. */
-bool redis_lost(struct redis *redis, struct error *error);
+/* Opens another connection to the same server, for liblikesync. The caller owns it. Returns NULL
+ * on failure. */
+struct redisContext *redis_dial_primary(struct redis *redis, struct error *error);
 
 #endif

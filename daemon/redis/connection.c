@@ -1,8 +1,13 @@
 #include "redis/call.h"
 
 #include "base/clock.h"
+#include "base/pulse.h"
+#include "base/stop.h"
 #include "redis/dial.h"
+#include "redis/sentinel.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +15,27 @@
 enum { STRING_MAX = 2 * LIKESYNC_EVENT_MAX };
 
 enum { ASK_SENTINEL_EVERY_MS = 1000, ASK_AFTER_SILENCE_MS = 10000 };
+
+enum { MESSAGE_READS_MAX = 64 }; /* of 16 KB each, before the caller gets a turn */
+
+struct redis {
+    const struct config *config;
+    redisContext *context; /* NULL while there is no connection */
+    redisReplyObjectFunctions reply_builders;
+
+    /* The command that is being built. */
+    struct text arguments; /* one after the other */
+    const char **starts;   /* of each argument; set when the command is sent */
+    size_t *lengths, count, capacity;
+    char name[64]; /* of the command or function */
+
+    redisReply *reply; /* the last one */
+    struct reply_source reply_source;
+
+    struct sentinel sentinel;
+    struct primary primary; /* that Sentinel named for this connection */
+    int64_t ask_sentinel_ms;
+};
 
 struct redis *redis_new(const struct config *config)
 {
@@ -24,7 +50,19 @@ void redis_free(struct redis *redis)
     sentinel_close(&redis->sentinel);
     freeReplyObject(redis->reply);
     text_free(&redis->arguments);
+    free(redis->starts);
+    free(redis->lengths);
     free(redis);
+}
+
+const struct config *redis_config(const struct redis *redis)
+{
+    return redis->config;
+}
+
+bool redis_is_connected(const struct redis *redis)
+{
+    return redis->context != NULL;
 }
 
 const struct model *redis_model(const struct redis *redis)
@@ -38,7 +76,8 @@ void redis_disconnect(struct redis *redis)
     redis->context = NULL;
 }
 
-bool redis_lost(struct redis *redis, struct error *error)
+/* Describes a failure of the connection itself, and closes it. Returns false. */
+static bool redis_lost(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
     redis_fail_context(redis->context, server->timeout_ms, error);
@@ -101,7 +140,7 @@ static bool open_connection(struct redis *redis, struct error *error)
     return redis->context != NULL;
 }
 
-bool redis_connect(struct redis *redis, struct error *error)
+static bool redis_connect(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
     bool ok = redis->context ? !server->sentinel.master || check_primary(redis, error)
@@ -112,4 +151,209 @@ bool redis_connect(struct redis *redis, struct error *error)
 void redis_doubt_primary(struct redis *redis)
 {
     redis->ask_sentinel_ms = 0;
+}
+
+void redis_begin(struct redis *redis, const char *command)
+{
+    text_clear(&redis->arguments);
+    redis->count = 0;
+    snprintf(redis->name, sizeof redis->name, "%s", command);
+    redis_add(redis, command);
+}
+
+/* Ends an argument whose bytes were appended to `arguments` from `start` on. */
+static void end_argument(struct redis *redis, size_t start)
+{
+    if (redis->count == redis->capacity) {
+        redis->capacity = MAX(2 * redis->capacity, 16);
+        redis->starts = memory_checked(realloc(redis->starts, redis->capacity * sizeof(char *)));
+        redis->lengths = memory_checked(realloc(redis->lengths, redis->capacity * sizeof(size_t)));
+    }
+    redis->lengths[redis->count++] = redis->arguments.length - start;
+}
+
+void redis_begin_function(struct redis *redis, const char *name)
+{
+    redis_begin(redis, "FCALL");
+    snprintf(redis->name, sizeof redis->name, "likesync_%s", name);
+    redis_add(redis, redis->name);
+    redis_add(redis, "1");
+    redis_add(redis, redis->config->stream);
+}
+
+void redis_begin_fenced(struct redis *redis, const char *name, int64_t term)
+{
+    redis_begin_function(redis, name);
+    redis_add_number(redis, term);
+}
+
+void redis_add_span(struct redis *redis, struct span argument)
+{
+    size_t start = redis->arguments.length;
+    text_add_span(&redis->arguments, argument);
+    end_argument(redis, start);
+}
+
+void redis_add(struct redis *redis, const char *argument)
+{
+    redis_add_span(redis, span_of(argument));
+}
+
+void redis_add_number(struct redis *redis, int64_t number)
+{
+    redis_add(redis, digits_of(number).text);
+}
+
+void redis_add_entry(struct redis *redis, struct entry_id id)
+{
+    redis_add(redis, entry_id_format(id).text);
+}
+
+void redis_add_all(struct redis *redis, const struct list *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        redis_add(redis, strings->items[i]);
+}
+
+void redis_add_cursor(struct redis *redis, uint64_t cursor)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, cursor);
+    redis_add(redis, digits);
+}
+
+void redis_add_key(struct redis *redis, const char *name)
+{
+    size_t start = redis->arguments.length;
+    text_format(&redis->arguments, "%s:%s", redis->config->stream, name);
+    end_argument(redis, start);
+}
+
+size_t redis_command_size(const struct redis *redis)
+{
+    return redis->arguments.length;
+}
+
+bool redis_refused_with(const struct redis *redis, const char *text)
+{
+    return redis->reply && redis->reply->type == REDIS_REPLY_ERROR &&
+           strstr(redis->reply->str, text);
+}
+
+static void describe_refusal(struct redis *redis, struct error *error)
+{
+    static const struct {
+        const char *start;
+        enum error_kind kind;
+    } ours[] = {
+        {"COLD ", ERROR_COLD},       {"INVALID ", ERROR_INPUT}, {"BACKLOG ", ERROR_SERVER},
+        {"DEPOSED ", ERROR_DEPOSED}, {"STALE ", ERROR_STALE},
+    };
+    const char *text = redis->reply->str;
+    for (size_t i = 0; i < COUNT_OF(ours); i++) {
+        if (strncmp(text, ours[i].start, strlen(ours[i].start)) == 0) {
+            error_set(error, ours[i].kind, "%s", text);
+            return;
+        }
+    }
+    if (redis_refused_with(redis, "Function not found"))
+        text = "likesync's functions are missing: run `likesync init`, or start the daemon";
+    error_set(error, ERROR_SERVER, "Redis at %s: %s", redis->config->redis.address, text);
+    if (!redis_refused_with(redis, "no such key") && !redis_refused_with(redis, "WRONGTYPE"))
+        redis_disconnect(redis); /* After a failover, the address may lead to a better server. */
+}
+
+bool redis_call(struct redis *redis, struct error *error)
+{
+    freeReplyObject(redis->reply);
+    redis->reply = NULL;
+    pulse_beat();
+    if (!redis_connect(redis, error))
+        return false;
+
+    for (size_t i = 0, start = 0; i < redis->count; start += redis->lengths[i++])
+        redis->starts[i] = redis->arguments.bytes + start;
+    redis->reply =
+        redisCommandArgv(redis->context, (int)redis->count, redis->starts, redis->lengths);
+    if (!redis->reply)
+        return redis_lost(redis, error);
+    if (redis->reply->type != REDIS_REPLY_ERROR)
+        return true;
+    describe_refusal(redis, error);
+    return false;
+}
+
+static struct reply wrap_reply(struct redis *redis, const redisReply *node)
+{
+    redis->reply_source = (struct reply_source){redis->config->redis.address, redis->name};
+    return (struct reply){node, &redis->reply_source};
+}
+
+bool redis_call_for_reply(struct redis *redis, struct reply *reply, struct error *error)
+{
+    bool ok = redis_call(redis, error);
+    *reply = wrap_reply(redis, redis->reply);
+    return ok;
+}
+
+bool redis_call_for_bool(struct redis *redis, bool *value, struct error *error)
+{
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    *value = reply_bool(reply);
+    return reply_check(reply, error);
+}
+
+bool redis_call_for_number(struct redis *redis, int64_t *value, struct error *error)
+{
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    *value = reply_number(reply);
+    return reply_check(reply, error);
+}
+
+bool redis_call_for_entry(struct redis *redis, struct entry_id *value, struct error *error)
+{
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    *value = reply_entry(reply);
+    return reply_check(reply, error);
+}
+
+/* Takes the messages that one read from the socket completes. */
+static bool take_messages(struct redis *redis, void (*take)(void *context, struct span payload),
+                          void *context, struct error *error)
+{
+    if (redisBufferRead(redis->context) != REDIS_OK)
+        return redis_lost(redis, error);
+    void *node = NULL;
+    while (redisGetReplyFromReader(redis->context, &node) == REDIS_OK) {
+        if (!node)
+            return true;
+        struct reply message = wrap_reply(redis, node);
+        if (span_is(reply_span(reply_at(message, 0)), "message"))
+            take(context, reply_span(reply_at(message, 2)));
+        freeReplyObject(node);
+        if (!reply_check(message, error)) {
+            redis_disconnect(redis);
+            return false;
+        }
+    }
+    return redis_lost(redis, error);
+}
+
+bool redis_read_messages(struct redis *redis, int64_t wait_ms,
+                         void (*take)(void *context, struct span payload), void *context,
+                         struct error *error)
+{
+    if (!redis_connect(redis, error))
+        return false;
+    for (int i = 0; i < MESSAGE_READS_MAX && stop_wait(i == 0 ? wait_ms : 0, redis->context->fd);
+         i++)
+        if (!take_messages(redis, take, context, error))
+            return false;
+    return true;
 }

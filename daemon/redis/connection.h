@@ -12,6 +12,7 @@ void redis_disconnect(struct redis *redis);
 /* With Sentinel, the next call first asks whether its server is still the primary. */
 void redis_doubt_primary(struct redis *redis);
 
+const struct config *redis_config(const struct redis *redis);
 const struct model *redis_model(const struct redis *redis);
 
 #endif

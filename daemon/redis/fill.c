@@ -11,11 +11,11 @@ static const char *const queue_names[] = {"now", "soon", "bulk"};
 
 /* Items that no view explains, as after a change of config, go to `strays`. So do those of a view
  * that rests, unless a tool counts on them: a caller asks again, and so does the sweep. */
-static void parse_items(const struct model *model, const redisReply *texts, enum queue queue,
+static void parse_items(const struct model *model, struct reply texts, enum queue queue,
                         const bool *resting, struct wanted *wanted, struct list *strays)
 {
-    for (size_t i = 0; i < texts->elements; i++) {
-        const char *text = reply_string(texts->element[i]);
+    for (size_t i = 0; i < reply_count(texts); i++) {
+        const char *text = reply_string(reply_at(texts, i));
         struct item *item = arena_new(&wanted->arena, sizeof *item);
         bool known = item_parse(model, text, item);
         if (known && !resting[item->view->index])
@@ -31,16 +31,20 @@ bool redis_read_wanted(struct redis *redis, int64_t term, bool background, const
     redis_begin_fenced(redis, "_wanted", term);
     redis_add_number(redis, SAMPLE_SIZE);
     redis_add_number(redis, background ? SAMPLE_SIZE : 0);
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
+
     wanted->fillable = !reply_is_nil(reply_at(reply, 0));
-    wanted->position = reply_entry(reply_at(reply, 0));
+    wanted->position = reply_optional_entry(reply_at(reply, 0));
 
     struct list strays[QUEUE_COUNT] = {0};
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-        parse_items(&redis->config->model, reply_at(reply, 1 + queue), queue, resting, wanted,
+        parse_items(&redis_config(redis)->model, reply_at(reply, 1 + queue), queue, resting, wanted,
                     &strays[queue]);
+    if (!reply_check(reply, error))
+        return false;
+
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
         redis_begin_fenced(redis, "_discard", term);
         redis_add(redis, queue_names[queue]);
@@ -64,9 +68,7 @@ bool redis_request(struct redis *redis, const struct view *view, const struct li
         redis_add(redis, view->name);
         redis_add_subjects(redis, items);
     }
-    const redisReply *reply = redis_call(redis, error);
-    *waiting = reply ? reply_number(reply) : 0;
-    return reply != NULL;
+    return redis_call_for_number(redis, waiting, error);
 }
 
 static void begin_fill(struct redis *redis, const char *name, const struct fill *fill,
@@ -87,7 +89,7 @@ bool redis_fill_flags(struct redis *redis, const struct fill *fill, const struct
         redis_add(redis, subject_of(pair->id, pair->user).text);
         redis_add_number(redis, pair->holds);
     }
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_fill_tallies(struct redis *redis, const struct fill *fill, const struct view *view,
@@ -95,7 +97,7 @@ bool redis_fill_tallies(struct redis *redis, const struct fill *fill, const stru
 {
     begin_fill(redis, "_fill_values", fill, view);
     redis_add_tallies(redis, tallies);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_adjust(struct redis *redis, int64_t term, const struct view *view,
@@ -104,7 +106,7 @@ bool redis_adjust(struct redis *redis, int64_t term, const struct view *view,
     redis_begin_fenced(redis, "_adjust", term);
     redis_add(redis, view->name);
     redis_add_tallies(redis, tallies);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 static void advance(struct staging *staging, const char *reply)
@@ -136,8 +138,12 @@ bool redis_fill_members(struct redis *redis, const struct fill *fill, const stru
             redis_add_number(redis, member->since_ms);
         redis_add(redis, member->id);
     }
-    const redisReply *reply = redis_call(redis, error);
-    if (reply)
-        advance(staging, reply_string(reply));
-    return reply != NULL;
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    const char *progress = reply_string(reply);
+    if (!reply_check(reply, error))
+        return false;
+    advance(staging, progress);
+    return true;
 }

@@ -3,7 +3,7 @@
 #include "redis/call.h"
 #include "redis/status.h"
 
-static redisContext *dial(void *data)
+static struct redisContext *dial(void *data)
 {
     struct caller *caller = data;
     return redis_dial_primary(caller->redis, &caller->dial_error);
@@ -34,7 +34,7 @@ static bool timed_out(struct caller *caller, struct error *error)
 
 bool caller_succeeded(struct caller *caller, enum likesync_status status, struct error *error)
 {
-    const char *address = caller->redis->config->redis.address;
+    const char *address = redis_config(caller->redis)->redis.address;
     const char *text = likesync_error(caller->client);
     switch (status) {
     case LIKESYNC_OK:

@@ -9,7 +9,7 @@ bool redis_halt(struct redis *redis, const char *reason, struct error *error)
 {
     redis_begin_function(redis, "_halt");
     redis_add(redis, reason);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *error)
@@ -19,13 +19,19 @@ bool redis_recall_halt(struct redis *redis, struct halt *halt, struct error *err
     redis_add_number(redis, halt->at_ms);
     redis_add(redis, halt->reached.epoch.text);
     redis_add_entry(redis, halt->reached.position);
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
-    snprintf(halt->reason, sizeof halt->reason, "%s", reply_string(reply_at(reply, 0)));
-    halt->at_ms = reply_number(reply_at(reply, 1));
-    halt->reached.epoch = epoch_of(reply_string(reply_at(reply, 2)));
-    halt->reached.position = reply_entry(reply_at(reply, 3));
+    struct halt found = {0};
+    if (reply_count(reply) > 0) {
+        snprintf(found.reason, sizeof found.reason, "%s", reply_string(reply_at(reply, 0)));
+        found.at_ms = reply_number(reply_at(reply, 1));
+        found.reached.epoch = epoch_of(reply_optional_string(reply_at(reply, 2)));
+        found.reached.position = reply_optional_entry(reply_at(reply, 3));
+    }
+    if (!reply_check(reply, error))
+        return false;
+    *halt = found;
     return true;
 }
 
@@ -33,7 +39,7 @@ static bool call_with_recovery(struct redis *redis, struct recovery recovery, st
 {
     redis_add_entry(redis, recovery.undone_to);
     redis_add_number(redis, recovery.rehold);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_note_recovery(struct redis *redis, struct recovery recovery, struct error *error)
@@ -46,7 +52,7 @@ bool redis_resume(struct redis *redis, struct entry_id after, struct recovery re
                   struct error *error)
 {
     redis_begin_function(redis, "_resume");
-    redis_add(redis, redis->config->mysql.database);
+    redis_add(redis, redis_config(redis)->mysql.database);
     redis_add_entry(redis, after);
     return call_with_recovery(redis, recovery, error);
 }
@@ -55,7 +61,7 @@ bool redis_finish_redo(struct redis *redis, int64_t term, int64_t mark, struct e
 {
     redis_begin_fenced(redis, "_finish_redo", term);
     redis_add_number(redis, mark);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool fail_halted(const char *reason, struct error *error)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void check_info(const redisReply *info, struct findings *findings)
+static void check_info(struct reply info, struct findings *findings)
 {
     struct span version = reply_info(info, "redis_version");
     struct span policy = reply_info(info, "maxmemory_policy");
@@ -38,26 +38,29 @@ static bool check_notifications(struct redis *redis, struct findings *findings, 
     redis_begin(redis, "CONFIG");
     redis_add(redis, "GET");
     redis_add(redis, "notify-keyspace-events");
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply && !redis_refused_with(redis, ""))
+    struct reply reply;
+    bool allowed = redis_call_for_reply(redis, &reply, error);
+    if (!allowed && !redis_refused_with(redis, ""))
         return false;
-    const char *flags = reply ? reply_string(reply_at(reply, 1)) : "";
-    if (redis->config->keep_ms > 0 && !(strchr(flags, 'E') && strpbrk(flags, "xA")))
+    const char *flags = allowed && reply_count(reply) > 0 ? reply_string(reply_at(reply, 1)) : "";
+    if (redis_config(redis)->keep_ms > 0 && !(strchr(flags, 'E') && strpbrk(flags, "xA")))
         findings_add(findings, FOUND_WARNING,
                      "%s, a kept key that expires early comes back only with the next sweep or "
                      "call: set notify-keyspace-events Ex",
-                     reply ? "Redis's expiry notifications are off. Without them"
-                           : "Redis forbids CONFIG. If its expiry notifications are off");
-    return true;
+                     allowed ? "Redis's expiry notifications are off. Without them"
+                             : "Redis forbids CONFIG. If its expiry notifications are off");
+    return reply_check(reply, error);
 }
 
 bool redis_check_health(struct redis *redis, struct findings *findings, struct error *error)
 {
     redis_begin(redis, "INFO");
-    const redisReply *info = redis_call(redis, error);
-    if (!info)
+    struct reply info;
+    if (!redis_call_for_reply(redis, &info, error))
         return false;
     check_info(info, findings);
+    if (!reply_check(info, error))
+        return false;
     if (span_is(reply_info(info, "cluster_enabled"), "1"))
         return true;
     if (!redis_check_format(redis, error) || !redis_check_database(redis, error)) {

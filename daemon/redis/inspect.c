@@ -14,15 +14,12 @@ struct list number_readings_new(const struct list *items, struct arena *arena)
     return readings;
 }
 
-static const char *copy_value(const redisReply *reply, struct arena *arena)
+/* Takes nil, an integer or a string. */
+static const char *copy_value(struct reply reply, struct arena *arena)
 {
-    if (reply->type != REDIS_REPLY_INTEGER)
-        return reply_is_nil(reply) ? NULL : arena_string(arena, reply_string(reply));
-    struct text digits = {0};
-    text_add_number(&digits, reply->integer);
-    const char *copy = arena_string(arena, text_string(&digits));
-    text_free(&digits);
-    return copy;
+    if (reply_is_integer(reply))
+        return arena_string(arena, digits_of(reply_number(reply)).text);
+    return reply_is_nil(reply) ? NULL : arena_string(arena, reply_string(reply));
 }
 
 bool redis_inspect_pairs(struct redis *redis, const struct view *view, const struct list *readings,
@@ -35,10 +32,12 @@ bool redis_inspect_pairs(struct redis *redis, const struct view *view, const str
         redis_add(redis, pair->id);
         redis_add(redis, pair->user);
     }
-    const redisReply *reply = redis_call(redis, error);
-    for (size_t i = 0; reply && i < readings->count; i++)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    for (size_t i = 0; i < readings->count; i++)
         ((struct pair_reading *)readings->items[i])->cached = copy_value(reply_at(reply, i), arena);
-    return reply != NULL;
+    return reply_check(reply, error);
 }
 
 bool redis_inspect_numbers(struct redis *redis, const struct view *view,
@@ -49,14 +48,15 @@ bool redis_inspect_numbers(struct redis *redis, const struct view *view,
     redis_add(redis, view->name);
     for (size_t i = 0; i < readings->count; i++)
         redis_add(redis, ((const struct tally *)readings->items[i])->id);
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
+
     *last = reply_entry(reply_at(reply, 0));
     for (size_t i = 0; i < readings->count; i++)
         ((struct number_reading *)readings->items[i])->cached =
             copy_value(reply_at(reply_at(reply, 1), i), arena);
-    return true;
+    return reply_check(reply, error);
 }
 
 bool redis_keep_missing(struct redis *redis, const struct view *view, struct list *items,
@@ -65,13 +65,14 @@ bool redis_keep_missing(struct redis *redis, const struct view *view, struct lis
     redis_begin_function(redis, "_inspect_existence");
     redis_add(redis, view->name);
     redis_add_subjects(redis, items);
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
+
     size_t kept = 0;
     for (size_t i = 0; i < items->count; i++)
-        if (reply_number(reply_at(reply, i)) == 0)
+        if (!reply_bool(reply_at(reply, i)))
             items->items[kept++] = items->items[i];
     items->count = kept;
-    return true;
+    return reply_check(reply, error);
 }

@@ -12,30 +12,36 @@ bool redis_check_format(struct redis *redis, struct error *error)
     redis_begin(redis, "HGET");
     redis_add_key(redis, "state");
     redis_add(redis, "format");
-    const redisReply *reply = redis_call(redis, error);
-    if (reply && reply_number(reply) > LIKESYNC_FORMAT)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    int64_t format = reply_optional_number(reply);
+    if (format > LIKESYNC_FORMAT)
         return FAIL(error, ERROR_INPUT,
                     "Redis holds format %d, and this release knows up to %d: upgrade likesync",
-                    (int)reply_number(reply), LIKESYNC_FORMAT);
-    return reply != NULL;
+                    (int)format, LIKESYNC_FORMAT);
+    return reply_check(reply, error);
 }
 
 bool redis_check_database(struct redis *redis, struct error *error)
 {
-    const struct config *config = redis->config;
+    const struct config *config = redis_config(redis);
     redis_begin(redis, "HGET");
     redis_add_key(redis, "state");
     redis_add(redis, "database");
-    const redisReply *reply = redis_call(redis, error);
-    if (reply && !reply_is_nil(reply) && strcmp(reply_string(reply), config->mysql.database) != 0)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    const char *database = reply_optional_string(reply);
+    if (database[0] && strcmp(database, config->mysql.database) != 0)
         return FAIL(error, ERROR_INPUT,
                     "the stream %s feeds the database %s, not %s: choose another `stream` or Redis "
                     "`db`. To move it for good, run `likesync resume` with this config",
-                    config->stream, reply_string(reply), config->mysql.database);
-    return reply != NULL;
+                    config->stream, database, config->mysql.database);
+    return reply_check(reply, error);
 }
 
-static bool is_current(const redisReply *version)
+static bool is_current(struct reply version)
 {
     int64_t revision = reply_number(reply_at(version, 0));
     return revision > embedded_library_revision ||
@@ -47,15 +53,16 @@ bool redis_install_library(struct redis *redis, struct error *error)
     if (!redis_check_format(redis, error))
         return false;
     redis_begin_function(redis, "_version");
-    const redisReply *version = redis_call(redis, error);
+    struct reply version;
+    bool installed = redis_call_for_reply(redis, &version, error);
     if (redis_refused_with(redis, "unknown command"))
         return FAIL(error, ERROR_SERVER,
                     "Redis at %s has no FCALL: likesync needs Redis 7 or later, or Valkey",
-                    redis->config->redis.address);
-    if (!version && !redis_refused_with(redis, "Function not found"))
+                    redis_config(redis)->redis.address);
+    if (!installed && !redis_refused_with(redis, "Function not found"))
         return false;
-    if (version && is_current(version))
-        return true;
+    if (installed && is_current(version))
+        return reply_check(version, error);
 
     redis_begin(redis, "FUNCTION");
     redis_add(redis, "LOAD");
@@ -67,7 +74,7 @@ bool redis_install_library(struct redis *redis, struct error *error)
 bool redis_install_settings(struct redis *redis, const char *owner, bool *in_force,
                             struct error *error)
 {
-    const struct config *config = redis->config;
+    const struct config *config = redis_config(redis);
     char *settings = redis_settings(&config->model);
     redis_begin_function(redis, "_configure");
     redis_add(redis, owner);
@@ -76,14 +83,14 @@ bool redis_install_settings(struct redis *redis, const char *owner, bool *in_for
     redis_add_number(redis, config->keep_ms);
     redis_add_number(redis, config->backlog_limit);
     free(settings);
-    return redis_call_for_truth(redis, in_force, error);
+    return redis_call_for_bool(redis, in_force, error);
 }
 
 bool redis_has_settings(struct redis *redis, bool *in_force, struct error *error)
 {
-    char *settings = redis_settings(&redis->config->model);
+    char *settings = redis_settings(&redis_config(redis)->model);
     redis_begin_function(redis, "_has_settings");
     redis_add(redis, settings);
     free(settings);
-    return redis_call_for_truth(redis, in_force, error);
+    return redis_call_for_bool(redis, in_force, error);
 }

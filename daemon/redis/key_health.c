@@ -57,9 +57,12 @@ static bool is_serialized(struct search *search, const struct item *item, bool *
     }
     redis_begin(search->redis, "MGET");
     redis_add_view_key(search->redis, item);
-    const redisReply *reply = redis_call(search->redis, error);
-    *serialized = reply && is_java_serialized(reply_span(reply_at(reply, 0)));
-    return reply != NULL;
+    struct reply reply;
+    if (!redis_call_for_reply(search->redis, &reply, error))
+        return false;
+    struct reply value = reply_at(reply, 0);
+    *serialized = !reply_is_nil(value) && is_java_serialized(reply_span(value));
+    return reply_check(reply, error);
 }
 
 static bool check_item(struct search *search, const struct item *item, const char *type,
@@ -97,12 +100,14 @@ static bool check_other_stream(struct search *search, struct span name, struct e
     redis_add(redis, "-");
     redis_add(redis, "COUNT");
     redis_add(redis, "1");
-    const redisReply *page = redis_call(redis, error);
-    if (!page)
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
         return redis_refused_with(redis, "NOPERM"); /* Its ACL keeps us out of others' keys. */
-    const redisReply *fields = reply_at(reply_at(page, 0), 1);
-    if (reply_is_nil(reply_field(fields, "op")) && reply_is_nil(reply_field(fields, "\"op\"")))
-        return true;
+    if (reply_count(page) == 0)
+        return reply_check(page, error);
+    struct reply fields = reply_at(reply_at(page, 0), 1);
+    if (!reply_has_field(fields, "op") && !reply_has_field(fields, "\"op\""))
+        return reply_check(page, error);
     struct text state = {0};
     text_format(&state, "%s:state", name.bytes);
     redis_begin(redis, "HEXISTS");
@@ -110,7 +115,7 @@ static bool check_other_stream(struct search *search, struct span name, struct e
     redis_add(redis, "epoch");
     text_free(&state);
     bool claimed = false;
-    if (!redis_call_for_truth(redis, &claimed, error))
+    if (!redis_call_for_bool(redis, &claimed, error))
         return false;
     if (!claimed && search->other_stream.length == 0)
         text_add(&search->other_stream, printable(search, name));
@@ -120,7 +125,7 @@ static bool check_other_stream(struct search *search, struct span name, struct e
 static bool check_odd_key(struct search *search, const struct odd_key *key, const char *type,
                           struct error *error)
 {
-    const char *stream = search->redis->config->stream;
+    const char *stream = redis_config(search->redis)->stream;
     bool is_stream = strcmp(type, "stream") == 0;
     if (span_is(key->name, stream)) {
         if (!is_stream)
@@ -153,13 +158,13 @@ static bool check_page(struct search *search, struct key_scan *scan, struct erro
 
 static bool check_stream_name(struct search *search, struct error *error)
 {
-    const struct config *config = search->redis->config;
+    const struct config *config = redis_config(search->redis);
     redis_begin(search->redis, "XLEN");
     redis_add(search->redis, config->stream);
-    const redisReply *length = redis_call(search->redis, error);
-    if (!length)
+    int64_t length = 0;
+    if (!redis_call_for_number(search->redis, &length, error))
         return redis_refused_with(search->redis, "WRONGTYPE"); /* which has its own finding */
-    bool in_use = reply_number(length) > 0;
+    bool in_use = length > 0;
     if (search->other_stream.length > 0)
         findings_add(search->findings, in_use ? FOUND_WARNING : FOUND_PROBLEM,
                      "the stream %s has events that no daemon reads, and this config's is %s: make "

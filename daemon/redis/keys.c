@@ -38,7 +38,7 @@ void key_page_add(struct key_page *page, const struct config *config, struct spa
 bool redis_scan_keys(struct redis *redis, struct key_scan *scan, struct key_page *page,
                      struct error *error)
 {
-    const struct model *model = &redis->config->model;
+    const struct model *model = &redis_config(redis)->model;
     key_page_open(page, model);
     redis_begin(redis, "SCAN");
     redis_add_cursor(redis, scan->cursor.at);
@@ -48,29 +48,30 @@ bool redis_scan_keys(struct redis *redis, struct key_scan *scan, struct key_page
         redis_add(redis, "TYPE");
         redis_add(redis, scan->type);
     }
-    const redisReply *reply = redis_call(redis, error);
-    if (!reply)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
         return false;
+
     scan->cursor.at = reply_cursor(reply);
-    const redisReply *keys = reply_at(reply, 1);
-    for (size_t i = 0; i < keys->elements; i++)
-        key_page_add(page, redis->config, reply_span(keys->element[i]), scan->markers);
+    struct reply keys = reply_at(reply, 1);
+    for (size_t i = 0; i < reply_count(keys); i++)
+        key_page_add(page, redis_config(redis), reply_span(reply_at(keys, i)), scan->markers);
     for (size_t i = 0; i < model->views.count; i++)
         list_sort_unique(&page->items[i], item_compare);
-    return true;
+    return reply_check(reply, error);
 }
 
-static int64_t time_of_score(const redisReply *score)
+static int64_t time_of_score(struct reply score)
 {
     double value = strtod(reply_string(score), NULL);
     return value >= 0 && value < SCORE_MAX ? (int64_t)value : -1;
 }
 
-static void take_members(const struct view *view, const redisReply *flat, struct arena *arena,
+static void take_members(const struct view *view, struct reply flat, struct arena *arena,
                          struct member_page *page)
 {
-    for (size_t i = 0; i < flat->elements; i += view->sorted ? 2 : 1) {
-        struct span id = reply_span(flat->element[i]);
+    for (size_t i = 0; i < reply_count(flat); i += view->sorted ? 2 : 1) {
+        struct span id = reply_span(reply_at(flat, i));
         if (!id_is_valid(view_member_rule(view), id)) {
             page->unreadable++;
             page->serialized = page->serialized || is_java_serialized(id) || id.bytes[0] == '"';
@@ -91,10 +92,13 @@ bool redis_scan_members(struct redis *redis, const struct item *item, struct cur
     redis_add_cursor(redis, cursor->at);
     redis_add(redis, "COUNT");
     redis_add_number(redis, SCAN_COUNT);
-    const redisReply *reply = redis_call(redis, error);
-    page->wrong_type = redis_refused_with(redis, "WRONGTYPE");
-    cursor->at = reply ? reply_cursor(reply) : 0;
-    if (reply)
-        take_members(item->view, reply_at(reply, 1), arena, page);
-    return reply || page->wrong_type;
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error)) {
+        page->wrong_type = redis_refused_with(redis, "WRONGTYPE");
+        cursor->at = 0;
+        return page->wrong_type;
+    }
+    cursor->at = reply_cursor(reply);
+    take_members(item->view, reply_at(reply, 1), arena, page);
+    return reply_check(reply, error);
 }

@@ -5,42 +5,34 @@
 
 #include <stdio.h>
 
-enum { READS_MAX = 64 }; /* of 16 KB each, before the caller gets a turn */
-
 static bool subscribe(struct redis *redis, struct error *error)
 {
     char expired[48];
-    snprintf(expired, sizeof expired, "__keyevent@%d__:expired", (int)redis->config->redis.db);
+    snprintf(expired, sizeof expired, "__keyevent@%d__:expired",
+             (int)redis_config(redis)->redis.db);
     redis_begin(redis, "SUBSCRIBE");
     redis_add_key(redis, "bell");
     redis_add(redis, expired);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
-static bool read_messages(struct redis *redis, struct key_page *expired, struct error *error)
+struct listening {
+    const struct config *config;
+    struct key_page *expired;
+};
+
+/* The payload of a wakeup is empty, which is no view's key. */
+static void take_expired_key(void *context, struct span key)
 {
-    if (redisBufferRead(redis->context) != REDIS_OK)
-        return redis_lost(redis, error);
-    void *message = NULL;
-    while (redisGetReplyFromReader(redis->context, &message) == REDIS_OK) {
-        if (!message)
-            return true;
-        /* The bell's is empty. */
-        key_page_add(expired, redis->config, reply_span(reply_at(message, 2)), false);
-        freeReplyObject(message);
-    }
-    return redis_lost(redis, error);
+    const struct listening *listening = context;
+    key_page_add(listening->expired, listening->config, key, false);
 }
 
 bool redis_listen(struct redis *redis, int64_t duration_ms, struct key_page *expired,
                   struct error *error)
 {
-    if (!redis->context)
+    if (!redis_is_connected(redis))
         return subscribe(redis, error);
-    if (!redis_connect(redis, error))
-        return false;
-    for (int i = 0; i < READS_MAX && stop_wait(i == 0 ? duration_ms : 0, redis->context->fd); i++)
-        if (!read_messages(redis, expired, error))
-            return false;
-    return true;
+    return redis_read_messages(redis, duration_ms, take_expired_key,
+                               &(struct listening){redis_config(redis), expired}, error);
 }

@@ -11,15 +11,17 @@ bool redis_read_asked(struct redis *redis, int64_t term, const struct row_cache 
     redis_begin_fenced(redis, "_asked", term);
     redis_add(redis, cache->name);
     redis_add_number(redis, CALL_SIZE);
-    const redisReply *reply = redis_call(redis, error);
-    for (size_t i = 0; reply && i < reply->elements; i += 2) {
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    for (size_t i = 0; i < reply_count(reply); i += 2) {
         struct row_key *key = arena_new(arena, sizeof *key);
         *key = (struct row_key){cache, arena_string(arena, reply_string(reply_at(reply, i))),
                                 arena_string(arena, reply_string(reply_at(reply, i + 1)))};
         list_append_in(arena, keys, key);
     }
     list_sort(keys, row_key_compare);
-    return reply != NULL;
+    return reply_check(reply, error);
 }
 
 static void begin_fill(struct redis *redis, const char *name, const struct fill *fill)
@@ -53,7 +55,7 @@ bool redis_fill_rows(struct redis *redis, const struct fill *fill, const struct 
     for (size_t i = 0; i < rows->count;) {
         begin_fill(redis, "_fill_rows", fill);
         redis_add(redis, ((const struct row_key *)rows->items[i])->cache->name);
-        while (i < rows->count && redis->arguments.length < CALL_BYTES)
+        while (i < rows->count && redis_command_size(redis) < CALL_BYTES)
             add_row(redis, rows->items[i++]);
         if (!redis_call(redis, error))
             return false;
@@ -78,7 +80,7 @@ bool redis_fill_tickets(struct redis *redis, const struct fill *fill, const stru
         redis_add(redis, ticket->key.mark);
         add_ticket(redis, ticket, ticket->logged_out);
     }
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_settle_tickets(struct redis *redis, int64_t term, const struct batch *batch,

@@ -1,65 +1,139 @@
 #include "redis/reply.h"
 
-#include <stdlib.h>
+#include <hiredis.h>
 #include <string.h>
 
-static const redisReply nil = {.type = REDIS_REPLY_NIL};
-
-const redisReply *reply_at(const redisReply *array, size_t index)
+/* Returns `found`. */
+static bool expect(struct reply reply, bool found, const char *what)
 {
-    return index < array->elements ? array->element[index] : &nil;
+    if (!found && !reply.source->expected)
+        reply.source->expected = what;
+    return found;
 }
 
-const redisReply *reply_field(const redisReply *array, const char *name)
+static struct reply missing_element(struct reply array, const char *what)
 {
-    for (size_t i = 0; i < array->elements; i += 2)
-        if (strcmp(reply_string(array->element[i]), name) == 0)
-            return reply_at(array, i + 1);
-    return &nil;
+    static const redisReply nil = {.type = REDIS_REPLY_NIL};
+    expect(array, false, what);
+    return (struct reply){&nil, array.source};
 }
 
-bool reply_is_nil(const redisReply *reply)
+bool reply_check(struct reply reply, struct error *error)
 {
-    return reply->type == REDIS_REPLY_NIL;
+    const struct reply_source *source = reply.source;
+    return !source->expected ||
+           FAIL(error, ERROR_SERVER, "Redis at %s: unexpected reply to %s: expected %s",
+                source->address, source->command, source->expected);
 }
 
-const char *reply_string(const redisReply *reply)
+bool reply_is_nil(struct reply reply)
 {
-    return reply->str ? reply->str : "";
+    return reply.node->type == REDIS_REPLY_NIL;
 }
 
-struct span reply_span(const redisReply *reply)
+bool reply_is_integer(struct reply reply)
 {
-    return (struct span){reply_string(reply), reply->str ? reply->len : 0};
+    return reply.node->type == REDIS_REPLY_INTEGER;
 }
 
-int64_t reply_number(const redisReply *reply)
+size_t reply_count(struct reply array)
 {
-    return reply->str ? strtoll(reply->str, NULL, 10) : reply->integer;
+    return expect(array, array.node->type == REDIS_REPLY_ARRAY, "an array") ? array.node->elements
+                                                                            : 0;
 }
 
-struct entry_id reply_entry(const redisReply *reply)
+struct reply reply_at(struct reply array, size_t index)
+{
+    if (index >= reply_count(array))
+        return missing_element(array, "a longer array");
+    return (struct reply){array.node->element[index], array.source};
+}
+
+/* Returns the index of the field's value, or 0 if there is no such field. */
+static size_t find_field(struct reply array, const char *name)
+{
+    for (size_t i = 0; i < reply_count(array); i += 2)
+        if (span_is(reply_span(reply_at(array, i)), name))
+            return i + 1;
+    return 0;
+}
+
+bool reply_has_field(struct reply array, const char *name)
+{
+    return find_field(array, name) > 0;
+}
+
+struct reply reply_field(struct reply array, const char *name)
+{
+    size_t index = find_field(array, name);
+    return index > 0 ? reply_at(array, index) : missing_element(array, name);
+}
+
+struct span reply_span(struct reply reply)
+{
+    const redisReply *node = reply.node;
+    bool is_text = node->type == REDIS_REPLY_STRING || node->type == REDIS_REPLY_STATUS;
+    return expect(reply, is_text, "a string") ? (struct span){node->str, node->len} : span_of("");
+}
+
+const char *reply_string(struct reply reply)
+{
+    return reply_span(reply).bytes;
+}
+
+int64_t reply_number(struct reply reply)
+{
+    if (reply_is_integer(reply))
+        return reply.node->integer;
+    const char *text = reply.node->type == REDIS_REPLY_STRING ? reply.node->str : "";
+    bool negative = text[0] == '-';
+    uint64_t number = 0;
+    if (!expect(reply, span_to_number(span_of(text + negative), INT64_MAX, &number), "an integer"))
+        return 0;
+    return negative ? -(int64_t)number : (int64_t)number;
+}
+
+bool reply_bool(struct reply reply)
+{
+    int64_t number = reply_number(reply);
+    expect(reply, number == 0 || number == 1, "1 or 0");
+    return number == 1;
+}
+
+struct entry_id reply_entry(struct reply reply)
 {
     struct entry_id id;
-    return entry_id_parse(reply_string(reply), &id) ? id : (struct entry_id){0};
+    bool parsed = entry_id_parse(reply_string(reply), &id);
+    return expect(reply, parsed, "a stream entry's id") ? id : (struct entry_id){0};
 }
 
-uint64_t reply_cursor(const redisReply *reply)
+uint64_t reply_cursor(struct reply reply)
 {
-    return strtoull(reply_string(reply_at(reply, 0)), NULL, 10);
+    uint64_t cursor = 0;
+    bool parsed = span_to_number(reply_span(reply_at(reply, 0)), UINT64_MAX, &cursor);
+    return expect(reply, parsed, "a cursor") ? cursor : 0;
 }
 
-struct span reply_info(const redisReply *info, const char *name)
+const char *reply_optional_string(struct reply reply)
+{
+    return reply_is_nil(reply) ? "" : reply_string(reply);
+}
+
+int64_t reply_optional_number(struct reply reply)
+{
+    return reply_is_nil(reply) ? 0 : reply_number(reply);
+}
+
+struct entry_id reply_optional_entry(struct reply reply)
+{
+    return reply_is_nil(reply) ? (struct entry_id){0} : reply_entry(reply);
+}
+
+struct span reply_info(struct reply info, const char *name)
 {
     size_t length = strlen(name);
     for (const char *at = strchr(reply_string(info), '\n'); at; at = strchr(at + 1, '\n'))
         if (strncmp(at + 1, name, length) == 0 && at[1 + length] == ':')
             return (struct span){at + length + 2, strcspn(at + length + 2, "\r\n")};
     return span_of("");
-}
-
-void reply_copy_strings(const redisReply *array, struct arena *arena, struct list *strings)
-{
-    for (size_t i = 0; i < array->elements; i++)
-        list_append(strings, arena_string(arena, reply_string(array->element[i])));
 }

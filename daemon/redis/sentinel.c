@@ -15,13 +15,16 @@ void sentinel_close(struct sentinel *sentinel)
     sentinel->context = NULL;
 }
 
-static bool read_answer(const redisReply *reply, struct primary *primary, struct error *error)
+static bool read_answer(const redisReply *node, struct primary *primary, struct error *error)
 {
-    if (reply->type == REDIS_REPLY_ERROR)
-        return FAIL(error, ERROR_SERVER, "%s", reply->str);
+    if (node->type == REDIS_REPLY_ERROR)
+        return FAIL(error, ERROR_SERVER, "%s", node->str);
+    struct reply reply = {node, &(struct reply_source){"Sentinel", "GET-MASTER-ADDR-BY-NAME"}};
+    if (reply_is_nil(reply))
+        return FAIL(error, ERROR_SERVER, "it knows no master of that name");
     snprintf(primary->host, sizeof primary->host, "%s", reply_string(reply_at(reply, 0)));
     primary->port = reply_number(reply_at(reply, 1));
-    return primary->port > 0 || FAIL(error, ERROR_SERVER, "it knows no master of that name");
+    return reply_check(reply, error);
 }
 
 static bool ask(struct sentinel *sentinel, const struct dial *dial, const char *master,

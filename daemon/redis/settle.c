@@ -94,12 +94,15 @@ bool redis_settle_authors(struct redis *redis, int64_t term, const struct batch 
             else
                 redis_add(redis, "");
         }
-        const redisReply *reply = redis_call(redis, error);
-        if (!reply)
+        struct reply reply;
+        if (!redis_call_for_reply(redis, &reply, error))
             return false;
+
         for (size_t i = 0; i < piece.count; i++)
-            if (reply_number(reply_at(reply, i)) == 1)
+            if (reply_bool(reply_at(reply, i)))
                 list_append(unknown, piece.items[i]);
+        if (!reply_check(reply, error))
+            return false;
     }
     fault_point("after-authors");
     return true;
@@ -139,5 +142,5 @@ bool redis_settle_finish(struct redis *redis, int64_t term, const struct batch *
     begin(redis, "_settle_finish", term, batch);
     redis_add_number(redis, (int64_t)batch->entry_count);
     redis_add_number(redis, (int64_t)batch->order_count);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }

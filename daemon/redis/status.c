@@ -25,21 +25,21 @@ static bool read_state(struct redis *redis, struct stream_status *status, struct
     redis_add_key(redis, "state");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         redis_add(redis, fields[i]);
-    const redisReply *state = redis_call(redis, error);
-    if (!state)
+    struct reply state;
+    if (!redis_call_for_reply(redis, &state, error))
         return false;
-    status->settled = reply_entry(reply_at(state, SETTLED));
-    reading->consumed = reply_number(reply_at(state, CONSUMED));
-    reading->orders = reply_number(reply_at(state, ORDERS));
+    status->settled = reply_optional_entry(reply_at(state, SETTLED));
+    reading->consumed = reply_optional_number(reply_at(state, CONSUMED));
+    reading->orders = reply_optional_number(reply_at(state, ORDERS));
     status->sound = reply_is_nil(reply_at(state, REDO));
     status->halted = !reply_is_nil(reply_at(state, HALT));
     if (status->halted)
         snprintf(status->state, sizeof status->state, "%s", reply_string(reply_at(state, HALT)));
-    status->lost_at_ms = reply_number(reply_at(state, LOST_AT));
-    status->restarted_at_ms = reply_number(reply_at(state, RESTARTED_AT));
-    status->reconciled_at_ms = reply_number(reply_at(state, RECONCILED_AT));
-    status->reconcile_left = reply_number(reply_at(state, LEFT));
-    return true;
+    status->lost_at_ms = reply_optional_number(reply_at(state, LOST_AT));
+    status->restarted_at_ms = reply_optional_number(reply_at(state, RESTARTED_AT));
+    status->reconciled_at_ms = reply_optional_number(reply_at(state, RECONCILED_AT));
+    status->reconcile_left = reply_optional_number(reply_at(state, LEFT));
+    return reply_check(state, error);
 }
 
 static bool read_stream(struct redis *redis, struct stream_status *status, struct reading *reading,
@@ -47,15 +47,19 @@ static bool read_stream(struct redis *redis, struct stream_status *status, struc
 {
     redis_begin(redis, "XINFO");
     redis_add(redis, "STREAM");
-    redis_add(redis, redis->config->stream);
-    if (!redis_call(redis, error) && !redis_refused_with(redis, "no such key"))
-        return false;
-    const redisReply *info = redis->reply; /* That error reads as an empty stream. */
+    redis_add(redis, redis_config(redis)->stream);
+    struct reply info;
+    reading->length = reading->added = 0;
+    reading->first = status->last = (struct entry_id){0};
+    if (!redis_call_for_reply(redis, &info, error))
+        return redis_refused_with(redis, "no such key"); /* That reads as an empty stream. */
     reading->length = reply_number(reply_field(info, "length"));
     reading->added = reply_number(reply_field(info, "entries-added"));
-    reading->first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
-    status->last = reply_entry(reply_at(reply_field(info, "last-entry"), 0));
-    return true;
+    if (reading->length > 0) {
+        reading->first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
+        status->last = reply_entry(reply_at(reply_field(info, "last-entry"), 0));
+    }
+    return reply_check(info, error);
 }
 
 /* Reads again if a settle and a trim came between the two. */
@@ -78,14 +82,14 @@ static bool read_lease(struct redis *redis, struct stream_status *status, struct
     redis_begin(redis, "HGET");
     redis_add_key(redis, "lease");
     redis_add(redis, "state");
-    const redisReply *lease = redis_call(redis, error);
-    if (!lease)
+    struct reply lease;
+    if (!redis_call_for_reply(redis, &lease, error))
         return false;
     snprintf(status->daemon, sizeof status->daemon, "%s",
              reply_is_nil(lease) ? STATE_STOPPED : reply_string(lease));
     if (!status->halted)
         memcpy(status->state, status->daemon, sizeof status->state);
-    return true;
+    return reply_check(lease, error);
 }
 
 /* After the positions, since a settle or a redo asks for its resync before it ends. */
@@ -94,18 +98,21 @@ static bool read_resync(struct redis *redis, struct stream_status *status, struc
     redis_begin(redis, "EXISTS");
     redis_add_key(redis, "resync");
     redis_add_key(redis, "resyncing");
-    const redisReply *count = redis_call(redis, error);
-    status->sound = status->sound && count && reply_number(count) == 0;
-    return count != NULL;
+    int64_t count = 0;
+    bool ok = redis_call_for_number(redis, &count, error);
+    status->sound = status->sound && ok && count == 0;
+    return ok;
 }
 
 static bool read_clock(struct redis *redis, int64_t *now_ms, struct error *error)
 {
     redis_begin(redis, "TIME");
-    const redisReply *time = redis_call(redis, error);
-    if (time)
-        *now_ms = reply_number(reply_at(time, 0)) * 1000 + reply_number(reply_at(time, 1)) / 1000;
-    return time != NULL;
+    struct reply time;
+    if (!redis_call_for_reply(redis, &time, error))
+        return false;
+
+    *now_ms = reply_number(reply_at(time, 0)) * 1000 + reply_number(reply_at(time, 1)) / 1000;
+    return reply_check(time, error);
 }
 
 static int64_t age_ms(struct entry_id entry, int64_t now_ms)
@@ -119,15 +126,17 @@ static bool read_lag(struct redis *redis, int64_t now_ms, struct stream_status *
     char after[1 + sizeof(struct entry_id_text)];
     snprintf(after, sizeof after, "(%s", entry_id_format(status->settled).text);
     redis_begin(redis, "XRANGE");
-    redis_add(redis, redis->config->stream);
+    redis_add(redis, redis_config(redis)->stream);
     redis_add(redis, after);
     redis_add(redis, "+");
     redis_add(redis, "COUNT");
     redis_add(redis, "1");
-    const redisReply *page = redis_call(redis, error);
-    if (page && page->elements > 0)
-        status->lag_ms = age_ms(reply_entry(reply_at(page->element[0], 0)), now_ms);
-    return page != NULL;
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
+        return false;
+    if (reply_count(page) > 0)
+        status->lag_ms = age_ms(reply_entry(reply_at(reply_at(page, 0), 0)), now_ms);
+    return reply_check(page, error);
 }
 
 static void work_out(const struct reading *reading, struct stream_status *status)
@@ -169,5 +178,5 @@ bool redis_note_reconcile(struct redis *redis, int64_t left, struct error *error
 {
     redis_begin_function(redis, "_note_reconcile");
     redis_add_number(redis, left);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }

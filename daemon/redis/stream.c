@@ -7,15 +7,15 @@
 
 enum { PAGE_ENTRIES = 1000, USUAL_FIELDS = 32 };
 
-static void add_entry(struct batch *batch, const redisReply *reply)
+static void add_entry(struct batch *batch, struct reply reply)
 {
-    const redisReply *fields = reply_at(reply, 1);
+    struct reply fields = reply_at(reply, 1);
+    size_t count = reply_count(fields);
     struct span usual[USUAL_FIELDS];
-    struct span *spans =
-        fields->elements <= USUAL_FIELDS ? usual : memory_new(fields->elements * sizeof *spans);
-    for (size_t i = 0; i < fields->elements; i++)
-        spans[i] = reply_span(fields->element[i]);
-    batch_add(batch, &(struct entry){reply_entry(reply_at(reply, 0)), spans, fields->elements});
+    struct span *spans = count <= USUAL_FIELDS ? usual : memory_new(count * sizeof *spans);
+    for (size_t i = 0; i < count; i++)
+        spans[i] = reply_span(reply_at(fields, i));
+    batch_add(batch, &(struct entry){reply_entry(reply_at(reply, 0)), spans, count});
     if (spans != usual)
         free(spans);
 }
@@ -43,21 +43,24 @@ bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id u
     size_t known = entry_id_is_start(batch->last) ? 0 : 1;
     size_t count = known + MIN(most, PAGE_ENTRIES);
     redis_begin(redis, "XRANGE");
-    redis_add(redis, redis->config->stream);
+    redis_add(redis, redis_config(redis)->stream);
     redis_add_entry(redis, batch->last);
     redis_add_entry(redis, until);
     redis_add(redis, "COUNT");
     redis_add_number(redis, (int64_t)count);
-    const redisReply *page = redis_call(redis, error);
-    if (!page)
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
         return false;
-    if (known && entry_id_compare(reply_entry(reply_at(reply_at(page, 0), 0)), batch->last) != 0)
-        return fail_gap(batch->last, error);
+    size_t found = reply_count(page);
+    if (known && (found == 0 ||
+                  entry_id_compare(reply_entry(reply_at(reply_at(page, 0), 0)), batch->last) != 0))
+        return reply_check(page, error) && fail_gap(batch->last, error);
 
-    for (size_t i = known; i < page->elements; i++)
-        add_entry(batch, page->element[i]);
-    *more = page->elements == count || batch->closed;
-    return known || page->elements == 0 || batch->repeated || check_start(redis, error);
+    for (size_t i = known; i < found; i++)
+        add_entry(batch, reply_at(page, i));
+    *more = found == count || batch->closed;
+    return reply_check(page, error) &&
+           (known || found == 0 || batch->repeated || check_start(redis, error));
 }
 
 bool redis_append_orders(struct redis *redis, enum order_kind kind, const struct type *type,
@@ -69,23 +72,22 @@ bool redis_append_orders(struct redis *redis, enum order_kind kind, const struct
     redis_add(redis, type->name);
     redis_add(redis, verb);
     redis_add_all(redis, ids);
-    const redisReply *reply = redis_call(redis, error);
-    if (reply)
-        *last = reply_entry(reply);
-    return reply != NULL;
+    return redis_call_for_entry(redis, last, error);
 }
 
 bool redis_read_entry(struct redis *redis, struct entry_id entry, struct batch *batch,
                       struct error *error)
 {
     redis_begin(redis, "XRANGE");
-    redis_add(redis, redis->config->stream);
+    redis_add(redis, redis_config(redis)->stream);
     redis_add_entry(redis, entry);
     redis_add_entry(redis, entry);
-    const redisReply *page = redis_call(redis, error);
-    if (page && page->elements > 0)
-        add_entry(batch, page->element[0]);
-    return page != NULL;
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
+        return false;
+    if (reply_count(page) > 0)
+        add_entry(batch, reply_at(page, 0));
+    return reply_check(page, error);
 }
 
 bool redis_append_again(struct redis *redis, struct entry_id read_to, const struct list *events,
@@ -101,8 +103,10 @@ bool redis_append_again(struct redis *redis, struct entry_id read_to, const stru
         redis_add(redis, event->user);
         redis_add_number(redis, event->at_ms);
     }
-    const redisReply *reply = redis_call(redis, error);
-    for (size_t i = 0; reply && i < events->count; i++)
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    for (size_t i = 0; i < events->count; i++)
         entries[i] = reply_entry(reply_at(reply, i));
-    return reply != NULL;
+    return reply_check(reply, error);
 }

@@ -6,7 +6,7 @@
 static bool call_for_keys(struct redis *redis, const char *name, int64_t term,
                           const struct key_page *keys, struct error *error)
 {
-    const struct list *views = &redis->config->model.views;
+    const struct list *views = &redis_config(redis)->model.views;
     for (size_t i = 0; i < views->count; i++) {
         for (size_t start = 0; start < keys->items[i].count; start += SWEEP_STEP) {
             struct list piece = list_slice(&keys->items[i], start, SWEEP_STEP);
@@ -27,13 +27,14 @@ bool redis_note_expired(struct redis *redis, int64_t term, const struct key_page
 }
 
 /* Ends the command with the cursor, and moves that to the one which the reply starts with. */
-static const redisReply *scan(struct redis *redis, struct cursor *cursor, struct error *error)
+static bool scan(struct redis *redis, struct cursor *cursor, struct reply *reply,
+                 struct error *error)
 {
     redis_add_cursor(redis, cursor->at);
-    const redisReply *reply = redis_call(redis, error);
-    if (reply)
-        cursor->at = reply_cursor(reply);
-    return reply;
+    if (!redis_call_for_reply(redis, reply, error))
+        return false;
+    cursor->at = reply_cursor(*reply);
+    return reply_check(*reply, error);
 }
 
 bool redis_sweep(struct redis *redis, int64_t term, const struct view *view, int64_t margin_ms,
@@ -42,26 +43,30 @@ bool redis_sweep(struct redis *redis, int64_t term, const struct view *view, int
     redis_begin_fenced(redis, "_sweep", term);
     redis_add(redis, view->name);
     redis_add_number(redis, margin_ms);
-    const redisReply *reply = scan(redis, cursor, error);
-    *kept = reply ? reply_number(reply_at(reply, 1)) : 0;
-    return reply != NULL;
+    struct reply reply;
+    if (!scan(redis, cursor, &reply, error))
+        return false;
+    *kept = reply_number(reply_at(reply, 1));
+    return reply_check(reply, error);
 }
 
 bool redis_ask_resync(struct redis *redis, struct error *error)
 {
     redis_begin_function(redis, "_ask_resync");
     redis_add(redis, "all");
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }
 
 bool redis_begin_resync(struct redis *redis, int64_t term, bool *due, bool *all,
                         struct error *error)
 {
     redis_begin_fenced(redis, "_begin_resync", term);
-    const redisReply *reply = redis_call(redis, error);
-    *due = reply && reply_number(reply_at(reply, 0)) == 1;
-    *all = reply && reply_number(reply_at(reply, 1)) == 1;
-    return reply != NULL;
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    *due = reply_bool(reply_at(reply, 0));
+    *all = reply_bool(reply_at(reply, 1));
+    return reply_check(reply, error);
 }
 
 static bool clean_overlay(struct redis *redis, int64_t term, const char *key, struct error *error)
@@ -70,7 +75,8 @@ static bool clean_overlay(struct redis *redis, int64_t term, const char *key, st
     do {
         redis_begin_fenced(redis, "_clean_overlay", term);
         redis_add(redis, key);
-        if (!scan(redis, &cursor, error))
+        struct reply reply;
+        if (!scan(redis, &cursor, &reply, error))
             return false;
     } while (cursor.at != 0);
     return true;
@@ -81,14 +87,15 @@ bool redis_clean_overlays(struct redis *redis, int64_t term, struct cursor *curs
 {
     struct cursor next = *cursor;
     redis_begin_fenced(redis, "_find_overlays", term);
-    const redisReply *reply = scan(redis, &next, error);
-    if (!reply)
+    struct reply reply;
+    if (!scan(redis, &next, &reply, error))
         return false;
 
     struct arena arena = {0};
     struct list keys = {0};
-    reply_copy_strings(reply_at(reply, 1), &arena, &keys);
-    bool ok = true;
+    for (size_t i = 0; i < reply_count(reply_at(reply, 1)); i++)
+        list_append(&keys, arena_string(&arena, reply_string(reply_at(reply_at(reply, 1), i))));
+    bool ok = reply_check(reply, error);
     for (size_t i = 0; ok && i < keys.count; i++)
         ok = clean_overlay(redis, term, keys.items[i], error);
     list_release(&keys);
@@ -107,5 +114,5 @@ bool redis_visit(struct redis *redis, int64_t term, const struct key_page *keys,
 bool redis_finish_resync(struct redis *redis, int64_t term, struct error *error)
 {
     redis_begin_fenced(redis, "_finish_resync", term);
-    return redis_call(redis, error) != NULL;
+    return redis_call(redis, error);
 }

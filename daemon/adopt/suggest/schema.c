@@ -25,7 +25,7 @@ static bool list_tables(struct db *db, struct survey *survey, struct error *erro
             "ORDER BY CAST(TABLE_NAME AS BINARY)",
             error))
         return false;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db)) {
+    for (char **row = db_row(db); row; row = db_row(db)) {
         struct surveyed *table = arena_new(&survey->arena, sizeof *table);
         table->info.name = copy(&survey->arena, row[0]);
         table->comment = copy(&survey->arena, row[1]);
@@ -51,8 +51,8 @@ static bool list_fields(struct db *db, struct arena *arena, struct surveyed *tab
         const struct column_info *info = table->info.columns.items[i];
         struct field *field = arena_new(arena, sizeof *field);
         *field = (struct field){info->name, info};
-        mysql_data_seek(db->result, 0);
-        for (MYSQL_ROW row = db_row(db); row; row = db_row(db))
+        db_rewind(db);
+        for (char **row = db_row(db); row; row = db_row(db))
             if (strcmp(row[0], info->name) == 0)
                 *field = (struct field){info->name, info, copy(arena, row[1]), copy(arena, row[2]),
                                         copy(arena, row[3])};
@@ -72,7 +72,7 @@ static bool sample(struct db *db, struct arena *arena, const char *table, struct
     sql_add(sql, "ORDER BY COUNT(*) DESC, v LIMIT %d", (int64_t)SAMPLED_VALUES);
     if (!db_run(db, error))
         return false;
-    for (MYSQL_ROW row = db_row(db); row; row = db_row(db))
+    for (char **row = db_row(db); row; row = db_row(db))
         list_append_in(arena, &field->samples, arena_string(arena, row[0]));
     return true;
 }
