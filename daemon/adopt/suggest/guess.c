@@ -1,44 +1,102 @@
-/* A table that has a user and a target gives one draft. That is split if several relations share
- * the table. Each part that some name gives a verb is then filled in, and named. */
-#include "adopt/suggest/guess.h"
-
+/* Turns the tables of a database into drafts of relations. Each table with a user column and a
+ * target column gives one draft, which is split if several relations share the table. Drafts for
+ * which no verb (like, follow...) is found are dropped, and the rest are filled in and named. */
 #include "adopt/suggest/draft.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
-#define NOTICE_WORDS "notification notice notify remind"
+#define NOTIFICATION_WORDS "notification notice notify remind"
 #define RECORD_WORDS "message event feed log history count stat statistic point task report"
 
 enum { TYPE_MAX = 32 };
 
 static void (*const splits[])(const struct draft *, struct list *) = {
-    split_by_kind, split_by_kind, /* one for the verb and one for the type */
+    split_by_kind, split_by_kind, /* twice: a table may have a verb column and a type column */
     split_by_target, split_by_flag};
 
-static void (*const steps[])(struct draft *) = {find_status, find_time, find_inserts, find_targets};
+const struct field *draft_best(const struct draft *draft, const struct surveyed_table *table,
+                               field_score *score)
+{
+    const struct field *best = NULL;
+    int most = 0;
+    for (size_t i = 0; i < table->fields.count; i++) {
+        const struct field *field = table->fields.items[i];
+        int points = table == draft->table && draft_uses(draft, field) ? 0 : score(draft, field);
+        best = points > most ? field : best;
+        most = MAX(most, points);
+    }
+    return best;
+}
 
-/* Posts, folders and notices also have a user and an id, and may speak of likes. */
-static bool may_hold_pairs(const struct surveyed *table)
+bool draft_uses(const struct draft *draft, const struct field *field)
+{
+    for (size_t i = 0; i < draft->where.count; i++)
+        if (field == ((const struct choice *)draft->where.items[i])->field)
+            return true;
+    return field == draft->target.field || field == draft->user.field ||
+           field == draft->time.field || field == draft->status.field ||
+           (field->info == table_key(&draft->table->info) && !field->parent);
+}
+
+struct draft *draft_copy(const struct draft *draft, struct list *drafts)
+{
+    struct draft *copy = arena_new(&draft->survey->arena, sizeof *copy);
+    *copy = *draft;
+    copy->where = (struct list){0};
+    for (size_t i = 0; i < draft->where.count; i++)
+        list_append_in(&draft->survey->arena, &copy->where, draft->where.items[i]);
+    list_append_in(&draft->survey->arena, drafts, copy);
+    return copy;
+}
+
+void draft_add_constant(const struct draft *draft, struct list *constants, struct choice choice)
+{
+    struct choice *copy = arena_new(&draft->survey->arena, sizeof *copy);
+    *copy = choice;
+    list_append_in(&draft->survey->arena, constants, copy);
+}
+
+bool field_can_be_id(const struct field *field)
+{
+    return column_integer_max(field->info) > UINT8_MAX || column_is(field->info, "varchar") ||
+           column_is(field->info, "char");
+}
+
+/* In `where` and `insert`, a column's name is written as the name of a setting, which libconfig
+ * cannot quote. */
+bool field_can_be_constant(const struct field *field)
+{
+    for (const char *at = field->name; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '_' && *at != '-')
+            return false;
+    return isalpha((unsigned char)field->name[0]) && strcasecmp(field->name, "true") != 0 &&
+           strcasecmp(field->name, "false") != 0;
+}
+
+/* Rules out tables of posts, folders and notifications, which also have a user and an id, and may
+ * mention likes. */
+static bool may_hold_pairs(const struct surveyed_table *table)
 {
     const char *name = table->info.name;
     for (size_t i = 0; i < table->fields.count; i++) {
         const char *column = ((const struct field *)table->fields.items[i])->name;
         if (verb_in(name)
                 ? !words_without(column, "name content body").text[0] && words_of(column).text[0]
-                : says(column, "title content body text password") &&
-                      !says(column, ID_WORDS " " KIND_WORDS))
+                : has_word(column, "title content body text password") &&
+                      !has_word(column, ID_WORDS " " KIND_WORDS))
             return false;
     }
-    return !says(name, NOTICE_WORDS " likesync") &&
-           (verb_in(name) ? !says(name, AGAINST_WORDS) : !says(name, RECORD_WORDS));
+    return !has_word(name, NOTIFICATION_WORDS " likesync") &&
+           (verb_in(name) ? !has_word(name, DISLIKE_WORDS) : !has_word(name, RECORD_WORDS));
 }
 
-bool guess_wants_samples(const struct surveyed *table, const struct field *field)
+bool guess_wants_samples(const struct surveyed_table *table, const struct field *field)
 {
-    return (says(field->name, KIND_WORDS " " STATUS_WORDS) ||
-            (column_is(field->info, "bigint") && says(field->name, TIME_WORDS))) &&
+    return (has_word(field->name, KIND_WORDS " " STATUS_WORDS) ||
+            (column_is(field->info, "bigint") && has_word(field->name, TIME_WORDS))) &&
            may_hold_pairs(table);
 }
 
@@ -48,7 +106,7 @@ static int score_follower(const struct draft *draft, const struct field *field)
     return field_is_user(field) && verb_in(field->name) == verb_follow;
 }
 
-static struct list split_table(struct survey *survey, const struct surveyed *table)
+static struct list split_table(struct survey *survey, const struct surveyed_table *table)
 {
     struct draft whole = {survey, table, verb_in(table->info.name)};
     if (!whole.verb) {
@@ -78,7 +136,7 @@ static const char *skip_prefix(const struct survey *survey, const char *noun)
     size_t length = strcspn(noun, " ") + 1;
     size_t count = 0;
     for (size_t i = 0; i < survey->tables.count; i++) {
-        const struct surveyed *table = survey->tables.items[i];
+        const struct surveyed_table *table = survey->tables.items[i];
         count += strncmp(words_of(table->info.name).text, noun, length) == 0;
     }
     return noun[length - 1] && 4 * count > 3 * survey->tables.count ? noun + length : noun;
@@ -98,20 +156,21 @@ static const char *name_type(const struct draft *draft)
     return type;
 }
 
-/* No two relations may take the same events, or move the same counter. */
-static void set_apart(struct draft *draft, const struct list *earlier)
+/* Renames the draft's verb if an earlier relation has the same verb and type, and drops its counter
+ * if an earlier relation updates that column. The config allows neither. */
+static void resolve_conflicts(struct draft *draft, const struct list *earlier)
 {
-    size_t twins = 0;
+    size_t duplicates = 0;
     for (size_t i = 0; i < earlier->count; i++) {
         const struct draft *other = earlier->items[i];
-        twins += other->verb == draft->verb && strcmp(other->type, draft->type) == 0;
+        duplicates += other->verb == draft->verb && strcmp(other->type, draft->type) == 0;
         if (other->counter.field == draft->counter.field)
             draft->counter.field = NULL;
     }
     char name[TYPE_MAX];
-    snprintf(name, sizeof name, "%s_%zu", draft->verb->name, twins + 1);
-    draft->name = twins > 0 ? arena_string(&draft->survey->arena, name) : draft->verb->name;
-    if (twins > 0)
+    snprintf(name, sizeof name, "%s_%zu", draft->verb->name, duplicates + 1);
+    draft->name = duplicates > 0 ? arena_string(&draft->survey->arena, name) : draft->verb->name;
+    if (duplicates > 0)
         draft->why = "an earlier relation has this verb and type: rename one, or remove it";
 }
 
@@ -124,10 +183,12 @@ struct list guess_relations(struct survey *survey)
             struct draft *draft = drafts.items[j];
             if (!draft->verb)
                 continue;
-            for (size_t step = 0; step < COUNT_OF(steps); step++)
-                steps[step](draft);
+            find_status(draft);
+            find_time(draft);
+            find_inserts(draft);
+            find_targets(draft);
             draft->type = name_type(draft);
-            set_apart(draft, &found);
+            resolve_conflicts(draft, &found);
             list_append_in(&survey->arena, &found, draft);
         }
     }

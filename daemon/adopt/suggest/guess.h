@@ -1,17 +1,50 @@
-/* From a survey of a database to a config for it. No I/O. */
+/* `likesync init --suggest`: finds the tables of likes and follows in an existing database, and
+ * writes a config for them. Only schema.c does any I/O.
+ *
+ *   schema.c   reads the tables, their columns and a few sample values from MySQL
+ *   guess.c    makes a draft of each relation, with the help of:
+ *     ids.c      which columns hold the user and the target, and which table the targets are in
+ *     values.c   which columns hold a type, a status or a time, and what their values mean
+ *     words.c    which words a name or a comment contains
+ *   write.c    prints the drafts as a config */
 #ifndef SUGGEST_GUESS_H
 #define SUGGEST_GUESS_H
 
-#include "adopt/suggest/schema.h"
 #include "base/text.h"
+#include "model/table.h"
+#include "mysql/connection.h"
+
+struct field {
+    const char *name;
+    const struct column_info *info;
+    const char *parent, *parent_key; /* of its foreign key, or NULL */
+    const char *members;             /* "enum('a','b')", or NULL */
+    struct list samples;             /* a few of its values as strings, the commonest first */
+};
+
+struct surveyed_table {
+    struct table_info info;
+    const char *comment;
+    struct list fields; /* struct field */
+};
+
+/* What is known of a database before any guess. Starts zeroed. The arena owns all of it, and the
+ * drafts too. */
+struct survey {
+    struct list tables; /* struct surveyed_table */
+    const char *zone;   /* the server's offset, as in "+08:00" */
+    struct arena arena;
+};
+
+MUST_CHECK bool db_survey(struct db *db, struct survey *survey, struct error *error);
 
 /* Whether a few of the column's values would make for a better guess. */
-bool guess_wants_samples(const struct surveyed *table, const struct field *field);
+bool guess_wants_samples(const struct surveyed_table *table, const struct field *field);
 
 /* Returns a list of struct draft, in the survey's arena. */
 struct list guess_relations(struct survey *survey);
 
-/* Adds `types` and `relations` for them. */
+/* Appends the `types` and `relations` settings for the drafts to `config`. */
 void guess_write(struct text *config, const struct list *drafts);
 
 #endif

@@ -1,6 +1,7 @@
-#include "adopt/suggest/schema.h"
-
+/* Reads from MySQL what the guesses are based on: tables, columns, foreign keys, comments and a few
+ * sample values. */
 #include "adopt/suggest/guess.h"
+
 #include "base/log.h"
 #include "mysql/describe.h"
 #include "mysql/query.h"
@@ -26,7 +27,7 @@ static bool list_tables(struct db *db, struct survey *survey, struct error *erro
             error))
         return false;
     for (char **row = db_row(db); row; row = db_row(db)) {
-        struct surveyed *table = arena_new(&survey->arena, sizeof *table);
+        struct surveyed_table *table = arena_new(&survey->arena, sizeof *table);
         table->info.name = copy(&survey->arena, row[0]);
         table->comment = copy(&survey->arena, row[1]);
         list_append_in(&survey->arena, &survey->tables, table);
@@ -34,8 +35,9 @@ static bool list_tables(struct db *db, struct survey *survey, struct error *erro
     return true;
 }
 
-/* Adds the foreign keys and ENUM members, which a table's description lacks. */
-static bool list_fields(struct db *db, struct arena *arena, struct surveyed *table,
+/* Lists the table's columns with their foreign keys and ENUM members, which `info` does not have.
+ */
+static bool list_fields(struct db *db, struct arena *arena, struct surveyed_table *table,
                         struct error *error)
 {
     sql_add(db_statement(db),
@@ -77,7 +79,7 @@ static bool sample(struct db *db, struct arena *arena, const char *table, struct
     return true;
 }
 
-static bool survey_table(struct db *db, struct arena *arena, struct surveyed *table,
+static bool survey_table(struct db *db, struct arena *arena, struct surveyed_table *table,
                          struct error *error)
 {
     bool ok = db_describe_table(db, table->info.name, arena, &table->info, error) &&

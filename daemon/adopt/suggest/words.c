@@ -1,7 +1,6 @@
-#include "adopt/suggest/words.h"
-
-#include "base/memory.h"
-#include "base/text.h"
+/* Splits names and comments into lower-case, singular English words, so that "tb_PostLikes",
+ * "postlike" and a comment in Chinese can all be tested for the word "like". */
+#include "adopt/suggest/draft.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -22,7 +21,7 @@ static const struct verb verbs[] = {
     {"star", "star starred", "collect collection"},
 };
 
-/* In each of these tables, the first that fits is taken. */
+/* In both tables, the first entry that matches is used. */
 static const struct { const char *from, *to; } translations[] = {
     {"点赞", "like"}, {"赞", "like"}, {"喜欢", "like"}, {"收藏", "collect"}, {"踩", "down"},
     {"反对", "down"}, {"关注者", "follower"}, {"关注", "follow"}, {"粉丝", "fan"},
@@ -37,7 +36,7 @@ static const struct { const char *from, *to; } translations[] = {
     {"us", "us"}, {"news", "news"}, {"s", ""},
 };
 
-/* Words that people run on to the one before, and words that only seem to end in one. */
+/* `endings` are often written with no separator before them, as in "postid". WHOLE_WORDS only look as if they had such an ending, or a plural one. */
 static const char *const endings[] = {
     "uid", "id", "like", "follow", "follower", "favorite", "collect", "praise", "user", "post",
     "comment", "article", "video", "count", "num", "time", "date", "type", "name",
@@ -72,14 +71,14 @@ static void append(struct words *words, struct span word)
              used && word.length ? " " : "", (int)word.length, word.bytes);
 }
 
-/* Where the word has this ending, or NULL. */
+/* Returns where the ending starts in the word, or NULL if the word does not end in it. */
 static char *find_ending(char *word, const char *ending)
 {
     char *at = word + strlen(word) - MIN(strlen(word), strlen(ending));
     return strcmp(at, ending) == 0 ? at : NULL;
 }
 
-/* Makes the word singular. If another is run on to its end, cuts that off and returns it. */
+/* Makes the word singular. If it then ends in one of `endings`, cuts that off and returns it. */
 static const char *cut_ending(char *word)
 {
     if (strlen(word) < 3 || is_listed(span_of(word), WHOLE_WORDS))
@@ -120,7 +119,8 @@ struct words words_of(const char *text)
     while (*text) {
         size_t length = strspn(text, UPPER);
         size_t lower = strspn(text + length, LOWER);
-        length = length > 1 && lower > 1 ? length - 1 : length + lower; /* "UUIDValue" */
+        length =
+            length > 1 && lower > 1 ? length - 1 : length + lower; /* "UUIDValue" is two words. */
         if (length > 0)
             append_english(&words, (struct span){text, length});
         for (size_t i = 0; i < COUNT_OF(translations) && length == 0; i++) {
@@ -146,7 +146,7 @@ struct words words_without(const char *text, const char *vocabulary)
     return kept;
 }
 
-bool says(const char *text, const char *vocabulary)
+bool has_word(const char *text, const char *vocabulary)
 {
     return strlen(words_without(text, vocabulary).text) < strlen(words_of(text).text);
 }
@@ -154,7 +154,7 @@ bool says(const char *text, const char *vocabulary)
 const struct verb *verb_in(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (says(text, verbs[i].words))
+        if (has_word(text, verbs[i].words))
             return &verbs[i];
     return NULL;
 }

@@ -1,17 +1,16 @@
-/* Drafts as a config. */
-#include "adopt/suggest/guess.h"
-
+/* Prints drafts as the `types` and `relations` of a config, with a comment on each guess. */
 #include "adopt/suggest/draft.h"
 
 #include <string.h>
 #include <strings.h>
 
-/* With the codes and keys that they have in etc/likesync.conf. */
+/* The types of etc/likesync.conf, in the order of their codes, with the prefixes of their keys. */
 static const struct {
-    const char *name, *stem;
-} usual_types[] = {{"post", "POST"}, {"comment", "REVIEW"}, {"user", NULL}};
+    const char *name, *key_prefix;
+} default_types[] = {{"post", "POST"}, {"comment", "REVIEW"}, {"user", NULL}};
 
-/* Someone else's text. It stays on one line, so it is safe in a comment too. */
+/* Adds text from the database as a quoted string. Control characters are escaped, so it stays on
+ * one line and is safe in a comment too. */
 static void add_string(struct text *out, const char *string)
 {
     text_add(out, "\"");
@@ -74,7 +73,7 @@ static void add_constants(struct text *out, const char *group, const struct list
     text_add(out, choices->count > 0 ? "      };\n" : "");
 }
 
-static void add_table(struct text *out, const char *group, const struct surveyed *table,
+static void add_table(struct text *out, const char *group, const struct surveyed_table *table,
                       bool written, const char *why)
 {
     text_format(out, "    %s = {\n", group);
@@ -126,21 +125,22 @@ static void add_targets(struct text *out, const struct draft *draft)
     text_add(out, "    };\n");
 }
 
-/* Returns 0 for any other. */
-static size_t usual_code(const char *type)
+/* The type's code in etc/likesync.conf, or 0 if it is not there. */
+static size_t default_code(const char *type)
 {
-    for (size_t i = 0; i < COUNT_OF(usual_types); i++)
-        if (strcmp(type, usual_types[i].name) == 0)
+    for (size_t i = 0; i < COUNT_OF(default_types); i++)
+        if (strcmp(type, default_types[i].name) == 0)
             return i + 1;
     return 0;
 }
 
 static void add_views(struct text *out, const struct draft *draft)
 {
-    size_t code = usual_code(draft->type);
-    const char *stem = code && strcmp(draft->name, "like") == 0 ? usual_types[code - 1].stem : NULL;
+    size_t code = default_code(draft->type);
+    const char *key_prefix =
+        code && strcmp(draft->name, "like") == 0 ? default_types[code - 1].key_prefix : NULL;
     const char *sorted = draft->time.field ? " sorted = true;" : "";
-    /* What stands between two ids cannot be part of one, and a UUID has dashes. */
+    /* The separator between two ids must not occur in them, and a UUID has dashes. */
     bool text_ids =
         draft->target.field->info->collation[0] || draft->user.field->info->collation[0];
     if (strcmp(draft->name, "follow") == 0)
@@ -148,11 +148,11 @@ static void add_views(struct text *out, const struct draft *draft)
                     "    by_target = { key = \"follower:{code}:{id}\";%s };\n"
                     "    by_user   = { key = \"followee:{user}:{code}\";%s };\n",
                     sorted, sorted);
-    else if (stem)
+    else if (key_prefix)
         text_format(out,
                     "    count = { key = \"%sID:{id}\"; };\n"
                     "    flag  = { key = \"%s_USERID:{id}%c{user}\"; };\n",
-                    stem, stem, text_ids ? ':' : '-');
+                    key_prefix, key_prefix, text_ids ? ':' : '-');
     else
         text_format(out,
                     "    count = { key = \"%s_count:{type}:{id}\"; };\n"
@@ -162,7 +162,7 @@ static void add_views(struct text *out, const struct draft *draft)
 
 static void add_types(struct text *out, const struct list *drafts)
 {
-    size_t last_code = COUNT_OF(usual_types);
+    size_t last_code = COUNT_OF(default_types);
     text_add(out, "types = {");
     for (size_t i = 0; i < drafts->count; i++) {
         const char *type = ((const struct draft *)drafts->items[i])->type;
@@ -170,7 +170,8 @@ static void add_types(struct text *out, const struct list *drafts)
         while (strcmp(((const struct draft *)drafts->items[first])->type, type) != 0)
             first++;
         if (first == i)
-            text_format(out, " %s = %zu;", type, usual_code(type) ? usual_code(type) : ++last_code);
+            text_format(out, " %s = %zu;", type,
+                        default_code(type) ? default_code(type) : ++last_code);
     }
     text_add(out, " };\n");
 }
