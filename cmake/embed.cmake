@@ -7,8 +7,9 @@ function(embed name text)
   file(APPEND "${OUTPUT}" "const char ${name}[] = {${bytes} 0};\n")
 endfunction()
 
-# Redis takes one file and has no `require`. So each module that the entry leads to becomes a
-# function, which runs once and only when it is needed. api.lua names its modules in a table.
+# Redis takes one file and has no `require`. So each module that the entry point reaches becomes a
+# function, which runs once and only when it is needed. A module is reached by a literal
+# require('folder.name'), or by module = 'folder.name' in a table.
 function(bundle result entry)
   set(modules [[
 local sources, loaded = {}, {}
@@ -43,7 +44,9 @@ local LIBRARY_REVISION, LIBRARY_DIGEST = ${LIBRARY_REVISION}, '${digest}'
 ${modules}require('api.library')
 ")
 
+# EVAL sends and hashes the whole script in each call, so it is printed without comment lines.
 bundle(modules api.script)
+string(REGEX REPLACE "\n *--[^\n]*" "" modules "${modules}")
 embed(embedded_script "${modules}return require('api.script')\n")
 
 file(READ "${SOURCE_DIR}/sql/likesync.sql" text)

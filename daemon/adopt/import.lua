@@ -1,199 +1,114 @@
--- Keys that predate likesync. Until an import has put what they hold into MySQL, their relation is
--- "held": such a key follows writes in place, and is never expired, replaced or removed.
-local counts = require('views.count')
+-- Redis's side of `likesync import`, which brings what keys from before likesync have into MySQL.
+-- It appends events and recounts, which the leader stores like any others.
+--
+-- A pair is checked and appended in one call, so that no unlike can come between. All the checks
+-- come before the first append, since one of them can fail with STALE.
 local entries = require('stream.entries')
-local flags = require('views.flag')
-local held = require('views.held')
-local keys = require('stream.keys')
-local orders = require('stream.admin_commands')
-local overlay = require('views.overlay')
-local sets = require('views.set')
-local tail = require('stream.unsettled')
+local unsettled = require('stream.unsettled')
+local views = require('views.views')
 
-local adoption = {}
+local import = {}
 
--- pattern...: the views that are not held, from now on. One that has left the config stays adopted,
--- since the keys that it left behind are ours, and out of date.
-function adoption.publish(site, args)
-  local configured = {}
-  for _, view in pairs(site.settings.views) do
-    configured[view.pattern] = true
-  end
-  for pattern in (redis.call('HGET', site.state, 'adopted') or ''):gmatch('[^\n]+') do
-    args[#args + 1] = not configured[pattern] and pattern or nil
-  end
-  redis.call('HSET', site.state, 'adopted', '\n' .. table.concat(args, '\n') .. '\n')
-  redis.call('HDEL', site.state, 'rehold')
+local function append(deployment, op, relation, pair, ...)
+  return entries.append_event(deployment.stream, op, relation.type, pair.id, pair.user, ...)
 end
 
--- pattern... -> [rehold, same_stream, then for each: adopted], each 1 or 0, as in struct witness
-function adoption.read(stream, args)
-  local adopted, rehold, position =
-    unpack(redis.call('HMGET', keys.state(stream), 'adopted', 'rehold', 'previous_position'))
-  local same_stream = not adopted and position and entries.exists(stream, position)
-  local reply = { rehold and 1 or 0, same_stream and 1 or 0 }
-  for i, pattern in ipairs(args) do
-    reply[i + 2] = adopted and adopted:find('\n' .. pattern .. '\n', 1, true) and 1 or 0
-  end
-  return reply
+-- `least` is the lowest result that the recount may have: a number, or "counter" for MySQL's.
+local function append_recount(deployment, relation, id, least)
+  return entries.append_admin_command(deployment, 'recount', relation.type, id, relation.verb,
+    'likesync_least', least)
 end
 
-local function is_foreign(site, view, subject)
-  if view.kind == 'flag' then -- Before its view is adopted, we write a flag only beside an overlay.
-    return not overlay.get(site, view.relation, subject:match('^(%S+) (%S+)$'))
-  end
-  return view.owned or redis.call('EXISTS', keys.marker(site, keys.view(view, subject))) == 0
-end
-
--- view subject..., of keys that exist -> 1 if likesync did not write one of them
-function adoption.find_foreign(site, args)
-  for i = 2, #args do
-    if is_foreign(site, site.settings.views[args[1]], args[i]) then
-      return 1
-    end
-  end
-  return 0
-end
-
--- Where a pair is in two views, only the one by target brings it in.
-local function is_ours_to_import(view, id, user)
+-- A pair that is in two views is imported only from the one by target.
+local function is_source_of(view, id, user)
   local by_target = view.relation.by_target
-  if view ~= by_target and by_target and sets.lookup(by_target, id, user) then
-    return false
-  elseif view.kind == 'flag' then
-    return flags.is_set(view, id, user)
-  elseif view.kind == 'by_user' then
-    return sets.lookup(view, user, id)
-  end
-  return sets.lookup(view, id, user)
+  return not (by_target and view ~= by_target and by_target:find_pair(id, user))
+    and view:find_pair(id, user)
 end
 
--- Takes further fields as names and values.
-local function append(site, relation, id, user, state, ...)
-  local fields = entries.fields(relation, id, user, state)
-  for _, field in ipairs({ ... }) do
-    fields[#fields + 1] = field
-  end
-  return redis.call('XADD', site.stream, '*', unpack(fields))
-end
-
--- For each pair that MySQL lacks, sorted: id user at -> how many it took
-local function add_pairs(site, view, args, dry)
+local function add_pairs(deployment, view, args, dry)
   local relation, taken = view.relation, {}
   for i = 1, #args, 3 do
     local id, user = args[i], args[i + 1]
-    if is_ours_to_import(view, id, user) and (dry or not tail.state(site, relation, id, user)) then
-      taken[#taken + 1] = { id = id, user = user, at = args[i + 2] }
+    if is_source_of(view, id, user) then
+      if dry or not unsettled.state(deployment, relation, id, user) then
+        taken[#taken + 1] = { id = id, user = user, at = args[i + 2] }
+      end
     end
   end
   local last, recounts = nil, {}
   for _, pair in ipairs(dry and {} or taken) do
     local time = view.sorted and { 'at', pair.at } or {}
-    last = append(site, relation, pair.id, pair.user, 1, 'likesync_imported', 1, unpack(time))
+    last = append(deployment, relation.verb, relation, pair, 'likesync_imported', 1, unpack(time))
     if relation.counted and recounts[#recounts] ~= pair.id then
       recounts[#recounts + 1] = pair.id
     end
   end
-  for _, id in ipairs(recounts) do -- Keys expire, so a counter may rightly know of more than they.
-    last = orders.recount(site, relation, id, 'counter')
+  for _, id in ipairs(recounts) do -- Keys expire, so a counter may rightly be above what they have.
+    last = append_recount(deployment, relation, id, 'counter')
   end
   if last then
-    tail.skip_to(site, last)
+    unsettled.skip_to(deployment, last)
   end
   return #taken
 end
 
--- The target's score wins here too, unless we loaded its key from the row.
-local function first_score(site, view, id, user)
+-- The time in the view by target wins here too, unless likesync has filled that key from the row.
+local function time_to_import(deployment, view, id, user)
   local by_target = view.relation.by_target
-  local score = by_target and sets.lookup(by_target, id, user)
+  local score = by_target and by_target:find_pair(id, user)
   if view ~= by_target then
-    score = not (score and is_foreign(site, by_target, id)) and sets.lookup(view, user, id)
+    score = not (score and by_target:is_preexisting(deployment, id)) and view:find_pair(id, user)
   end
   return score and tonumber(score)
 end
 
--- The earliest time that the column takes, then for each pair: id user and its row's time
-local function retime_pairs(site, view, args)
+local function correct_times(deployment, view, args)
   local relation, earliest, taken = view.relation, tonumber(args[1]), {}
   for i = 2, #args, 3 do
     local id, user = args[i], args[i + 1]
-    local score = first_score(site, view, id, user)
-    local older = score and score >= earliest and score < tonumber(args[i + 2])
-    if older and not tail.state(site, relation, id, user) then
-      taken[#taken + 1] = { id = id, user = user, at = string.format('%d', score) }
+    local time = time_to_import(deployment, view, id, user)
+    local older = time and time >= earliest and time < tonumber(args[i + 2])
+    if older and not unsettled.state(deployment, relation, id, user) then
+      taken[#taken + 1] = { id = id, user = user, at = string.format('%d', time) }
     end
   end
   for _, pair in ipairs(taken) do
-    append(site, relation, pair.id, pair.user, 0)
-    append(site, relation, pair.id, pair.user, 1, 'at', pair.at)
+    append(deployment, 'un' .. relation.verb, relation, pair)
+    append(deployment, relation.verb, relation, pair, 'at', pair.at)
   end
   return #taken
 end
 
--- dry|store|retime view, then as above.
---
--- A pair is checked and appended in one step, so that no unlike can come between. All the checks
--- come first, since one of them can fail.
-function adoption.import_pairs(site, args)
+-- likesync__import_pairs, in two forms -> how many pairs it took
+--   dry|store view, then for each pair that MySQL lacks, sorted: id user at
+--     Appends an add for each that is still in the view and has no unsettled event.
+--   retime view, the earliest time that the column takes, then for each: id user, its row's time
+--     Appends an undo and an add for each whose time in the view is older than its row's.
+function import.pairs(deployment, args)
   local mode = table.remove(args, 1)
-  local view = site.settings.views[table.remove(args, 1)]
+  local view = views.all(deployment)[table.remove(args, 1)]
   if mode == 'retime' then
-    return retime_pairs(site, view, args)
+    return correct_times(deployment, view, args)
   end
-  return add_pairs(site, view, args, mode == 'dry')
+  return add_pairs(deployment, view, args, mode == 'dry')
 end
 
--- Once a view is adopted, no marker tells our counts from others. But with no write pending, one of
--- ours is what MySQL has.
-local function is_foreign_count(site, view, id, dry)
-  local relation = view.relation
-  if view.held or view.owned then
-    return is_foreign(site, view, id)
-  end
-  return not overlay.has_target(site, relation, id)
-    and (dry or not tail.has_target(site, relation, id))
-end
-
--- What the unsettled plain events will add to a held count. A recount takes effect after them.
-local function unsettled_delta(site, view, id)
-  local delta = 0
-  for _, change in ipairs(view.owned and {} or tail.changes_of_target(site, view.relation, id)) do
-    delta = delta + change.state - held.counted(site, view.relation, id, change.member)
-  end
-  return delta
-end
-
--- With no counter to raise, a count is only too high by what the unsettled events cannot explain.
-local function is_higher(site, view, id, excess, dry)
-  if excess > 0 and not (dry or view.relation.counted) then
-    for _, change in ipairs(tail.changes_of_target(site, view.relation, id)) do
-      excess = excess - change.state
-    end
-  end
-  return excess > 0 and is_foreign_count(site, view, id, dry)
-end
-
--- dry|store view, then for each target: id and MySQL's count -> how many are [higher, unreadable]
---
--- A lower count changes nothing: an INCR on a key that had expired makes one.
-function adoption.import_counts(site, args)
-  local dry, view, unreadable = args[1] == 'dry', site.settings.views[args[2]], 0
-  local higher = {}
+-- likesync__import_counts: dry|store view, then for each target: id and MySQL's count
+-- -> [how many counts are higher in Redis, how many keys do not have a number]
+-- Appends a recount that raises MySQL's counter, for each that is higher.
+function import.counts(deployment, args)
+  local dry, view = args[1] == 'dry', views.all(deployment)[args[2]]
+  local higher, unreadable = {}, 0
   for i = 3, #args, 2 do
-    local id, stored = args[i], tonumber(args[i + 1])
-    local count = counts.read(view, id)
-    if not count then
-      unreadable = unreadable + redis.call('EXISTS', keys.view(view, id))
-    elseif is_higher(site, view, id, count - stored, dry) then
-      count = dry and count or math.max(count + unsettled_delta(site, view, id), 0)
-      higher[#higher + 1] = { id = id, count = string.format('%d', count) }
-    end
+    local count, is_unreadable = view:count_to_import(deployment, args[i], args[i + 1] + 0, dry)
+    higher[#higher + 1] = count and { id = args[i], count = string.format('%d', count) }
+    unreadable = unreadable + (is_unreadable and 1 or 0)
   end
   for _, target in ipairs(view.relation.counted and not dry and higher or {}) do
-    orders.recount(site, view.relation, target.id, target.count)
+    append_recount(deployment, view.relation, target.id, target.count)
   end
   return { #higher, unreadable }
 end
 
-return adoption
+return import

@@ -1,14 +1,13 @@
--- The functions that applications call. Each runs a module's function with the site, the verb and
--- the arguments. Redis refuses one that `grows` while it is full.
---
--- While a library loads, Redis offers `redis.register_function` and nothing else, not even ipairs.
-local sites = require('stream.deployment')
+-- The table of the functions that applications call, for both api/library.lua and api/script.lua.
+-- A row names the module's function that runs, with the deployment, the verb and the arguments.
+-- Redis refuses a function that `grows` while it is out of memory.
+local deployments = require('stream.deployment')
 
-local api = {}
+local functions = {}
 
-local FIRST_ARGUMENT = true -- in place of a verb: the caller names it
+local ANY = true -- in place of a verb: the caller passes one as the first argument
 
-api.functions = {
+functions.public = {
   { name = 'like', module = 'api.writes', run = 'add', verb = 'like', grows = true },
   { name = 'unlike', module = 'api.writes', run = 'remove', verb = 'like', grows = true },
   { name = 'toggle', module = 'api.writes', run = 'flip', verb = 'like', grows = true },
@@ -21,12 +20,12 @@ api.functions = {
   { name = 'followers', module = 'api.reads', run = 'users', verb = 'follow' },
   { name = 'followees', module = 'api.reads', run = 'targets', verb = 'follow' },
 
-  { name = 'add', module = 'api.writes', run = 'add', verb = FIRST_ARGUMENT, grows = true },
-  { name = 'remove', module = 'api.writes', run = 'remove', verb = FIRST_ARGUMENT, grows = true },
-  { name = 'flip', module = 'api.writes', run = 'flip', verb = FIRST_ARGUMENT, grows = true },
-  { name = 'states', module = 'api.reads', run = 'states', verb = FIRST_ARGUMENT },
-  { name = 'users', module = 'api.reads', run = 'users', verb = FIRST_ARGUMENT },
-  { name = 'targets', module = 'api.reads', run = 'targets', verb = FIRST_ARGUMENT },
+  { name = 'add', module = 'api.writes', run = 'add', verb = ANY, grows = true },
+  { name = 'remove', module = 'api.writes', run = 'remove', verb = ANY, grows = true },
+  { name = 'flip', module = 'api.writes', run = 'flip', verb = ANY, grows = true },
+  { name = 'states', module = 'api.reads', run = 'states', verb = ANY },
+  { name = 'users', module = 'api.reads', run = 'users', verb = ANY },
+  { name = 'targets', module = 'api.reads', run = 'targets', verb = ANY },
 
   { name = 'rows', module = 'login.rows', run = 'read' },
   { name = 'invalidate', module = 'login.rows', run = 'invalidate' },
@@ -37,27 +36,27 @@ api.functions = {
   { name = 'captcha_check', module = 'login.captchas', run = 'check' },
 }
 
--- Returns one of those as a function of the stream and the arguments.
-function api.bind(entry)
-  local run, verb = require(entry.module)[entry.run], entry.verb
+-- Returns a row as a function of the stream and the arguments.
+function functions.bind(row)
+  local run, verb = require(row.module)[row.run], row.verb
   return function(stream, args)
-    if verb == FIRST_ARGUMENT then
-      return run(sites.open(stream), table.remove(args, 1), args)
+    if verb == ANY then
+      return run(deployments.open(stream), table.remove(args, 1), args)
     end
-    return run(sites.open(stream), verb, args)
+    return run(deployments.open(stream), verb, args)
   end
 end
 
--- Runs such a function for a call's declared keys, and turns an error into a reply.
-function api.answer(run, declared, args)
-  if #declared ~= 1 then
+-- Runs such a function with a call's keys and arguments, and turns an error into a reply.
+function functions.call(run, keys, args)
+  if #keys ~= 1 then
     return redis.error_reply('INVALID keys: declare the stream as the one key')
   end
-  local ok, result = pcall(run, declared[1], args)
+  local ok, result = pcall(run, keys[1], args)
   if ok then
     return result
   end
   return redis.error_reply(type(result) == 'table' and result.err or result)
 end
 
-return api
+return functions

@@ -1,103 +1,111 @@
--- Registers the library's functions. Each declares the stream as its one key.
-local adoption = require('adopt.import')
-local api = require('api.functions')
+-- The entry point of the Redis function library: registers every function. Each declares the stream
+-- as its one key. The comment above a module's function gives its arguments and its reply.
+--
+-- While a library loads, Redis offers `redis.register_function` and nothing else, not even ipairs.
+-- So the modules that are required here only define things.
+local dead_letters = require('repair.dead_letters')
+local deployments = require('stream.deployment')
+local election = require('leader.election')
+local entries = require('stream.entries')
 local fill = require('fill.fill')
+local functions = require('api.functions')
 local halt = require('leader.halt')
 local history = require('leader.history')
-local inspect = require('repair.reconcile_keys')
-local leader = require('leader.election')
-local orders = require('stream.admin_commands')
+local import = require('adopt.import')
+local keep_warm = require('fill.keep_warm')
+local reconcile_keys = require('repair.reconcile_keys')
 local resync = require('fill.resync')
-local retry = require('repair.dead_letters')
+local retention = require('stream.retention')
 local settle = require('flush.settle')
-local sites = require('stream.deployment')
-local upkeep = require('fill.keep_warm')
 
 -- Only new events are refused when Redis is full. Everything else serves readers or frees memory.
 local UNLESS_FULL, ALWAYS = { 'no-cluster' }, { 'no-cluster', 'allow-oom' }
 
 local function register(name, flags, run)
-  local function callback(declared, args)
-    return api.answer(run, declared, args)
+  local function callback(keys, args)
+    return functions.call(run, keys, args)
   end
   name = 'likesync_' .. name
   redis.register_function({ function_name = name, callback = callback, flags = flags })
 end
 
-for i = 1, #api.functions do
-  local entry = api.functions[i]
-  register(entry.name, entry.grows and UNLESS_FULL or ALWAYS, api.bind(entry))
+for i = 1, #functions.public do
+  local row = functions.public[i]
+  register(row.name, row.grows and UNLESS_FULL or ALWAYS, functions.bind(row))
 end
 
--- The rest is the daemon's. Deployments of several releases share the newest library, so these keep
--- their arguments and replies too.
-local function internal(name, run)
+-- The rest, named likesync__*, is for the program itself. Deployments of several releases share the
+-- newest library, so these too keep their names, arguments and replies.
+
+-- Runs with the stream's name, and works before the stream has settings.
+local function on_stream(name, run)
   register('_' .. name, ALWAYS, run)
 end
 
--- For the tools, which need no term.
-local function tool(name, run, flags)
+-- Runs with the deployment, for commands such as `likesync import`.
+local function for_admin(name, run, flags)
   register('_' .. name, flags or ALWAYS, function(stream, args)
-    return run(sites.open_positioned(stream), args)
+    return run(deployments.open_with_positions(stream), args)
   end)
 end
 
--- Takes the leader's term as its first argument.
-local function fenced(name, run)
-  internal(name, function(stream, args)
-    return run(sites.open_positioned(stream, table.remove(args, 1) or ''), args)
+-- Takes the leader's term before its other arguments, and fails with DEPOSED if that has ended.
+local function for_leader(name, run)
+  on_stream(name, function(stream, args)
+    return run(deployments.open_with_positions(stream, table.remove(args, 1) or ''), args)
   end)
 end
 
-internal('version', function()
+-- likesync__version: -> [revision, digest of the source]
+on_stream('version', function()
   return { LIBRARY_REVISION, LIBRARY_DIGEST }
 end)
-internal('lease', leader.lease)
-internal('configure', leader.configure)
-internal('has_settings', leader.has_settings)
-internal('standing', history.standing)
-internal('find_entry', history.find_entry)
-internal('claim', leader.claim)
-internal('halt', halt.begin)
-internal('recall_halt', halt.recall)
-internal('resume', halt.resume)
-internal('note_recovery', halt.note_recovery)
-internal('finish_redo', halt.finish_redo)
-internal('read_adoption', adoption.read)
+on_stream('lease', election.lease)
+on_stream('configure', election.configure)
+on_stream('has_settings', election.has_settings)
+on_stream('claim', election.claim)
+on_stream('read_adoption', election.read_adoption)
+on_stream('standing', history.stream_state)
+on_stream('find_entry', history.find_entry)
+on_stream('halt', halt.begin)
+on_stream('recall_halt', halt.read_or_restore)
+on_stream('resume', halt.resume)
+on_stream('note_recovery', halt.note_recovery)
+on_stream('finish_redo', halt.finish_redo)
 
-tool('request', fill.request)
-tool('order', orders.add)
-tool('ask_resync', resync.ask)
-tool('inspect_pairs', inspect.pairs)
-tool('inspect_numbers', inspect.numbers)
-tool('inspect_existence', inspect.existence)
-tool('note_reconcile', inspect.note_reconcile)
-tool('retry', retry.append, UNLESS_FULL)
-tool('find_foreign', adoption.find_foreign)
-tool('publish_adoption', adoption.publish)
-tool('import_pairs', adoption.import_pairs, UNLESS_FULL)
-tool('import_counts', adoption.import_counts, UNLESS_FULL)
+for_admin('request', fill.request)
+for_admin('order', entries.append_admin_commands)
+for_admin('ask_resync', resync.request)
+for_admin('inspect_pairs', reconcile_keys.inspect_pairs)
+for_admin('inspect_numbers', reconcile_keys.inspect_numbers)
+for_admin('inspect_existence', reconcile_keys.inspect_existence)
+for_admin('note_reconcile', reconcile_keys.note_result)
+for_admin('retry', dead_letters.retry, UNLESS_FULL)
+for_admin('find_foreign', election.find_preexisting)
+for_admin('publish_adoption', election.publish_adoption)
+for_admin('import_pairs', import.pairs, UNLESS_FULL)
+for_admin('import_counts', import.counts, UNLESS_FULL)
 
-fenced('check', leader.check)
-fenced('trim', leader.trim)
-fenced('settle_pairs', settle.pairs)
-fenced('settle_authors', settle.authors)
-fenced('settle_received', settle.received)
-fenced('settle_tickets', settle.tickets)
-fenced('settle_forgotten', settle.forgotten)
-fenced('settle_finish', settle.finish)
-fenced('wanted', fill.wanted)
-fenced('discard', fill.discard)
-fenced('fill_values', fill.values)
-fenced('fill_members', fill.members)
-fenced('asked', fill.asked)
-fenced('fill_rows', fill.rows)
-fenced('fill_tickets', fill.tickets)
-fenced('adjust', fill.adjust)
-fenced('expired', upkeep.expired)
-fenced('sweep', upkeep.sweep)
-fenced('begin_resync', resync.begin)
-fenced('find_overlays', resync.find_overlays)
-fenced('clean_overlay', resync.clean_overlay)
-fenced('visit', resync.visit)
-fenced('finish_resync', resync.finish)
+for_leader('check', election.check)
+for_leader('trim', retention.trim)
+for_leader('settle_pairs', settle.pairs)
+for_leader('settle_authors', settle.authors)
+for_leader('settle_received', settle.received)
+for_leader('settle_tickets', settle.tickets)
+for_leader('settle_forgotten', settle.forgotten)
+for_leader('settle_finish', settle.finish)
+for_leader('wanted', fill.queued_keys)
+for_leader('discard', fill.discard)
+for_leader('fill_values', fill.values)
+for_leader('fill_members', fill.members)
+for_leader('asked', fill.queued_rows)
+for_leader('fill_rows', fill.rows)
+for_leader('fill_tickets', fill.tickets)
+for_leader('adjust', fill.adjust)
+for_leader('expired', keep_warm.expired)
+for_leader('sweep', keep_warm.scan)
+for_leader('begin_resync', resync.begin)
+for_leader('find_overlays', resync.find_overlays)
+for_leader('clean_overlay', resync.clean_overlay)
+for_leader('visit', resync.visit)
+for_leader('finish_resync', resync.finish)

@@ -1,30 +1,35 @@
--- The functions that read. They also ask for what is missing, and note what was named.
+-- The functions that read likes and follows. They also request a fill of each key that is missing,
+-- and record which keys were used, so that the daemon keeps those warm.
 local arguments = require('model.arguments')
-local counts = require('views.count')
-local keys = require('stream.keys')
-local lookup = require('views.views')
 local queues = require('views.queues')
-local recent = require('views.recent')
-local sets = require('views.set')
+local views = require('views.views')
 
 local reads = {}
 
 local OFFSET_LIMIT = 4294967295
 
--- Names one key and, if its value is missing, asks for it. Returns the value.
-local function named(site, view, subject, value)
-  if value or queues.ask(site, view, subject) then
-    recent.named_by_call(site, view, { subject })
-  end
-  return value
-end
-
 local function cold(what)
   error('COLD ' .. what .. ' being loaded: call again in a moment', 0)
 end
 
+local function relation_of(deployment, verb, type_text)
+  return views.bind_relation(deployment, arguments.relation(deployment.settings, verb, type_text))
+end
+
+-- Returns each key's number or size, or false where it is not cached.
+local function read_counts(deployment, view, key_ids)
+  local counts, all_requested = view:read_counts(deployment, key_ids), true
+  for i = 1, #key_ids do
+    all_requested = (counts[i] or queues.request(deployment, view, key_ids[i])) and all_requested
+  end
+  if all_requested then -- Otherwise no daemon runs, and readers must not fill Redis.
+    queues.keep_after_read(deployment, view, key_ids)
+  end
+  return counts
+end
+
 -- Returns the viewer's state on each id, or false where it is unknown.
-local function viewer_states(site, relation, viewer, ids)
+local function viewer_states(deployment, relation, viewer, ids)
   if not viewer then
     local zeros = {}
     for i = 1, #ids do
@@ -32,103 +37,98 @@ local function viewer_states(site, relation, viewer, ids)
     end
     return zeros
   end
-  local states, flag_subjects = lookup.states(site, relation, ids, viewer), {}
+  local states, kept = views.read_states(deployment, relation, ids, viewer), {}
   for i = 1, #ids do
     local state = states[i]
-    if state == 1 or (not state and lookup.ask_state(site, relation, ids[i], viewer)) then
-      flag_subjects[#flag_subjects + 1] = ids[i] .. ' ' .. viewer
+    if state == 1 or (not state and views.request_state(deployment, relation, ids[i], viewer)) then
+      kept[#kept + 1] = ids[i]
     end
   end
-  if relation.flag then
-    recent.named_by_call(site, relation.flag, flag_subjects)
-  end
+  relation.state_view:keep_states(deployment, kept, viewer)
   return states
 end
 
--- type viewer id... -> one [state, count] for each id
-function reads.states(site, verb, args)
-  local most = site.settings.page_max
+-- likesync_likes, _follows, _states: type viewer id... -> one [state, count] for each id
+-- Either is nil where it is not cached.
+function reads.states(deployment, verb, args)
+  local most = deployment.settings.page_max
   arguments.count(args, 2, 2 + most, 'type viewer id... (at most %d ids)', most)
-  local relation = arguments.relation(site, verb, args[1])
+  local relation = relation_of(deployment, verb, args[1])
   local viewer, ids = arguments.viewer(relation, args[2]), arguments.ids(relation.id, args, 3)
 
-  local states = viewer_states(site, relation, viewer, ids)
-  local rows, all_asked = lookup.counts(site, relation, ids), true
+  local states = viewer_states(deployment, relation, viewer, ids)
+  local rows = read_counts(deployment, relation.count_view, ids)
   for i = 1, #ids do
-    all_asked = (rows[i] or lookup.ask_count(site, relation, ids[i])) and all_asked
     rows[i] = { states[i], rows[i] }
-  end
-  if all_asked then -- Else no daemon runs, and readers must not fill Redis.
-    recent.named_by_call(site, lookup.count_view(relation), ids)
   end
   return rows
 end
 
--- user -> likes received
-function reads.received(site, _, args)
+-- likesync_received: user -> likes received
+function reads.received(deployment, _, args)
   arguments.count(args, 1, 1, 'user')
-  local view = site.settings.received
-  if not view then
-    arguments.invalid('user', 'receives nothing, as no relation has an author column')
-  end
+  local view = views.received(deployment)
+    or arguments.invalid('user', 'receives nothing, as no relation has an author column')
   local user = arguments.id('user', view.subject, args[1])
-  return named(site, view, user, counts.get(view, user)) or cold('the count is')
+  return read_counts(deployment, view, { user })[1] or cold('the count is')
 end
 
--- The viewer's state on each member of a page. One set of the viewer's answers for them all, where
--- asking by target would load a set for each.
-local function listed_states(site, relation, viewer, members)
+-- The viewer's state on each member of a page. The viewer's own by_user set answers for them all,
+-- where asking by target would load a set for each member.
+local function member_states(deployment, relation, viewer, members)
   local view = relation.by_user
   if not (view and viewer and #members > 0) then
-    return viewer_states(site, relation, viewer, members)
+    return viewer_states(deployment, relation, viewer, members)
   end
-  local states, cached = {}, named(site, view, viewer, sets.size(site, view, viewer))
+  local states, cached = {}, read_counts(deployment, view, { viewer })[1]
   for i, member in ipairs(members) do
-    states[i] = cached and sets.has(view, viewer, member) or false
+    states[i] = cached and (view:find_pair(member, viewer) and 1 or 0)
   end
   return states
 end
 
--- `listed` is the relation whose targets the page's members are, if there is one.
-local function list(site, relation, kind, listed, args)
-  local view = relation[kind]
+-- Reads a page of the relation's view by_target or by_user. `id_name` is what errors call the id of
+-- the list. `member_relation` is the relation in which the page's members are targets, if any.
+local function read_list(deployment, relation, side, id_name, member_relation, args)
+  local view = relation[side]
   if not (view and view.sorted) then
-    arguments.invalid('type', 'has no such list: its relation needs a sorted ' .. kind .. ' view')
+    arguments.invalid('type', 'has no such list: its relation needs a sorted ' .. side .. ' view')
   end
-  local viewer = arguments.viewer(listed or relation, args[2])
-  local subject = arguments.id(kind == 'by_user' and 'user' or 'id', view.subject, args[3])
+  local viewer = arguments.viewer(member_relation or relation, args[2])
+  local key_id = arguments.id(id_name, view.subject, args[3])
   local offset = arguments.number('offset', args[4], OFFSET_LIMIT)
-  local limit = arguments.number('limit', args[5], site.settings.page_max)
+  local limit = arguments.number('limit', args[5], deployment.settings.page_max)
 
-  local total = named(site, view, subject, sets.size(site, view, subject)) or cold('the list is')
-  local members, rows = {}, {}
-  if limit > 0 then
-    local page =
-      redis.call('ZREVRANGE', keys.view(view, subject), offset, offset + limit - 1, 'WITHSCORES')
-    for i = 1, #page / 2 do
-      members[i] = page[2 * i - 1]
-      rows[i] = { members[i], tonumber(page[2 * i]), 0 }
-    end
+  local total = read_counts(deployment, view, { key_id })[1] or cold('the list is')
+  local page, members, rows = limit > 0 and view:read_page(key_id, offset, limit) or {}, {}, {}
+  for i = 1, #page / 2 do
+    members[i] = page[2 * i - 1]
+    rows[i] = { members[i], tonumber(page[2 * i]), 0 }
   end
-  for i, state in ipairs(listed and listed_states(site, listed, viewer, members) or {}) do
-    rows[i][3] = state or cold("the viewer's states are")
+  if member_relation then
+    for i, state in ipairs(member_states(deployment, member_relation, viewer, members)) do
+      rows[i][3] = state or cold("the viewer's states are")
+    end
   end
   return { total, rows }
 end
 
--- type viewer id offset limit -> [total, [[user, at, viewer's state on that user]...]]
-function reads.users(site, verb, args)
+-- likesync_followers, _users: type viewer id offset limit
+-- -> [total, [[user, at, viewer's state on that user]...]]
+function reads.users(deployment, verb, args)
   arguments.count(args, 5, 5, 'type viewer id offset limit')
-  local relation = arguments.relation(site, verb, args[1])
-  local on_users = site.settings.relations[relation.verb .. ':' .. site.settings.user_type]
-  return list(site, relation, 'by_target', on_users, args)
+  local settings, relation = deployment.settings, relation_of(deployment, verb, args[1])
+  local on_users = settings.relations[relation.verb .. ':' .. settings.user_type]
+  on_users = on_users and views.bind_relation(deployment, on_users)
+  return read_list(deployment, relation, 'by_target', 'id', on_users, args)
 end
 
--- type viewer user offset limit -> [total, [[id, at, viewer's state on it]...]]
-function reads.targets(site, verb, args)
+-- likesync_followees, _targets: type viewer user offset limit
+-- -> [total, [[id, at, viewer's state on it]...]]
+function reads.targets(deployment, verb, args)
   arguments.count(args, 5, 5, 'type viewer user offset limit')
-  local relation = arguments.relation(site, verb, args[1])
-  return list(site, relation, 'by_user', relation, args)
+  local relation = relation_of(deployment, verb, args[1])
+  return read_list(deployment, relation, 'by_user', 'user', relation, args)
 end
 
 return reads

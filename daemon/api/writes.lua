@@ -1,117 +1,103 @@
--- The functions that write. Each takes: type id user, and replies [state, count, changed].
+-- The functions that write likes and follows. A write appends its event to the stream, records it
+-- in the overlay, and updates each view of the relation, all in one atomic call.
+--
+-- Each function takes: type id user -> [state, count, changed]
+-- `count` and `changed` are nil where the cache does not know them.
 local arguments = require('model.arguments')
-local counts = require('views.count')
+local deployments = require('stream.deployment')
 local entries = require('stream.entries')
-local flags = require('views.flag')
-local keys = require('stream.keys')
-local lookup = require('views.views')
 local overlay = require('views.overlay')
 local queues = require('views.queues')
-local recent = require('views.recent')
-local sets = require('views.set')
-local sites = require('stream.deployment')
+local views = require('views.views')
 
 local writes = {}
 
-local function parse(site, verb, args)
+local function parse(deployment, verb, args)
   arguments.count(args, 3, 3, 'type id user')
-  local relation = arguments.relation(site, verb, args[1])
-  if relation.owned then
+  local relation = arguments.relation(deployment.settings, verb, args[1])
+  if views.bind_relation(deployment, relation).app_managed then
     arguments.invalid('type', 'has keys that the application writes: it appends plain events')
   end
   local id = arguments.id('id', relation.id, args[2])
   return relation, id, arguments.id('user', relation.user, args[3])
 end
 
--- An add that changes nothing says so, which spares the daemon a failed insert: see mysql/rows.h.
-local function append(site, relation, id, user, state, cached)
-  local stream, op, type_name = site.stream, entries.op(relation, state), relation.type
-  sites.check_backlog(site)
+-- An add that changes nothing is marked as a repeat, which spares the daemon a failed INSERT.
+local function append(deployment, relation, id, user, state, cached)
+  local stream, op = deployment.stream, state == 1 and relation.verb or 'un' .. relation.verb
+  deployments.check_backlog(deployment)
   if state == 1 and cached == 1 then
-    return redis.call('XADD', stream, '*', 'op', op, 'type', type_name, 'id', id, 'user', user,
-      'likesync_repeat', '1')
+    return entries.append_event(stream, op, relation.type, id, user, 'likesync_repeat', '1')
   end
-  return redis.call('XADD', stream, '*', 'op', op, 'type', type_name, 'id', id, 'user', user)
+  return entries.append_event(stream, op, relation.type, id, user)
 end
 
--- Returns the size of the target's set, if that is cached.
-local function change_sets(site, relation, id, user, pending)
-  if relation.by_user then
-    pending.member = id
-    sets.change(site, relation.by_user, user, { pending })
+-- This is the hot path, where each Redis command counts. So one MGET reads for all the views.
+local function write_pair(deployment, relation, id, user, state)
+  local write = {
+    id = id,
+    user = user,
+    state = state,
+    keys = { nil, nil, nil }, -- the string keys that the views need; it starts with room for three
+    values = false, -- what those had before the write
+    entry = false, -- the event's id in the stream
+    delta = false, -- what the write adds to the count
+    pending = false, -- the pair's write in the overlay, unless that is simple
+  }
+  local list = relation.views
+  local cached, before, count
+  for i = 1, #list do
+    list[i]:prefetch(deployment, write)
   end
-  pending.member = user
-  return relation.by_target and sets.change(site, relation.by_target, id, { pending })
+  write.values = write.keys[1] and redis.call('MGET', unpack(write.keys))
+  for i = 1, #list do
+    cached = cached or list[i]:state_before(deployment, write)
+  end
+
+  write.entry = append(deployment, relation, id, user, state, cached)
+  before, write.delta, write.pending =
+    overlay.add(deployment, relation, id, user, state, write.entry, cached)
+  for i = 1, #list do
+    local number = list[i]:write(deployment, write)
+    count = list[i] == relation.count_view and number or count
+  end
+
+  -- While keys are kept warm, the flush brings the count anyway, so readers who wait go first.
+  if not count and queues.is_keeping(deployment) then
+    queues.add(deployment, 'soon', relation.count_view, { id })
+  elseif not count then
+    queues.request(deployment, relation.count_view, id)
+  end
+  return { state, count or false, before and math.abs(write.delta) or false }
 end
 
--- While keys are kept, the flush brings the count anyway, so callers who wait may go first.
-local function ask_count(site, relation, id)
-  if recent.keeping(site) then
-    queues.add(site, 'soon', lookup.count_view(relation), { id })
-  else
-    lookup.ask_count(site, relation, id)
-  end
+-- likesync_like, _follow, _add
+function writes.add(deployment, verb, args)
+  local relation, id, user = parse(deployment, verb, args)
+  return write_pair(deployment, relation, id, user, 1)
 end
 
--- This is the hot path, and each Redis command in it counts. So one MGET reads all the strings.
-local function write(site, relation, id, user, state)
-  local flag, has_sets = relation.flag, relation.by_target or relation.by_user
-  local key, marker, found, cached, count
-  if flag then
-    key = keys.flag(flag, id, user)
-    marker = keys.marker(site, key)
-    found = redis.call('MGET', key, marker, relation.count and keys.view(relation.count, id) or key)
-    cached = flags.parse(flag, found[1], found[2])
-    count = relation.count and counts.parse(relation.count, found[3])
-  elseif relation.count then
-    count = counts.read(relation.count, id)
-  end
-  cached = cached or has_sets and lookup.state_in_sets(site, relation, id, user) or nil
-
-  local entry = append(site, relation, id, user, state, cached)
-  local before, delta, pending = overlay.add(site, relation, id, user, state, entry, cached)
-  if flag then
-    if state == 0 or found[2] then
-      redis.call('DEL', state == 0 and key or marker)
-    end
-    flags.store(site, flag, key, marker, state)
-  end
-  count = count and counts.add(relation.count, id, count, delta)
-  if has_sets then
-    pending = pending or { state = 1, since = entries.time_ms(entry) }
-    local size = change_sets(site, relation, id, user, pending)
-    count = count or not relation.count and size
-  end
-  if not count then
-    ask_count(site, relation, id)
-  end
-  return { state, count or false, before and math.abs(delta) or false }
+-- likesync_unlike, _unfollow, _remove
+function writes.remove(deployment, verb, args)
+  local relation, id, user = parse(deployment, verb, args)
+  return write_pair(deployment, relation, id, user, 0)
 end
 
-function writes.add(site, verb, args)
-  local relation, id, user = parse(site, verb, args)
-  return write(site, relation, id, user, 1)
-end
-
-function writes.remove(site, verb, args)
-  local relation, id, user = parse(site, verb, args)
-  return write(site, relation, id, user, 0)
-end
-
-function writes.flip(site, verb, args)
-  local relation, id, user = parse(site, verb, args)
-  local state = lookup.states(site, relation, { id }, user)[1]
-  local count = lookup.counts(site, relation, { id })[1]
+-- likesync_toggle, _flip. It fails with COLD unless both the state and the count are cached.
+function writes.flip(deployment, verb, args)
+  local relation, id, user = parse(deployment, verb, args)
+  local state = views.read_states(deployment, relation, { id }, user)[1]
+  local count = relation.count_view:read_counts(deployment, { id })[1]
   if not state then
-    lookup.ask_state(site, relation, id, user)
+    views.request_state(deployment, relation, id, user)
   end
   if not count then
-    lookup.ask_count(site, relation, id)
+    queues.request(deployment, relation.count_view, id)
   end
   if not (state and count) then
     error('COLD the pair is being loaded: call again in a moment', 0)
   end
-  return write(site, relation, id, user, 1 - state)
+  return write_pair(deployment, relation, id, user, 1 - state)
 end
 
 return writes

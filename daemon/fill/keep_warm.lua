@@ -1,54 +1,48 @@
--- Finds the kept keys that need a fill although no caller asked for one.
-local keys = require('stream.keys')
+-- Queues a fill for keys that were used recently and have expired or are about to, so that the next
+-- reader finds them cached. views/queues.lua records the uses.
+local deployments = require('stream.deployment')
 local queues = require('views.queues')
-local recent = require('views.recent')
-local sets = require('views.set')
+local views = require('views.views')
 
-local upkeep = {}
+local keep_warm = {}
 
 local SCAN_COUNT = 250
 
--- view subject...: Redis has said that these expired. Asks for those that are kept.
-function upkeep.expired(site, args)
-  local view = site.settings.views[args[1]]
-  for i = 2, recent.keeping(site) and #args or 0 do
-    if recent.has(site, view, args[i]) then
-      queues.ask(site, view, args[i])
+-- For how much longer a key is kept warm that was last used at this time.
+local function kept_for_ms(deployment, used_at)
+  return used_at + deployment.keep_ms - deployments.now_ms(deployment)
+end
+
+-- likesync__expired: view key_id..., of keys that Redis has reported as expired -> nil
+function keep_warm.expired(deployment, args)
+  local view = views.all(deployment)[args[1]]
+  for i = 2, queues.is_keeping(deployment) and #args or 0 do
+    local used_at = redis.call('HGET', queues.recent_key(deployment, view), args[i])
+    if used_at and kept_for_ms(deployment, used_at) > 0 then
+      queues.request(deployment, view, args[i])
     end
   end
 end
 
-local function life_ms(site, view, subject)
-  local key = keys.view(view, subject)
-  if view.kind == 'by_target' or view.kind == 'by_user' then
-    local size = sets.size(site, view, subject)
-    if not size then
-      return 0
-    end
-    key = size > 0 and key or keys.marker(site, key)
-  end
-  local ttl_ms = redis.call('PTTL', key)
-  return ttl_ms == -1 and math.huge or ttl_ms
-end
-
--- view margin_ms cursor -> [next cursor, how many keys the view keeps]
--- One step through the recently named keys. Queues those that will not outlive the margin.
-function upkeep.sweep(site, args)
-  local view, margin_ms = site.settings.views[args[1]], tonumber(args[2])
-  local key = keys.recent(site, view)
+-- likesync__sweep: view margin_ms cursor -> [next cursor, how many keys the view keeps warm]
+-- One step through the recently used keys. Queues those that will expire within the margin.
+function keep_warm.scan(deployment, args)
+  local view, margin_ms = views.all(deployment)[args[1]], tonumber(args[2])
+  local key = queues.recent_key(deployment, view)
   local page = redis.call('HSCAN', key, args[3], 'COUNT', SCAN_COUNT)
-  local fields, old, due = page[2], {}, {}
+  local fields, unused, due = page[2], {}, {}
   for i = 1, #fields, 2 do
-    local subject, remaining_ms = fields[i], recent.remaining_ms(site, fields[i + 1])
-    if site.keep_ms == 0 or remaining_ms <= 0 or view.owned then
-      old[#old + 1] = subject
-    elseif not site.full and life_ms(site, view, subject) < math.min(margin_ms, remaining_ms) then
-      due[#due + 1] = subject
+    local key_id, kept_ms = fields[i], kept_for_ms(deployment, fields[i + 1])
+    if deployment.keep_ms == 0 or kept_ms <= 0 or not view.kept_warm then
+      unused[#unused + 1] = key_id
+    elseif not deployment.full then
+      local expires = view:remaining_ms(deployment, key_id) < math.min(margin_ms, kept_ms)
+      due[#due + 1] = expires and key_id or nil
     end
   end
-  recent.forget(site, view, old)
-  queues.add(site, 'soon', view, due)
+  queues.stop_keeping(deployment, view, unused)
+  queues.add(deployment, 'soon', view, due)
   return { page[1], redis.call('HLEN', key) }
 end
 
-return upkeep
+return keep_warm

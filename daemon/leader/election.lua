@@ -1,125 +1,131 @@
--- Who leads, from where, and with which settings.
+-- Records which daemon leads, with which term and settings, and which views it has adopted.
 --
--- The lease only keeps daemons out of each other's way. Safety rests on the term, which every
--- settle and fill must show.
+-- The lease, a hash "<stream>:lease" with a TTL, only keeps daemons out of each other's way. Safety
+-- rests on the term, which every settle and fill must pass.
+local deployments = require('stream.deployment')
 local entries = require('stream.entries')
 local history = require('leader.history')
-local keys = require('stream.keys')
-local resync = require('fill.resync')
-local sites = require('stream.deployment')
+local queues = require('views.queues')
+local views = require('views.views')
 
-local leader = {}
+local election = {}
 
-local TRIM_LIMIT = 10000 -- entries in one call
-
-local function is_free_for(stream, owner)
-  local holder = redis.call('HGET', keys.lease(stream), 'owner')
+local function lease_is_free_for(stream, owner)
+  local holder = redis.call('HGET', stream .. ':lease', 'owner')
   return not holder or holder == owner
 end
 
-local function require_lease(stream, owner)
-  if not is_free_for(stream, owner) then
-    error('DEPOSED another daemon holds the lease', 0)
-  end
-end
-
--- owner state ttl_ms -> 1 if the owner holds the lease. A lifetime of 0 gives it up.
--- A daemon that is waiting for MySQL makes way for one that is not.
-function leader.lease(stream, args)
-  local yields = redis.call('HGET', keys.lease(stream), 'state') == 'waiting'
-  if not (is_free_for(stream, args[1]) or yields and args[2] ~= 'waiting') then
+-- likesync__lease: owner state ttl_ms -> 1 if the owner has the lease, else 0
+-- A TTL of 0 gives the lease up. A daemon that is waiting for MySQL makes way for one that is not.
+function election.lease(stream, args)
+  local lease = stream .. ':lease'
+  local yields = redis.call('HGET', lease, 'state') == 'waiting'
+  if not (lease_is_free_for(stream, args[1]) or yields and args[2] ~= 'waiting') then
     return 0
   end
-  redis.call('HSET', keys.lease(stream), 'owner', args[1], 'state', args[2])
-  redis.call('PEXPIRE', keys.lease(stream), args[3])
+  redis.call('HSET', lease, 'owner', args[1], 'state', args[2])
+  redis.call('PEXPIRE', lease, args[3])
   return 1
 end
 
--- owner format settings keep_ms backlog_limit -> 1 if these are the settings in force.
--- A leader's settings are not changed under it: it could not store what they let in.
-function leader.configure(stream, args)
-  local state, digest = keys.state(stream), redis.sha1hex(args[3])
+-- likesync__configure: owner format settings keep_ms backlog_limit -> 1 if they are in force
+-- Another leader's settings are not changed: it could not store the events that the new ones allow.
+function election.configure(stream, args)
+  local state, digest = deployments.state_key(stream), redis.sha1hex(args[3])
   local old = redis.call('HMGET', state, 'digest', 'keep_ms', 'backlog_limit')
-  if old[1] and not is_free_for(stream, args[1]) then
+  if old[1] and not lease_is_free_for(stream, args[1]) then
     return old[1] == digest and old[2] == args[4] and old[3] == args[5] and 1 or 0
   end
   if old[1] and old[1] ~= digest then
-    resync.ask({ stream = stream }, { resync.ALL }) -- nothing kept the new views' keys up to date
+    queues.request_resync(stream, { 'all' }) -- Nothing has kept the new views' keys up to date.
   end
   redis.call('HSET', state, 'format', args[2], 'settings', args[3], 'digest', digest)
   redis.call('HSET', state, 'keep_ms', args[4], 'backlog_limit', args[5])
   return 1
 end
 
--- settings -> 1 if these are in force
-function leader.has_settings(stream, args)
-  return redis.call('HGET', keys.state(stream), 'digest') == redis.sha1hex(args[1]) and 1 or 0
+-- likesync__has_settings: settings -> 1 if these are in force, else 0
+function election.has_settings(stream, args)
+  local digest = redis.call('HGET', deployments.state_key(stream), 'digest')
+  return digest == redis.sha1hex(args[1]) and 1 or 0
 end
 
--- owner database term epoch position, and after a loss the epoch and position that MySQL had
+-- likesync__claim: owner database term epoch position, and if Redis has lost data, the epoch and
+-- position that MySQL had
 -- -> [settled, settling, 1 if Redis has restarted or failed over since the last claim]
-function leader.claim(stream, args)
-  local term, epoch, site = args[3], args[4], sites.open(stream)
-  require_lease(stream, args[1])
-  local old = redis.call('HMGET', site.state, 'term', 'epoch')
+function election.claim(stream, args)
+  local term, epoch, deployment = args[3], args[4], deployments.open(stream)
+  if not lease_is_free_for(stream, args[1]) then
+    error('DEPOSED another daemon holds the lease', 0)
+  end
+  local old = redis.call('HMGET', deployment.state, 'term', 'epoch')
   if tonumber(term) <= (tonumber(old[1]) or 0) then
     error('DEPOSED term ' .. term .. ' is not the latest', 0)
   end
-  redis.call('HSET', site.state, 'term', term, 'database', args[2])
+  redis.call('HSET', deployment.state, 'term', term, 'database', args[2])
   if args[6] then
-    history.note_loss(site, args[6], args[7])
-    resync.ask(site, { resync.ALL })
+    history.note_loss(deployment, args[6], args[7])
+    queues.request_resync(stream, { 'all' })
   end
   if epoch ~= old[2] then
-    history.begin_epoch(stream, epoch, args[5])
+    history.begin_epoch(deployment, epoch, args[5])
   end
-  local settled, settling = unpack(redis.call('HMGET', site.state, 'settled', 'settling'))
-  return { settled, settling, history.note_process(site) and 1 or 0 }
+  local settled, settling = unpack(redis.call('HMGET', deployment.state, 'settled', 'settling'))
+  return { settled, settling, history.note_restart(deployment) and 1 or 0 }
 end
 
--- -> 1 if a resync is due. Like every call of a leader, it fails once the term has ended.
-function leader.check(site)
-  history.refuse_hole(site, entries.info(site.stream))
-  if redis.call('HEXISTS', site.state, 'rehold') == 1 then -- A term begins by deciding that.
+-- likesync__check: -> 1 if a resync is due, else 0. Fails with DEPOSED if an election is needed.
+function election.check(deployment)
+  local stream = deployment.stream
+  history.check_nothing_deleted(deployment, entries.info(stream))
+  -- Which views await an import is decided only when a term begins.
+  if redis.call('HEXISTS', deployment.state, 'rehold') == 1 then
     error('DEPOSED a replay has accepted a gap', 0)
   end
-  return resync.is_due(site) and 1 or 0
+  return redis.call('EXISTS', stream .. ':resync', stream .. ':resyncing') > 0 and 1 or 0
 end
 
--- Removes about `limit` of the entries below `bound`. Returns how many.
---
--- Only a trim of whole nodes takes a limit, and it does not say where it ended. So if it has left
--- entries that are due, one more goes, whose id is known.
-local function trim_below(site, bound, limit)
-  local stream = site.stream
-  local last_due = bound ~= entries.START and entries.last_within(stream, '(' .. bound)
-  local gone = last_due and redis.call('XTRIM', stream, 'MINID', '~', bound, 'LIMIT', limit) or 0
-  if gone == 0 then
-    return 0
+-- A view is adopted once it has no keys from before likesync that still await an import. The
+-- state's field `adopted` has a line with the key pattern of each such view. Its field `rehold`
+-- says that the application's own keys need an import again, as they may have what MySQL has lost.
+
+-- likesync__read_adoption: pattern... -> [needs_import, same_stream, then for each: adopted]
+-- Each is 1 or 0. `same_stream`: Redis has lost `adopted`, but has the last leader's stream.
+function election.read_adoption(stream, args)
+  local state = deployments.state_key(stream)
+  local adopted, needs_import, position =
+    unpack(redis.call('HMGET', state, 'adopted', 'rehold', 'previous_position'))
+  local same_stream = not adopted and position and entries.get(stream, position)
+  local reply = { needs_import and 1 or 0, same_stream and 1 or 0 }
+  for i, pattern in ipairs(args) do
+    reply[i + 2] = adopted and adopted:find('\n' .. pattern .. '\n', 1, true) and 1 or 0
   end
-  local next_due = redis.call('XRANGE', stream, '-', last_due, 'COUNT', 1)[1]
-  if next_due then
-    gone = gone + redis.call('XTRIM', stream, 'MAXLEN', redis.call('XLEN', stream) - 1)
-  end
-  history.note_trim(site, next_due and next_due[1] or last_due)
-  return gone
+  return reply
 end
 
--- retain_ms retain_events fullness -> how many entries went
--- MINID is never above the settled entry, so that one and all later ones stay.
-function leader.trim(site, args)
-  local full = args[3] ~= '0'
-  local oldest = string.format('%d-0', math.max(sites.now_ms(site) - args[1], 0))
-  local excess = site.retained - args[2]
-  local all_due = full or entries.before(site.settled, oldest)
-  local gone = trim_below(site, all_due and site.settled or oldest, TRIM_LIMIT)
-  if gone == 0 and excess > 0 then
-    gone = trim_below(site, site.settled, math.min(excess, TRIM_LIMIT))
+-- likesync__publish_adoption: pattern..., of the views that are adopted from now on -> nil
+-- A view that has left the config stays adopted: its old keys are likesync's, and out of date.
+function election.publish_adoption(deployment, args)
+  local configured = {}
+  for _, view in pairs(views.all(deployment)) do
+    configured[view.pattern] = true
   end
-  if gone > 0 or full ~= site.full or (args[3] == '2') ~= site.overfull then
-    redis.call('HSET', site.state, 'retained', math.max(site.retained - gone, 0), 'full', args[3])
+  for pattern in deployment.settings.adopted:gmatch('[^\n]+') do
+    args[#args + 1] = not configured[pattern] and pattern or nil
   end
-  return gone
+  redis.call('HSET', deployment.state, 'adopted', '\n' .. table.concat(args, '\n') .. '\n')
+  redis.call('HDEL', deployment.state, 'rehold')
 end
 
-return leader
+-- likesync__find_foreign: view key_id..., of keys that exist
+-- -> 1 if likesync did not write one of them, else 0
+function election.find_preexisting(deployment, args)
+  for i = 2, #args do
+    if views.all(deployment)[args[1]]:is_preexisting(deployment, args[i]) then
+      return 1
+    end
+  end
+  return 0
+end
+
+return election

@@ -1,34 +1,33 @@
--- Stops the leader's use of MySQL, for a pause or because MySQL was restored, and starts it again.
+-- Halts the leader's use of MySQL, for `likesync pause` or because MySQL was restored, and resumes.
 --
--- A resume leaves a `redo` mark. The next leader stores the retained events again, and only then
--- takes the mark away. While either is there, no settle and no fill gets through.
+-- A resume sets the state's field `redo` to its time. The next leader stores the retained events
+-- again, and only then removes the field. While `halt` or `redo` is set, settles and fills fail.
+local deployments = require('stream.deployment')
 local entries = require('stream.entries')
-local keys = require('stream.keys')
-local resync = require('fill.resync')
-local sites = require('stream.deployment')
+local queues = require('views.queues')
 
 local halt = {}
 
--- Later than each of the times that are given.
+-- The time in epoch ms, but later than each of the given times even if the clock has gone back.
 local function now_after(...)
-  local time = sites.now_ms({})
+  local time = deployments.now_ms({})
   for _, earlier in ipairs({ ... }) do
     time = math.max(time, (tonumber(earlier) or 0) + 1)
   end
   return string.format('%d', time)
 end
 
--- reason: "paused" or "restored"
+-- likesync__halt: paused|restored -> nil
 function halt.begin(stream, args)
-  local state = keys.state(stream)
+  local state = deployments.state_key(stream)
   local at = now_after(redis.call('HGET', state, 'resumed_at'))
   redis.call('HSET', state, 'halt', args[1], 'halted_at', at)
 end
 
--- reason at epoch position -> the same four, or nothing unless the stream is halted.
--- A daemon passes the last answer that it got, and so puts back a halt that Redis has lost.
-function halt.recall(stream, args)
-  local state = keys.state(stream)
+-- likesync__recall_halt: reason time epoch position -> the same four, or [] if there is no halt
+-- A daemon passes the last reply that it got, and so puts back a halt that Redis has lost.
+function halt.read_or_restore(stream, args)
+  local state = deployments.state_key(stream)
   local reason, resumed_at = unpack(redis.call('HMGET', state, 'halt', 'resumed_at'))
   if not reason and tonumber(args[2]) > (tonumber(resumed_at) or 0) then
     redis.call('HSET', state, 'halt', args[1], 'halted_at', args[2])
@@ -42,12 +41,13 @@ function halt.recall(stream, args)
   return redis.call('HMGET', state, 'halt', 'halted_at', 'previous_epoch', 'previous_position')
 end
 
--- undone_to rehold: what a resume or a replay leaves behind.
+-- likesync__note_recovery: undone_to needs_import -> nil
 --
--- The forgets up to that entry are never repeated. After a gap, the application's own keys may have
--- what MySQL has lost, so the leader is to hold them until an import.
+-- Records the outcome of a resume or a replay. The forgets up to the entry `undone_to` are never
+-- repeated. If events were lost, the application's own keys may have what MySQL lacks, and
+-- `needs_import` is 1: the leader then treats them as awaiting an import.
 function halt.note_recovery(stream, args)
-  local state = keys.state(stream)
+  local state = deployments.state_key(stream)
   if entries.before(redis.call('HGET', state, 'undone_to') or entries.START, args[1]) then
     redis.call('HSET', state, 'undone_to', args[1])
   end
@@ -56,9 +56,10 @@ function halt.note_recovery(stream, args)
   end
 end
 
--- database after undone_to rehold
+-- likesync__resume: database after undone_to needs_import -> nil
+-- Ends the halt, and has the next leader store the events that follow the entry `after` again.
 function halt.resume(stream, args)
-  local state = keys.state(stream)
+  local state = deployments.state_key(stream)
   local at = now_after(unpack(redis.call('HMGET', state, 'halted_at', 'resumed_at')))
   redis.call('HSET', state, 'resumed_at', at, 'redo', at)
   -- A redo that was cut short has moved the checkpoint, which no longer shows the dump's age.
@@ -69,15 +70,15 @@ function halt.resume(stream, args)
   halt.note_recovery(stream, { args[3], args[4] })
 end
 
--- term mark
+-- likesync__finish_redo: term, and the value of `redo` that the leader has acted on -> nil
 function halt.finish_redo(stream, args)
-  local site = sites.open(stream)
-  local term, mark = unpack(redis.call('HMGET', site.state, 'term', 'redo'))
-  if term ~= args[1] or mark ~= args[2] then
-    error('DEPOSED term ' .. args[1] .. ' has ended in Redis', 0)
+  local deployment = deployments.open(stream)
+  local term, redo = unpack(redis.call('HMGET', deployment.state, 'term', 'redo'))
+  if term ~= args[1] or redo ~= args[2] then
+    deployments.fail_term_ended(args[1])
   end
-  resync.ask(site, { resync.ALL })
-  redis.call('HDEL', site.state, 'redo', 'redo_after')
+  queues.request_resync(stream, { 'all' })
+  redis.call('HDEL', deployment.state, 'redo', 'redo_after')
 end
 
 return halt

@@ -1,8 +1,7 @@
--- What has become of the stream since the last leader left it, and where the next one goes on.
-local caches = require('login.cache')
+-- Finds out whether the stream has lost entries since the last leader, and where the next one goes
+-- on. The daemon compares the answer with MySQL's checkpoint, to decide which server went back.
+local deployments = require('stream.deployment')
 local entries = require('stream.entries')
-local keys = require('stream.keys')
-local sites = require('stream.deployment')
 
 local history = {}
 
@@ -15,18 +14,18 @@ local function read_state(stream)
     'trimmed_to', 'first_after_trim',
   }
   local state = {}
-  for i, value in ipairs(redis.call('HMGET', keys.state(stream), unpack(names))) do
+  for i, value in ipairs(redis.call('HMGET', deployments.state_key(stream), unpack(names))) do
     state[names[i]] = value or nil
   end
   return state
 end
 
-local function holds(stream, id)
-  return id == START or entries.exists(stream, id)
+local function has_position(stream, id)
+  return id == START or entries.get(stream, id)
 end
 
 -- Whether someone has deleted an unsettled entry with XDEL, which leaves no other trace.
-local function has_hole(info, settled, known)
+local function has_deletion(info, settled, known)
   local deleted = info['max-deleted-entry-id']
   return deleted ~= known and entries.before(settled, deleted)
 end
@@ -37,24 +36,25 @@ local function is_replaced(info, settled)
   return settled == START and info.groups == 0
 end
 
-function history.refuse_hole(site, info)
-  local known = redis.call('HGET', site.state, 'deleted')
-  if has_hole(info, site.settled, known) or is_replaced(info, site.settled) then
+function history.check_nothing_deleted(deployment, info)
+  local known = redis.call('HGET', deployment.state, 'deleted')
+  if has_deletion(info, deployment.settled, known) or is_replaced(info, deployment.settled) then
     error('DEPOSED someone has deleted entries that were not stored', 0)
   end
 end
 
 -- Whether the stream still has the settled entry and all that followed it.
 local function is_unbroken(stream, state, info)
-  if has_hole(info, state.settled, state.deleted) or is_replaced(info, state.settled) then
+  if has_deletion(info, state.settled, state.deleted) or is_replaced(info, state.settled) then
     return false
   elseif state.settled == START then
-    return entries.removed(info) == tonumber(state.consumed)
+    return info.removed == tonumber(state.consumed)
   end
-  return entries.exists(stream, state.settled)
+  return entries.get(stream, state.settled)
 end
 
-local function started_before(id)
+-- Returns the earlier of `id` and the position at which this Redis process started.
+local function at_most_process_start(id)
   local uptime = redis.call('INFO', 'server'):match('uptime_in_seconds:(%d+)')
   local started = string.format('%d-0', (redis.call('TIME')[1] - uptime - 1) * 1000)
   return entries.before(id, started) and id or started
@@ -62,26 +62,27 @@ end
 
 -- Where a new epoch starts: after the last entry that is known to be stored.
 --
--- If the settled entry is gone, the stream was trimmed past it or made anew, and all that it holds
+-- If the settled entry is gone, the stream was trimmed past it or recreated, and all that it has
 -- is unsettled, whatever the ids. Only XDEL leaves older entries. If the checkpoint's entry is
 -- gone, Redis was rolled back, and new entries may lie below it; but none older than this process.
 local function restart_position(stream, state, info, epoch, position)
   local function reaches(id)
-    return holds(stream, id) or not entries.before(info['max-deleted-entry-id'], id)
+    return has_position(stream, id) or not entries.before(info['max-deleted-entry-id'], id)
   end
   if not reaches(state.settled) then
     return START
   end
   local stored = state.settled
   if epoch == state.epoch then
-    position = reaches(position) and position or started_before(position)
+    position = reaches(position) and position or at_most_process_start(position)
     stored = entries.before(stored, position) and position or stored
   end
   return entries.last_within(stream, stored) or START
 end
 
--- epoch position, of MySQL's checkpoint -> names and values, as in struct standing
-function history.standing(stream, args)
+-- likesync__standing: the epoch and position of MySQL's checkpoint
+-- -> names and values, which struct stream_state describes
+function history.stream_state(stream, args)
   local state, info = read_state(stream), entries.info(stream)
   local unbroken = state.epoch and is_unbroken(stream, state, info)
   local restart = state.epoch and restart_position(stream, state, info, args[1], args[2])
@@ -93,7 +94,7 @@ function history.standing(stream, args)
     'settling', state.settling or START,
     'restart', restart or START,
     'unbroken', unbroken and 1 or 0,
-    'holds_position', holds(stream, args[2]) and 1 or 0,
+    'holds_position', has_position(stream, args[2]) and 1 or 0,
     'halted', state.halt and 1 or 0,
     'redo', state.redo or 0,
     'redo_after', state.redo_after or START,
@@ -102,63 +103,58 @@ function history.standing(stream, args)
     'began', state.began or START,
     'trimmed_to', first == state.first_after_trim and state.trimmed_to or first,
     'deleted', deleted ~= state.deleted and deleted or START,
-    'ever_cut', (state.lost_at or entries.removed(info) > 0) and 1 or 0,
-    'cut_in_epoch', entries.removed(info) ~= tonumber(state.removed_before or 0) and 1 or 0,
+    'ever_cut', (state.lost_at or info.removed > 0) and 1 or 0,
+    'cut_in_epoch', info.removed ~= tonumber(state.removed_before or 0) and 1 or 0,
     'previous_epoch', state.previous_epoch or '',
     'previous_position', state.previous_position or START,
   }
 end
 
--- position -> the last entry up to there, or the start
+-- likesync__find_entry: position -> the last entry up to there, or "0-0"
 function history.find_entry(stream, args)
   return entries.last_within(stream, args[1]) or START
 end
 
--- Notes the last entry that our own trim took. That counts until someone else takes more.
-function history.note_trim(site, last)
-  local first = redis.call('XRANGE', site.stream, '-', '+', 'COUNT', 1)[1]
-  redis.call('HSET', site.state, 'trimmed_to', last, 'first_after_trim', first and first[1] or '')
-end
-
-function history.begin_epoch(stream, epoch, position)
-  local key, info = keys.state(stream), entries.info(stream)
+function history.begin_epoch(deployment, epoch, position)
+  local stream, key, info = deployment.stream, deployment.state, entries.info(deployment.stream)
   redis.call('HSET', key, 'epoch', epoch, 'settling', position, 'settled', position, 'orders', 0)
   redis.call('HSET', key, 'began', position, 'deleted', info['max-deleted-entry-id'])
-  redis.call('HSET', key, 'removed_before', entries.removed(info))
+  redis.call('HSET', key, 'removed_before', info.removed)
   if entries.before(position, redis.call('HGET', key, 'undone_to') or START) then
     redis.call('HSET', key, 'undone_to', position) -- Later ids may be used again.
   end
   if position == START then
-    redis.call('HSET', key, 'consumed', entries.removed(info), 'retained', 0)
+    redis.call('HSET', key, 'consumed', info.removed, 'retained', 0)
   end
   if is_replaced(info, position) then
     redis.call('XGROUP', 'CREATE', stream, 'likesync', '$', 'MKSTREAM')
   end
 end
 
--- Returns true, once, if another process has the data now. It may lack events that no leader has
--- seen, which leave no trace in the stream.
-function history.note_process(site)
+-- Returns true, once, if Redis has restarted or failed over. It may then have lost events that no
+-- leader has seen, and invalidations of cached rows. Neither leaves a trace in the stream.
+function history.note_restart(deployment)
   local now = redis.call('INFO', 'server'):match('run_id:(%x+)')
-  local before = redis.call('HGET', site.state, 'run_id')
-  redis.call('HSET', site.state, 'run_id', now)
+  local before = redis.call('HGET', deployment.state, 'run_id')
+  redis.call('HSET', deployment.state, 'run_id', now)
   if before and before ~= now then
-    redis.call('HSET', site.state, 'restarted_at', sites.now_ms(site))
-    caches.void_all(site.stream) -- Nor does an invalidation.
+    redis.call('HSET', deployment.state, 'restarted_at', deployments.now_ms(deployment))
+    deployments.invalidate_login_caches(deployment.stream)
     return true
   end
 end
 
--- Notes a loss, before the new epoch begins. MySQL had got as far as `epoch` and `position`.
-function history.note_loss(site, epoch, position)
-  local state = read_state(site.stream)
-  if state.epoch and not is_unbroken(site.stream, state, entries.info(site.stream)) then
-    -- The application's own keys have outlived their events.
-    redis.call('HSET', site.state, 'rehold', 1)
+-- Records that Redis has lost data, before the new epoch begins. MySQL had got as far as `epoch`
+-- and `position`.
+function history.note_loss(deployment, epoch, position)
+  local stream, state = deployment.stream, read_state(deployment.stream)
+  if state.epoch and not is_unbroken(stream, state, entries.info(stream)) then
+    -- The application's own keys have outlived their events, so they need an import.
+    redis.call('HSET', deployment.state, 'rehold', 1)
   end
-  redis.call('HSET', site.state, 'lost_at', sites.now_ms(site))
+  redis.call('HSET', deployment.state, 'lost_at', deployments.now_ms(deployment))
   if epoch ~= '' then
-    redis.call('HSET', site.state, 'previous_epoch', epoch, 'previous_position', position)
+    redis.call('HSET', deployment.state, 'previous_epoch', epoch, 'previous_position', position)
   end
 end
 

@@ -1,11 +1,13 @@
--- Checks what applications pass. Redis does not roll back, so all of this comes before any write.
--- The rules for ids are the daemon's, from model/id.c.
+-- Checks what applications pass to the functions, and fails with INVALID. Redis does not roll back,
+-- so a function makes all of these checks before its first write. The rules for ids are the same as
+-- in model/event.c.
 local arguments = {}
 
 local function invalid(name, problem)
   error('INVALID ' .. name .. ' ' .. problem, 0)
 end
 
+-- Spring's Jackson serializer writes every string as JSON, in quotes.
 local function unquote(text)
   if text:byte(1) == 34 and #text >= 2 and text:byte(-1) == 34 then
     return text:sub(2, -2)
@@ -17,7 +19,8 @@ local function is_decimal(text)
   return text:find('^[1-9]%d*$') or text == '0'
 end
 
--- Returns what is wrong with an id, if anything.
+-- Returns what is wrong with an id, if anything. The rule for an integer id has `max`, as text. The
+-- rule for a string id has `length`, `lower` and `separators`.
 local function id_problem(rule, id)
   if id == '' then
     return 'is empty'
@@ -87,8 +90,7 @@ function arguments.number(name, text, max)
   return tonumber(text)
 end
 
-function arguments.relation(site, verb, type_text)
-  local settings = site.settings
+function arguments.relation(settings, verb, type_text)
   local type_name = settings.types[type_text] or settings.types[unquote(type_text):lower()]
   local relation = type_name
     and (
@@ -108,15 +110,6 @@ function arguments.count(args, least, most, usage, value)
   end
 end
 
--- An entry's names and values as a table, without their quotes.
-function arguments.fields(flat)
-  local fields = {}
-  for i = 1, #flat, 2 do
-    fields[unquote(flat[i])] = unquote(flat[i + 1])
-  end
-  return fields
-end
-
-arguments.invalid, arguments.unquote = invalid, unquote
+arguments.invalid, arguments.unquote, arguments.id_problem = invalid, unquote, id_problem
 
 return arguments

@@ -1,76 +1,46 @@
--- Shows what the keys hold, for a comparison with MySQL. Where a write is not settled yet, or
--- nothing is cached, there is nothing to compare, and the answer is nil.
-local flags = require('views.flag')
-local keys = require('stream.keys')
+-- Shows `likesync reconcile` what the keys have, for a comparison with MySQL. Where a write is not
+-- settled yet, or nothing is cached, there is nothing to compare, and the answer is nil.
+local deployments = require('stream.deployment')
 local overlay = require('views.overlay')
-local sets = require('views.set')
-local sites = require('stream.deployment')
-local tail = require('stream.unsettled')
+local views = require('views.views')
 
-local inspect = {}
+local reconcile_keys = {}
 
-local function is_cached(site, view, subject)
-  local key = keys.view(view, subject)
-  return view.owned or redis.call('EXISTS', key, keys.marker(site, key)) > 0
-end
-
-local function pair_in(site, view, id, user)
-  if view.owned and tail.state(site, view.relation, id, user) then
-    return false
-  elseif overlay.get(site, view.relation, id, user) then
-    return false
-  elseif view.kind == 'flag' then
-    local state = flags.get(site, view, id, user)
-    return state == 1 and '0' or state == 0 and ''
-  elseif view.kind == 'by_user' then
-    id, user = user, id
-  end
-  return is_cached(site, view, id) and (sets.lookup(view, id, user) or '')
-end
-
--- view, then for each pair: id user -> for each, "" if it does not hold, else its score or "0"
-function inspect.pairs(site, args)
-  local view, reply = site.settings.views[args[1]], {}
+-- likesync__inspect_pairs: view, then for each pair: id user
+-- -> for each, "" if it is not active, else its score or "0"
+function reconcile_keys.inspect_pairs(deployment, args)
+  local view, reply = views.all(deployment)[args[1]], {}
   for i = 2, #args, 2 do
-    reply[i / 2] = pair_in(site, view, args[i], args[i + 1])
+    reply[i / 2] = not overlay.pending_state(deployment, view, args[i], args[i + 1])
+      and view:inspect_pair(deployment, args[i], args[i + 1])
   end
   return reply
 end
 
-local function number_in(site, view, subject)
-  local key = keys.view(view, subject)
-  if view.kind == 'by_target' or view.kind == 'by_user' then
-    return is_cached(site, view, subject) and (sets.count(view, key) or '?')
-  elseif redis.call('EXISTS', key) == 0 then
-    return false
-  elseif view.kind == 'count' and overlay.has_target(site, view.relation, subject) then
-    return false
+-- likesync__inspect_numbers: view key_id...
+-- -> [the stream's last entry, [each number or set's size, or "?" for a key of another type]]
+function reconcile_keys.inspect_numbers(deployment, args)
+  local view, numbers = views.all(deployment)[args[1]], {}
+  for i = 2, #args do
+    numbers[i - 1] = view:inspect_number(deployment, args[i])
   end
-  return redis.call('MGET', key)[1] or '?'
+  local last = redis.call('XREVRANGE', deployment.stream, '+', '-', 'COUNT', 1)[1]
+  return { last and last[1] or deployment.settled, numbers }
 end
 
--- view subject... -> [the stream's last entry, [each number, or each set's size]]
-function inspect.numbers(site, args)
-  local view, numbers = site.settings.views[args[1]], {}
+-- likesync__inspect_existence: view key_id... -> for each, 1 if its key exists, else 0
+function reconcile_keys.inspect_existence(deployment, args)
+  local view, reply = views.all(deployment)[args[1]], {}
   for i = 2, #args do
-    numbers[i - 1] = number_in(site, view, args[i])
-  end
-  local last = redis.call('XREVRANGE', site.stream, '+', '-', 'COUNT', 1)[1]
-  return { last and last[1] or site.settled, numbers }
-end
-
--- view subject... -> for each, 1 if its key exists
-function inspect.existence(site, args)
-  local view, reply = site.settings.views[args[1]], {}
-  for i = 2, #args do
-    reply[i - 1] = redis.call('EXISTS', keys.view(view, args[i]))
+    reply[i - 1] = redis.call('EXISTS', view:key(args[i]))
   end
   return reply
 end
 
--- differences: that a reconcile has left
-function inspect.note_reconcile(site, args)
-  redis.call('HSET', site.state, 'reconciled_at', sites.now_ms(site), 'reconcile_left', args[1])
+-- likesync__note_reconcile: how many differences the reconcile has left -> nil
+function reconcile_keys.note_result(deployment, args)
+  local now_ms = deployments.now_ms(deployment)
+  redis.call('HSET', deployment.state, 'reconciled_at', now_ms, 'reconcile_left', args[1])
 end
 
-return inspect
+return reconcile_keys

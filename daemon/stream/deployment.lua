@@ -1,115 +1,104 @@
--- Opens a deployment. The library serves the whole server, so all settings come from the state
--- hash beside the stream that a call declares.
+-- Opens a deployment: one stream, with the settings and positions in the hash "<stream>:state".
+-- The function library serves the whole Redis server, so a call knows only the stream that it
+-- declares as its key. Every other key of likesync's own also begins with "<stream>:".
 local entries = require('stream.entries')
-local keys = require('stream.keys')
 
-local sites = { VIEW_KINDS = { 'count', 'flag', 'by_target', 'by_user' } }
+local deployments = {}
 
--- Past maxmemory, what readers ask for must not pile up.
+-- The longest TTL while Redis is past maxmemory, so that what readers ask for does not pile up.
 local OVERFULL_TTL_MS = 2000
 
 local JITTER_STEPS = 251
 
--- The last site of each stream, and the settings by their digest and then by what is adopted.
--- To make these anew would cost more than the call itself.
-local opened, decoded = {}, {}
+-- Building these again would cost more than the call itself, so they stay in the library's memory.
+local opened = {} -- the deployment, by stream
+local decoded = {} -- the settings, by their digest and then by the state's field `adopted`
+local jittered, jitter_step = {}, 0 -- for each configured TTL, shortened ones as text, used in turn
 
--- For each configured lifetime, its shortened ones as text. They are used in turn.
-local lifetimes, turn = {}, 0
-
-local function views_of(relation)
-  local views = {}
-  for _, kind in ipairs(sites.VIEW_KINDS) do
-    views[#views + 1] = relation[kind]
-  end
-  return views
+function deployments.state_key(stream)
+  return stream .. ':state'
 end
 
--- `adopted` has a line for each view that holds no key from before likesync: see adoption.lua.
-local function decode(text, adopted)
-  local settings = cjson.decode(text)
-  settings.views = { received = settings.received }
-  for _, relation in pairs(settings.relations) do
-    local held = false
-    for _, view in ipairs(views_of(relation)) do
-      held = held or not adopted:find('\n' .. view.pattern .. '\n', 1, true)
-    end
-    for _, view in ipairs(views_of(relation)) do
-      view.relation, view.held = relation, held
-      settings.views[view.name] = view
-    end
-    if held and relation.authored then
-      settings.received.held = true
-    end
-  end
-  return settings
-end
-
-function sites.open(stream)
-  local site = opened[stream] or { stream = stream, state = keys.state(stream) }
+function deployments.open(stream)
+  local deployment = opened[stream]
+    or { stream = stream, state = stream .. ':state', marker_prefix = stream .. ':marker:' }
   local digest, adopted, keep_ms, backlog_limit, retained, full = unpack(redis.call(
-    'HMGET', site.state, 'digest', 'adopted', 'keep_ms', 'backlog_limit', 'retained', 'full'
+    'HMGET', deployment.state, 'digest', 'adopted', 'keep_ms', 'backlog_limit', 'retained', 'full'
   ))
   if not digest then
     error('COLD this stream has no settings until `likesync init` or the daemon reaches MySQL', 0)
   end
   local versions = decoded[digest] or {}
   if not versions[adopted] then
-    versions[adopted] = decode(redis.call('HGET', site.state, 'settings'), adopted or '')
+    versions[adopted] = cjson.decode(redis.call('HGET', deployment.state, 'settings'))
+    versions[adopted].adopted = adopted or ''
   end
-  decoded[digest], opened[stream], site.settings = versions, site, versions[adopted]
-  site.keep_ms, site.backlog_limit = keep_ms + 0, backlog_limit + 0
-  site.retained = (retained or 0) + 0
-  site.full, site.overfull = full == '1' or full == '2', full == '2'
-  site.now_ms, site.tail = false, false -- what the last call has noted
-  return site
+  decoded[digest], opened[stream], deployment.settings = versions, deployment, versions[adopted]
+  deployment.keep_ms, deployment.backlog_limit = keep_ms + 0, backlog_limit + 0
+  deployment.retained = (retained or 0) + 0
+  deployment.full, deployment.overfull = full == '1' or full == '2', full == '2'
+  deployment.now_ms, deployment.unsettled = false, false -- These are valid for one call only.
+  return deployment
 end
 
--- Also with the cache's positions. Given a term, it fails if a later leader, a flush, a halt or a
--- resume has ended that.
-function sites.open_positioned(stream, term)
-  local state = keys.state(stream)
+function deployments.fail_term_ended(term)
+  error('DEPOSED term ' .. term .. ' has ended in Redis', 0)
+end
+
+-- Also reads the epoch and how far the cache is settled. Given a leader's term, it fails if that
+-- term has ended: by a later election, a FLUSHALL, a halt or a resume.
+function deployments.open_with_positions(stream, term)
+  local state = deployments.state_key(stream)
   local current, epoch, settling, settled, fillable, halt, redo = unpack(
     redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled', 'fillable', 'halt', 'redo')
   )
   if term and (term ~= current or not epoch or halt or redo) then
-    error('DEPOSED term ' .. term .. ' has ended in Redis', 0)
+    deployments.fail_term_ended(term)
   end
-  local site = sites.open(stream)
-  site.epoch, site.settling, site.settled = epoch, settling, settled or entries.START
-  site.fillable = settling == site.settled or settling == fillable
-  return site
+  local deployment = deployments.open(stream)
+  deployment.epoch, deployment.settling = epoch, settling
+  deployment.settled = settled or entries.START
+  deployment.fillable = settling == deployment.settled or settling == fillable
+  return deployment
 end
 
-function sites.check_backlog(site)
-  if redis.call('XLEN', site.stream) - site.retained >= site.backlog_limit then
-    error('BACKLOG ' .. site.backlog_limit .. ' events are waiting for MySQL', 0)
+function deployments.check_backlog(deployment)
+  if redis.call('XLEN', deployment.stream) - deployment.retained >= deployment.backlog_limit then
+    error('BACKLOG ' .. deployment.backlog_limit .. ' events are waiting for MySQL', 0)
   end
 end
 
-function sites.now_ms(site)
-  if not site.now_ms then
+-- Redis's clock, read once in a call.
+function deployments.now_ms(deployment)
+  if not deployment.now_ms then
     local time = redis.call('TIME')
-    site.now_ms = time[1] * 1000 + math.floor(time[2] / 1000)
+    deployment.now_ms = time[1] * 1000 + math.floor(time[2] / 1000)
   end
-  return site.now_ms
+  return deployment.now_ms
 end
 
--- A lifetime less up to a tenth, so that keys written together do not expire together.
--- It takes 0 for ever, and returns nil for that.
-function sites.lifetime(site, ttl_ms)
-  if site.overfull and (ttl_ms == 0 or ttl_ms > OVERFULL_TTL_MS) then
+-- Redis's clock, as text.
+function deployments.now_us()
+  local time = redis.call('TIME')
+  return string.format('%s%06d', time[1], time[2])
+end
+
+-- Returns a configured TTL less up to a tenth, so that keys written together do not expire
+-- together. A TTL of 0 means that the key never expires, and gives nil.
+function deployments.ttl_ms(deployment, ttl_ms)
+  if deployment.overfull and (ttl_ms == 0 or ttl_ms > OVERFULL_TTL_MS) then
     return OVERFULL_TTL_MS
   elseif ttl_ms == 0 then
     return nil
   end
-  local texts = lifetimes[ttl_ms] or {}
-  lifetimes[ttl_ms], turn = texts, turn % JITTER_STEPS + 1
-  texts[turn] = texts[turn] or string.format('%d', ttl_ms - math.floor(ttl_ms * math.random() / 10))
-  return texts[turn]
+  local texts, step = jittered[ttl_ms] or {}, jitter_step % JITTER_STEPS + 1
+  jittered[ttl_ms], jitter_step = texts, step
+  texts[step] = texts[step] or string.format('%d', ttl_ms - math.floor(ttl_ms * math.random() / 10))
+  return texts[step]
 end
 
-function sites.store(key, value, ttl_ms)
+-- SET, with a TTL or nil.
+function deployments.set_string(key, value, ttl_ms)
   if ttl_ms then
     redis.call('SET', key, value, 'PX', ttl_ms)
   else
@@ -117,4 +106,9 @@ function sites.store(key, value, ttl_ms)
   end
 end
 
-return sites
+-- Makes every cached row and ticket count as missing: see login/cache.lua.
+function deployments.invalidate_login_caches(stream)
+  redis.call('HSET', deployments.state_key(stream), 'generation', deployments.now_us())
+end
+
+return deployments

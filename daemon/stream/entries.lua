@@ -1,7 +1,7 @@
--- Stream entries and their ids.
+-- Compares the ids of stream entries, looks entries up, and appends events and admin commands.
 local entries = {}
 
-entries.START = '0-0'
+entries.START = '0-0' -- the position before any entry
 
 local DASH = 45
 
@@ -18,7 +18,8 @@ function entries.time_ms(id)
   return id:match('^%d+')
 end
 
--- Returns a test of whether an id is `last` or before it, which is quick for most that are.
+-- Returns a function that says whether an id is `last` or before it. For most such ids, one
+-- comparison of strings decides.
 function entries.up_to(last)
   local ms = entries.time_ms(last)
   return function(id)
@@ -26,27 +27,27 @@ function entries.up_to(last)
   end
 end
 
-function entries.exists(stream, id)
-  return redis.call('XRANGE', stream, id, id)[1] ~= nil
+-- Returns the entry's names and values, or nil if the stream does not have it.
+function entries.get(stream, id)
+  local entry = redis.call('XRANGE', stream, id, id)[1]
+  return entry and entry[2]
 end
 
--- The last entry that is not after `bound`, if any. Redis walks through the whole stream to answer
--- an XREVRANGE that ends before it, so that case is ruled out first.
+-- The id of the first entry that is not after `bound`, if any.
+function entries.first_within(stream, bound)
+  local entry = redis.call('XRANGE', stream, '-', bound, 'COUNT', 1)[1]
+  return entry and entry[1]
+end
+
+-- The id of the last such entry. Redis walks through the whole stream to answer an XREVRANGE that
+-- ends before the first entry, so that case is ruled out first.
 function entries.last_within(stream, bound)
-  local any = redis.call('XRANGE', stream, '-', bound, 'COUNT', 1)[1]
-  return any and redis.call('XREVRANGE', stream, bound, '-', 'COUNT', 1)[1][1]
+  return entries.first_within(stream, bound)
+    and redis.call('XREVRANGE', stream, bound, '-', 'COUNT', 1)[1][1]
 end
 
-function entries.op(relation, state)
-  return state == 1 and relation.verb or 'un' .. relation.verb
-end
-
--- What the event that a function appends begins with.
-function entries.fields(relation, id, user, state)
-  return { 'op', entries.op(relation, state), 'type', relation.type, 'id', id, 'user', user }
-end
-
--- XINFO STREAM as a table. A missing stream reads as an empty one.
+-- XINFO STREAM as a table, in which `removed` is how many of the entries ever added are gone.
+-- A missing stream reads as an empty one.
 function entries.info(stream)
   local info = {
     length = 0, groups = 0, ['entries-added'] = 0, ['max-deleted-entry-id'] = entries.START,
@@ -57,12 +58,33 @@ function entries.info(stream)
       info[flat[i]] = flat[i + 1]
     end
   end
+  info.removed = info['entries-added'] - info.length
   return info
 end
 
--- How many of the entries ever added are gone.
-function entries.removed(info)
-  return info['entries-added'] - info.length
+-- The two that append take further fields as names and values, and return the new entry's id.
+
+function entries.append_event(stream, op, type_name, id, user, ...)
+  return redis.call('XADD', stream, '*', 'op', op, 'type', type_name, 'id', id, 'user', user, ...)
+end
+
+-- An admin command (recount, prune or forget) asks the leader for a repair. It is not part of the
+-- backlog, so the state's field `orders` counts the unsettled ones.
+function entries.append_admin_command(deployment, op, type_name, id, verb, ...)
+  local entry = redis.call('XADD', deployment.stream, '*', 'op', op, 'type', type_name, 'id', id,
+    'likesync_verb', verb, ...)
+  redis.call('HINCRBY', deployment.state, 'orders', 1)
+  return entry
+end
+
+-- likesync__order: op type verb id... -> the last entry
+-- Appends an admin command for each id.
+function entries.append_admin_commands(deployment, args)
+  local last
+  for i = 4, #args do
+    last = entries.append_admin_command(deployment, args[1], args[2], args[i], args[3])
+  end
+  return last
 end
 
 return entries

@@ -1,87 +1,69 @@
--- The unsettled events, by pair. They play the overlay's part for an application that writes its
--- own keys, and for an import, which must both reckon with plain events.
+-- Indexes the stream's unsettled events by target and by user.
 --
--- What has been read stays in the library's memory, so that each entry is parsed about once.
-local arguments = require('model.arguments')
+-- The overlay has only the writes that came through a function. An application that writes its own
+-- keys appends events with XADD, so a fill of its keys, and an import, look here instead.
+-- The index stays in the library's memory, so that each entry is decoded about once.
 local entries = require('stream.entries')
+local event = require('model.event')
 
-local tail = {}
+local unsettled = {}
 
 local READ_LIMIT = 1000 -- entries in one call
-local SIZE_LIMIT = 50000
+local SIZE_LIMIT = 50000 -- entries, after which the index is built again without the settled ones
 
-local remembered = {} -- by stream
+local indexes = {} -- by stream
 
-local function parse(site, flat)
-  local fields = arguments.fields(flat)
-  local relations, op = site.settings.relations, (fields.op or ''):lower()
-  local type_name = site.settings.types[(fields.type or ''):lower()]
-  if not (type_name and fields.id and fields.user) then
-    return nil
-  end
-  local relation = relations[op .. ':' .. type_name]
-  if relation then
-    return relation, fields, 1
-  end
-  return op:sub(1, 2) == 'un' and relations[op:sub(3) .. ':' .. type_name], fields, 0
-end
-
-local function note(index, relation, subject, member, write)
-  local key = relation.name .. ' ' .. subject
-  index[key] = index[key] or {}
-  index[key][member] = write
-end
-
-local function add(site, known, entry)
-  local relation, fields, state = parse(site, entry[2])
-  if relation then
-    local write = { state = state, entry = entry[1] }
-    note(known.by_target, relation, fields.id, fields.user, write)
-    note(known.by_user, relation, fields.user, fields.id, write)
-  end
-  known.last, known.size = entry[1], known.size + 1
+local function add(side, relation, key_id, member, write)
+  local name = relation.name .. ' ' .. key_id
+  side[name] = side[name] or {}
+  side[name][member] = write
 end
 
 -- Reads to the end of the stream, or fails with STALE if that takes a further call.
-local function read(site)
-  if site.tail then
-    return site.tail
+local function read_index(deployment)
+  if deployment.unsettled then
+    return deployment.unsettled
   end
-  local known = remembered[site.stream]
-  if
-    not known
-    or known.epoch ~= site.epoch
-    or known.size > SIZE_LIMIT
-    or not entries.before(site.settled, known.last)
-  then
-    known = { epoch = site.epoch, last = site.settled, size = 0, by_target = {}, by_user = {} }
-    remembered[site.stream] = known
+  local stream, epoch, settled = deployment.stream, deployment.epoch, deployment.settled
+  local index = indexes[stream]
+  local usable = index and index.epoch == epoch and index.size <= SIZE_LIMIT
+  if not (usable and entries.before(settled, index.last)) then
+    index = { epoch = epoch, last = settled, size = 0, by_target = {}, by_user = {} }
+    indexes[stream] = index
   end
-  local page = redis.call('XRANGE', site.stream, '(' .. known.last, '+', 'COUNT', READ_LIMIT)
+  local page = redis.call('XRANGE', stream, '(' .. index.last, '+', 'COUNT', READ_LIMIT)
   for _, entry in ipairs(page) do
-    add(site, known, entry)
+    local relation, id, user, state = event.decode(deployment.settings, entry[2])
+    if relation then
+      local write = { state = state, entry = entry[1] }
+      add(index.by_target, relation, id, user, write)
+      add(index.by_user, relation, user, id, write)
+    end
+    index.last, index.size = entry[1], index.size + 1
   end
   if #page == READ_LIMIT then
     error('STALE the backlog is too long', 0)
   end
-  site.tail = known
-  return known
+  deployment.unsettled = index
+  return index
 end
 
-local function state_of(site, write)
-  return write and entries.before(site.settled, write.entry) and write.state or nil
+local function writes_of(deployment, relation, side, key_id)
+  return read_index(deployment)[side][relation.name .. ' ' .. key_id] or {}
 end
 
--- Returns 1 or 0, or nil if the pair has no unsettled event.
-function tail.state(site, relation, id, user)
-  local writes = read(site).by_target[relation.name .. ' ' .. id]
-  return state_of(site, writes and writes[user])
+-- Returns the state after the pair's last unsettled event: 1 or 0, or nil if it has none.
+function unsettled.state(deployment, relation, id, user)
+  local write = writes_of(deployment, relation, 'by_target', id)[user]
+  return write and entries.before(deployment.settled, write.entry) and write.state or nil
 end
 
-local function list_changes(site, writes)
+-- Returns the unsettled changes, as views/set.lua takes them, to a target's users if `side` is
+-- "by_target", or to a user's targets if it is "by_user".
+function unsettled.changes(deployment, relation, side, key_id)
   local changes = {}
-  for member, write in pairs(writes or {}) do
-    if state_of(site, write) then
+  for member, write in pairs(writes_of(deployment, relation, side, key_id)) do
+    if entries.before(deployment.settled, write.entry) then
       local since = entries.time_ms(write.entry)
       changes[#changes + 1] = { member = member, state = write.state, since = since }
     end
@@ -89,25 +71,11 @@ local function list_changes(site, writes)
   return changes
 end
 
--- A set's unsettled changes, as lua/sets.lua takes them.
-function tail.changes(site, view, subject)
-  return list_changes(site, read(site)[view.kind][view.relation.name .. ' ' .. subject])
-end
-
--- The same for a target's users, whichever views its relation has.
-function tail.changes_of_target(site, relation, id)
-  return list_changes(site, read(site).by_target[relation.name .. ' ' .. id])
-end
-
-function tail.has_target(site, relation, id)
-  return #tail.changes_of_target(site, relation, id) > 0
-end
-
--- Spares the next call the entries that this one has appended, up to `last`.
-function tail.skip_to(site, last)
-  if site.tail then
-    site.tail.last = last
+-- Spares the next call from reading the entries that this one has appended, up to `last`.
+function unsettled.skip_to(deployment, last)
+  if deployment.unsettled then
+    deployment.unsettled.last = last
   end
 end
 
-return tail
+return unsettled

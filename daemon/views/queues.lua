@@ -1,61 +1,116 @@
--- The keys that wait for a fill, each as "<view> <subject>". A queue is a set, and an item stays in
--- it until it is filled, so a crowd that asks for one key causes one query.
---   now   a caller waits for it, or it has just expired
---   soon  it is kept in the cache, and is missing or about to expire
---   bulk  `warm` or a resync wants it read again
-local keys = require('stream.keys')
+-- Tells the daemon which keys to fill: those that someone has requested, and those kept warm.
+--
+-- A queue, "<stream>:queue:<name>", is a set of "<view> <key_id>". A key stays in it until it is
+-- filled, so a crowd that requests one key causes one query.
+--   now   a caller waits for the key, or it has just expired
+--   soon  the key is kept warm, and is missing or about to expire
+--   bulk  `likesync warm` or a resync needs the key read again
+--
+-- A key is kept warm for `keep_ms` after an event or a read has used it. For each view, the hash
+-- "<stream>:recent:<view>" has that time by key_id, in epoch ms: see fill/keep_warm.lua.
+local deployments = require('stream.deployment')
 
 local queues = {}
 
 local NAMES = { 'now', 'soon', 'bulk' }
-local NOW_LIMIT = 100000 -- while no daemon runs, readers must not fill Redis
+local NOW_LIMIT = 100000 -- While no daemon runs, readers must not fill Redis with requests.
 
-local function items(view, subjects)
+function queues.key(deployment, name)
+  return deployment.stream .. ':queue:' .. name
+end
+
+local function members(view, key_ids)
   local result = {}
-  for i, subject in ipairs(subjects) do
-    result[i] = view.name .. ' ' .. subject
+  for i, key_id in ipairs(key_ids) do
+    result[i] = view.name .. ' ' .. key_id
   end
   return unpack(result)
 end
 
--- Returns how many of the subjects were not waiting yet.
-function queues.add(site, name, view, subjects)
-  return #subjects > 0 and redis.call('SADD', keys.queue(site, name), items(view, subjects)) or 0
+-- Returns how many of the keys were not queued yet.
+function queues.add(deployment, name, view, key_ids)
+  return #key_ids > 0 and redis.call('SADD', queues.key(deployment, name), members(view, key_ids))
+    or 0
 end
 
-function queues.ring(site)
-  redis.pcall('PUBLISH', keys.bell(site), '') -- without it, the daemon looks within a flush
+-- Removes the keys from every queue.
+function queues.remove(deployment, view, key_ids)
+  for _, name in ipairs(#key_ids > 0 and NAMES or {}) do
+    redis.call('SREM', queues.key(deployment, name), members(view, key_ids))
+  end
 end
 
--- Asks for a refill now. Returns false if the queue is full: the next call will ask again.
-function queues.ask(site, view, subject)
-  local waiting = redis.call('SCARD', keys.queue(site, 'now'))
+function queues.size(deployment, name)
+  return redis.call('SCARD', queues.key(deployment, name))
+end
+
+-- An ACL may forbid this. Then the daemon still looks at the queues within one flush interval.
+function queues.wake_daemon(deployment)
+  redis.pcall('PUBLISH', deployment.stream .. ':bell', '')
+end
+
+-- Requests a fill now. Returns false if the queue is full: the next call will request it again.
+function queues.request(deployment, view, key_id)
+  local waiting = queues.size(deployment, 'now')
   if waiting >= NOW_LIMIT then
     return false
   end
-  if queues.add(site, 'now', view, { subject }) > 0 and waiting == 0 then
-    queues.ring(site)
+  if queues.add(deployment, 'now', view, { key_id }) > 0 and waiting == 0 then
+    queues.wake_daemon(deployment)
   end
   return true
 end
 
-function queues.remove(site, view, subjects)
-  for _, name in ipairs(#subjects > 0 and NAMES or {}) do
-    redis.call('SREM', keys.queue(site, name), items(view, subjects))
+-- Requests a walk through all cached keys. fill/resync.lua describes the reasons.
+function queues.request_resync(stream, reasons)
+  redis.call('SADD', stream .. ':resync', unpack(reasons))
+  if reasons[1] == 'all' then
+    deployments.invalidate_login_caches(stream)
   end
 end
 
-function queues.peek(site, name, count)
-  return redis.call('SRANDMEMBER', keys.queue(site, name), count)
+-- Whether keys are kept warm at present. A Redis that is nearly full is not given more to store.
+function queues.is_keeping(deployment)
+  return deployment.keep_ms > 0 and not deployment.full
 end
 
-function queues.size(site, name)
-  return redis.call('SCARD', keys.queue(site, name))
+function queues.recent_key(deployment, view)
+  return deployment.stream .. ':recent:' .. view.name
 end
 
--- Removes items as they stand, without a fill.
-function queues.discard(site, name, raw_items)
-  redis.call('SREM', keys.queue(site, name), unpack(raw_items))
+-- Records that the keys were used at this time.
+function queues.keep(deployment, view, key_ids, time_ms)
+  if #key_ids == 0 then
+    return
+  end
+  local fields, time = {}, string.format('%d', time_ms)
+  for i = 1, #key_ids do
+    fields[2 * i - 1] = key_ids[i]
+    fields[2 * i] = time
+  end
+  redis.call('HSET', queues.recent_key(deployment, view), unpack(fields))
+end
+
+-- Records a time a little ahead, so that most reads find nothing to write.
+function queues.keep_after_read(deployment, view, key_ids)
+  if #key_ids == 0 or not (view.kept_warm and queues.is_keeping(deployment)) then
+    return
+  end
+  local now_ms, due = deployments.now_ms(deployment), {}
+  local now = string.format('%d', now_ms) -- All times have as many digits, so they compare as text.
+  local times = redis.call('HMGET', queues.recent_key(deployment, view), unpack(key_ids))
+  for i = 1, #times do
+    if not times[i] or times[i] < now then
+      due[#due + 1] = key_ids[i]
+    end
+  end
+  queues.keep(deployment, view, due, now_ms + math.min(deployment.keep_ms / 10, 3600 * 1000))
+end
+
+function queues.stop_keeping(deployment, view, key_ids)
+  if #key_ids > 0 then
+    redis.call('HDEL', queues.recent_key(deployment, view), unpack(key_ids))
+  end
 end
 
 return queues

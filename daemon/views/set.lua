@@ -1,177 +1,244 @@
--- The views that hold members: a set, or a zset scored in epoch ms.
+-- The views by_target (a target's users) and by_user (a user's targets): each key is a set, or a
+-- zset scored in epoch ms. views/views.lua lists the operations.
 --
--- Redis cannot tell an empty set from a missing one, nor a whole set from one that an application's
--- own SADD began after it expired. So a set counts as whole only while its marker holds its size.
+-- Redis cannot tell an empty set from a missing one, nor a complete set from one that an
+-- application's SADD began after it expired. So a set counts as complete only while its marker has
+-- its size. A set that is app_managed, or preexisting while the view awaits an import, has no
+-- marker and counts as complete as it is.
 --
--- A load builds a staged copy, with a marker of its own, and then swaps it in. Meanwhile every
--- change goes to both copies.
+-- A fill builds a copy, "<stream>:staged:<key>" with a marker of its own, and then renames it.
+-- Meanwhile every change goes to both copies.
 --
--- An application's own set has no marker: one that is `owned`, or one from before likesync while
--- its view is `held`. It counts as whole as it stands.
---
--- A change is { member, state, since, renewed }. A member keeps its time unless `renewed`.
-local keys = require('stream.keys')
-local sites = require('stream.deployment')
+-- A change is { member, state, since, renewed }. A member that is there keeps its time unless
+-- `renewed` is set.
+local deployments = require('stream.deployment')
+local entries = require('stream.entries')
+local overlay = require('views.overlay')
 
-local sets = {}
+local set = {}
 
-local STAGED_TTL_MS = 10 * 60 * 1000 -- from the last step of a load that was abandoned
+local STAGED_TTL_MS = 10 * 60 * 1000 -- from the last step of a fill that was abandoned
 
-local function live_copy(site, view, subject)
-  local key = keys.view(view, subject)
-  return { key = key, marker = keys.marker(site, key), expires = view.ttl_ms > 0 }
+-- Returns the key_id and the member under which the view has a pair.
+local function locate(view, id, user)
+  if view.kind == 'by_user' then
+    return user, id
+  end
+  return id, user
 end
 
-local function staged_copy(site, view, subject)
-  local key = keys.staged(site, keys.view(view, subject))
-  return { key = key, marker = keys.marker(site, key), expires = true }
+function set.key_id(view, id, user)
+  return (locate(view, id, user))
+end
+
+local function live_copy(view, deployment, key_id)
+  local key = view.prefix .. key_id .. view.suffix
+  return { key = key, marker = deployment.marker_prefix .. key, expires = view.ttl_ms > 0 }
+end
+
+local function staged_copy(deployment, live)
+  local key = deployment.stream .. ':staged:' .. live.key
+  return { key = key, marker = deployment.marker_prefix .. key, expires = true }
 end
 
 -- Returns nil for a key of another type.
-function sets.count(view, key)
+local function cardinality(view, key)
   return tonumber(redis.pcall(view.sorted and 'ZCARD' or 'SCARD', key))
 end
 
 -- Returns the member's score, or "0" if it has none; nil if it is not there.
-function sets.lookup(view, subject, member)
-  local key = keys.view(view, subject)
+local function find_member(view, key, member)
   local found = redis.pcall(view.sorted and 'ZSCORE' or 'SISMEMBER', key, member)
   return found == 1 and '0' or type(found) == 'string' and found or nil
 end
 
--- Returns the copy's size if it is whole.
-local function whole_size(view, copy)
+-- Returns the copy's size if its marker says that it is complete.
+local function marked_size(view, copy)
   local size = tonumber(redis.call('GET', copy.marker))
-  if not size or sets.count(view, copy.key) ~= size then
+  if not size or cardinality(view, copy.key) ~= size then
     return nil
   end
-  -- Someone else's set can have the right size by chance, but not our lifetime.
+  -- Someone else's set can have the right size by chance, but then it lacks likesync's TTL.
   if size > 0 and copy.expires and redis.call('PTTL', copy.key) == -1 then
     return nil
   end
   return size
 end
 
--- Returns by how much the set grew.
-local function apply_one(view, key, change)
-  if change.state == 0 then
-    return -redis.call(view.sorted and 'ZREM' or 'SREM', key, change.member)
-  elseif not view.sorted then
-    return redis.call('SADD', key, change.member)
-  elseif change.renewed then
-    return redis.call('ZADD', key, change.since, change.member)
-  end
-  return redis.call('ZADD', key, 'NX', change.since, change.member)
-end
-
-local function apply(view, copy, size, changes)
-  local before, was_empty = size, false
-  for _, change in ipairs(changes) do
-    was_empty = was_empty or size == 0
-    size = size + apply_one(view, copy.key, change)
-  end
-  if size ~= before then
-    redis.call('SET', copy.marker, size, 'KEEPTTL')
-  end
-  if was_empty and size > 0 then -- Redis made the key anew, without a lifetime
-    local deadline = redis.call('PEXPIRETIME', copy.marker)
-    if deadline > 0 then
-      redis.call('PEXPIREAT', copy.key, deadline)
-    end
-  end
-  return size
-end
-
-local function expire(copy, ttl_ms)
-  for _, key in ipairs({ copy.key, copy.marker }) do
-    if not ttl_ms then
-      redis.call('PERSIST', key)
-    else
-      redis.call('PEXPIRE', key, ttl_ms)
-    end
-  end
-end
-
-local function held_size(view, live)
-  local size = view.held and sets.count(view, live.key)
+local function preexisting_size(view, live)
+  local size = view.awaiting_import and cardinality(view, live.key)
   return size and size > 0 and size or nil
 end
 
 -- Returns nil unless the set is cached.
-function sets.size(site, view, subject)
-  local live = live_copy(site, view, subject)
-  if view.owned then
-    return sets.count(view, live.key) or 0
+local function cached_size(view, live)
+  if view.app_managed then
+    return cardinality(view, live.key) or 0
   end
-  return whole_size(view, live) or held_size(view, live)
+  return marked_size(view, live) or preexisting_size(view, live)
 end
 
--- Returns 1 or 0. The set must be cached.
-function sets.has(view, subject, member)
-  return sets.lookup(view, subject, member) and 1 or 0
-end
-
--- Its members keep their times, which MySQL may not know yet.
-local function change_held(view, live, changes)
-  local size = held_size(view, live)
-  for _, change in ipairs(size and changes or {}) do
-    local kept = { member = change.member, state = change.state, since = change.since }
-    size = size + apply_one(view, live.key, kept)
+-- Applies changes to a complete copy that has `size` members, and returns its new size. Writes,
+-- settles and fills all come here. A preexisting set keeps its times, which MySQL may not have yet.
+local function apply(view, copy, size, changes, preexisting)
+  local key, before, was_empty = copy.key, size, false
+  for _, change in ipairs(changes) do
+    was_empty = was_empty or size == 0
+    if change.state == 0 then
+      size = size - redis.call(view.sorted and 'ZREM' or 'SREM', key, change.member)
+    elseif not view.sorted then
+      size = size + redis.call('SADD', key, change.member)
+    elseif change.renewed and not preexisting then
+      size = size + redis.call('ZADD', key, change.since, change.member)
+    else
+      size = size + redis.call('ZADD', key, 'NX', change.since, change.member)
+    end
   end
-  redis.call('DEL', live.marker)
-  return size, size ~= nil
+  if preexisting then
+    return size
+  elseif size ~= before then
+    redis.call('SET', copy.marker, size, 'KEEPTTL')
+  end
+  local deadline = was_empty and size > 0 and redis.call('PEXPIRETIME', copy.marker) or 0
+  if deadline > 0 then -- Redis has created the key again, without a TTL.
+    redis.call('PEXPIREAT', key, deadline)
+  end
+  return size
 end
 
--- Returns the new size, or nil if the set is not cached; and whether it is from before likesync.
-function sets.change(site, view, subject, changes)
-  local staged = staged_copy(site, view, subject)
-  local size = whole_size(view, staged)
+-- Applies changes to both copies of a set. Returns its new size, or nil if it is not cached; and
+-- whether it is preexisting.
+local function change_set(view, deployment, key_id, changes)
+  local live = live_copy(view, deployment, key_id)
+  local staged = staged_copy(deployment, live)
+  local size = marked_size(view, staged)
   if size then
     apply(view, staged, size, changes)
   end
-  if view.owned then
+  if view.app_managed then
     return nil
   end
-  local live = live_copy(site, view, subject)
-  size = whole_size(view, live)
+  size = marked_size(view, live)
   if size then
     return apply(view, live, size, changes)
-  elseif view.held then
-    return change_held(view, live, changes)
+  elseif view.awaiting_import then
+    redis.call('DEL', live.marker)
+    size = preexisting_size(view, live)
+    return size and apply(view, live, size, changes, true), size ~= nil
   end
-  redis.call('UNLINK', live.key, live.marker) -- what is left of it would now be out of date
+  redis.call('UNLINK', live.key, live.marker) -- What is left of it would be out of date.
 end
 
-function sets.begin_load(site, view, subject)
-  local staged = staged_copy(site, view, subject)
-  redis.call('UNLINK', staged.key)
-  redis.call('SET', staged.marker, 0, 'PX', STAGED_TTL_MS)
+local function read_state(view, deployment, id, user)
+  local key_id, member = locate(view, id, user)
+  local live = live_copy(view, deployment, key_id)
+  return cached_size(view, live) and (find_member(view, live.key, member) and 1 or 0)
 end
 
--- The application reads its clock once for each zset, so its scores can differ from the row's time.
-local function keep_scores(view, subject, members, changes)
+function set.read_states(view, deployment, ids, user, states)
+  for i = 1, #ids do
+    states[i] = states[i] or read_state(view, deployment, ids[i], user)
+  end
+end
+
+function set.read_counts(view, deployment, key_ids)
+  local sizes = {}
+  for i = 1, #key_ids do
+    sizes[i] = cached_size(view, live_copy(view, deployment, key_ids[i])) or false
+  end
+  return sizes
+end
+
+function set.read_page(view, key_id, offset, limit)
+  return redis.call('ZREVRANGE', view:key(key_id), offset, offset + limit - 1, 'WITHSCORES')
+end
+
+function set.state_before(view, deployment, write)
+  return read_state(view, deployment, write.id, write.user)
+end
+
+function set.write(view, deployment, write)
+  local key_id, member = locate(view, write.id, write.user)
+  local change = write.pending or { state = 1, since = entries.time_ms(write.entry) }
+  change.member = member
+  return (change_set(view, deployment, key_id, { change }))
+end
+
+function set.settle(view, deployment, target, notes)
+  local users, changes = target.users, {}
+  for i = 1, #users do
+    local key_id, member = locate(view, target.id, users[i])
+    local since = target.times[i]
+    changes[#changes + 1] =
+      { member = member, state = since == '' and 0 or 1, since = since, renewed = true }
+    if i == #users or view.kind == 'by_user' then -- the last change to this key
+      local size, preexisting = change_set(view, deployment, key_id, changes)
+      if not preexisting then
+        notes.used[#notes.used + 1] = key_id
+        notes.missing[#notes.missing + 1] = not size and key_id or nil
+      end
+      changes = {}
+    end
+  end
+end
+
+local function expire(copy, ttl_ms)
+  for _, key in ipairs({ copy.key, copy.marker }) do
+    if ttl_ms then
+      redis.call('PEXPIRE', key, ttl_ms)
+    else
+      redis.call('PERSIST', key)
+    end
+  end
+end
+
+-- An application reads its clock once for each zset, so its scores can differ from the rows' times.
+local function keep_scores(view, live, members, changes)
   for i = 2, #members, 2 do
-    members[i - 1] = sets.lookup(view, subject, members[i]) or members[i - 1]
+    members[i - 1] = find_member(view, live.key, members[i]) or members[i - 1]
   end
   for _, change in ipairs(changes) do
-    change.since = sets.lookup(view, subject, change.member) or change.since
-    change.renewed = true
+    change.since, change.renewed = find_member(view, live.key, change.member) or change.since, true
   end
 end
 
--- Adds stored members (ZADD's or SADD's arguments) and then changes to the staged copy.
--- Returns false if that copy was lost, so that the load must begin again.
-function sets.stage(site, view, subject, members, changes)
-  local staged = staged_copy(site, view, subject)
-  local size = whole_size(view, staged)
-  if not size then
-    return false
+local function replace_with_staged(view, deployment, live, staged)
+  if view.awaiting_import and redis.call('EXISTS', live.key) == 1 then
+    if not marked_size(view, live) then
+      return redis.call('UNLINK', staged.key, staged.marker)
+    end
   end
-  if view.owned and view.sorted then
-    keep_scores(view, subject, members, changes)
+  redis.call('UNLINK', live.key) -- RENAME would free a large set while all clients wait.
+  if redis.call('EXISTS', staged.key) == 1 then
+    redis.call('RENAME', staged.key, live.key)
+  end
+  if view.app_managed then
+    redis.call('DEL', staged.marker, live.marker)
+    redis.call('PERSIST', live.key)
+  else
+    redis.call('RENAME', staged.marker, live.marker)
+    expire(live, deployments.ttl_ms(deployment, view.ttl_ms))
+  end
+end
+
+function set.fill_members(view, deployment, key_id, is_first, cursor, members)
+  local live, changes = live_copy(view, deployment, key_id), {}
+  local staged = staged_copy(deployment, live)
+  if cursor ~= '' then -- This can fail, so it comes before any write.
+    cursor, changes = overlay.pending_changes(deployment, view, key_id, cursor)
+  end
+  if is_first then
+    redis.call('UNLINK', staged.key)
+    redis.call('SET', staged.marker, 0, 'PX', STAGED_TTL_MS)
+  end
+  local size = marked_size(view, staged)
+  if not size then
+    return 'lost'
+  elseif view.app_managed and view.sorted then
+    keep_scores(view, live, members, changes)
   end
   if #members > 0 then
-    if view.sorted then -- Of duplicate rows, the first counts.
+    if view.sorted then -- Of duplicate rows, the earliest counts.
       size = size + redis.call('ZADD', staged.key, 'LT', unpack(members))
     else
       size = size + redis.call('SADD', staged.key, unpack(members))
@@ -180,26 +247,49 @@ function sets.stage(site, view, subject, members, changes)
   end
   apply(view, staged, size, changes)
   expire(staged, STAGED_TTL_MS)
-  return true
+  if cursor ~= '0' then
+    return cursor
+  end
+  replace_with_staged(view, deployment, live, staged)
+  return 'done'
 end
 
-function sets.finish_load(site, view, subject)
-  local live, staged = live_copy(site, view, subject), staged_copy(site, view, subject)
-  if view.held and redis.call('EXISTS', live.key) == 1 and not whole_size(view, live) then
-    redis.call('UNLINK', staged.key, staged.marker)
-    return
+function set.remaining_ms(view, deployment, key_id)
+  local live = live_copy(view, deployment, key_id)
+  local size = cached_size(view, live)
+  local ttl_ms = size and redis.call('PTTL', size > 0 and live.key or live.marker) or 0
+  return ttl_ms == -1 and math.huge or ttl_ms
+end
+
+function set.after_forget(view, key_id, targets, users)
+  local key_ids, members = locate(view, targets, users)
+  if key_ids[key_id] then
+    return 'drop'
   end
-  redis.call('UNLINK', live.key) -- RENAME would free a large set while all clients wait
-  if redis.call('EXISTS', staged.key) == 1 then
-    redis.call('RENAME', staged.key, live.key)
-  end
-  if view.owned then
-    redis.call('DEL', staged.marker, live.marker)
-    redis.call('PERSIST', live.key)
-  else
-    redis.call('RENAME', staged.marker, live.marker)
-    expire(live, sites.lifetime(site, view.ttl_ms))
+  for member in pairs(members) do
+    if find_member(view, view:key(key_id), member) then
+      return 'refill'
+    end
   end
 end
 
-return sets
+function set.find_pair(view, id, user)
+  local key_id, member = locate(view, id, user)
+  return find_member(view, view:key(key_id), member)
+end
+
+-- Reconcile also compares a set that is not complete.
+local function exists(view, deployment, key_id)
+  local live = live_copy(view, deployment, key_id)
+  return view.app_managed or redis.call('EXISTS', live.key, live.marker) > 0
+end
+
+function set.inspect_pair(view, deployment, id, user)
+  return exists(view, deployment, view:key_id(id, user)) and (view:find_pair(id, user) or '')
+end
+
+function set.inspect_number(view, deployment, key_id)
+  return exists(view, deployment, key_id) and (cardinality(view, view:key(key_id)) or '?')
+end
+
+return set

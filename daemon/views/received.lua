@@ -1,0 +1,38 @@
+-- The view of likes received: one string key for each user, with the likes on all that they wrote.
+-- views/views.lua lists the operations.
+--
+-- It is stored like a count. But a write does not know a target's author, so this view has no
+-- pending writes, and changes only in a settle.
+local count = require('views.count')
+
+local received = {
+  read_counts = count.read_counts,
+  adjust = count.adjust,
+  inspect_number = count.inspect_number,
+}
+
+-- A change is what the batch added to a user's number, or "" if that is not known.
+function received.settle_changes(view, deployment, users, changes, notes)
+  local read_again = {}
+  for i, number in ipairs(view:read_counts(deployment, users)) do
+    local key = view:key(users[i])
+    notes.used[i], read_again[i] = users[i], number and changes[i] == '' and 1 or 0
+    if not number then
+      notes.missing[#notes.missing + 1] = users[i]
+    elseif changes[i] ~= '' and not count.is_protected(view, deployment, key) then
+      count.add(key, number, tonumber(changes[i]))
+    end
+  end
+  return read_again
+end
+
+function received.fill_value(view, deployment, user, stored)
+  count.replace(view, deployment, view:key(user), math.max(stored, 0), true)
+end
+
+-- The author of a forgotten target may be unknown by now, so every user's number is read again.
+function received.after_forget(_, user, _, users)
+  return users[user] and 'drop' or 'refill'
+end
+
+return received
