@@ -1,10 +1,9 @@
 #include "base/log.h"
-#include "cli/help.h"
 #include "cli/parse.h"
+#include "config/load.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

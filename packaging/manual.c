@@ -1,6 +1,6 @@
 /* Prints a man page or the bash completion, from the tables that --help is made of. */
 #include "base/embedded.h"
-#include "cli/table.h"
+#include "cli/command.h"
 
 #include <stdio.h>
 #include <string.h>

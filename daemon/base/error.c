@@ -1,8 +1,6 @@
 #include "base/error.h"
 
 #include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 void error_set(struct error *error, enum error_kind kind, const char *format, ...)
 {

@@ -3,7 +3,7 @@
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 
-#include <stdbool.h>
+#include <stdio.h>
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define IGNORE_FAILURE(call) ((void)!(call))
@@ -11,16 +11,16 @@
 
 /* The kind tells the caller what to do next. */
 enum error_kind {
-    ERROR_INPUT,    /* Bad usage or config, or data in a newer format: stop. */
-    ERROR_SCHEMA,   /* A table is missing, as while a dump loads: retry. */
-    ERROR_SERVER,   /* A server failed or is unreachable: reconnect and retry. */
-    ERROR_CONFLICT, /* Another transaction was in the way: run ours again. */
-    ERROR_REFUSED,  /* MySQL will not store these values: set their events aside. */
-    ERROR_DEPOSED,  /* The leader's term has ended: stand for a new one. */
-    ERROR_HALTED,   /* The stream is paused, or MySQL went back in time: wait for `resume`. */
-    ERROR_STALE,    /* A commit overtook this snapshot: take another. */
-    ERROR_COLD,     /* The cache does not know yet: ask again. */
-    ERROR_NO,       /* The request was understood, and the answer is no. */
+    ERROR_INPUT,      /* Bad usage or config, or data in a newer format: stop. */
+    ERROR_SCHEMA,     /* A table is missing, as while a dump loads: retry. */
+    ERROR_SERVER,     /* A server failed or is unreachable: reconnect and retry. */
+    ERROR_CONFLICT,   /* Another transaction was in the way: run ours again. */
+    ERROR_REFUSED,    /* MySQL will not store these values: set their events aside. */
+    ERROR_TERM_ENDED, /* The leader's term has ended: stand for a new one. */
+    ERROR_HALTED,     /* The stream is paused, or MySQL went back in time: wait for `resume`. */
+    ERROR_STALE,      /* A commit overtook this snapshot: take another. */
+    ERROR_COLD,       /* The cache does not know yet: ask again. */
+    ERROR_NO,         /* The request was understood, and the answer is no. */
 };
 
 struct error {

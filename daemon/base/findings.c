@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 static bool ends_with(const char *text, const char *end)

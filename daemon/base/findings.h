@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <stdbool.h>
+
 enum severity {
     FOUND_WARNING, /* It works, but slowly or at a risk. */
     FOUND_PROBLEM, /* Some of the work stalls until this is mended. */

@@ -5,8 +5,13 @@
 
 #include <jansson.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_DELAY_MS = 10, LONGEST_DELAY_MS = 1000, NEW_CAUSE_AFTER_MS = 10000 };
+
+#define CLEAR_LINE "\r\033[K"
 
 static bool quiet, as_json;
 
@@ -73,4 +78,50 @@ void log_failure(struct error error)
         write_json("error", error.text);
     else
         fprintf(stderr, "likesync: %s\n", error.text);
+}
+
+int64_t outage_failed(struct outage *outage, const struct error *error)
+{
+    int64_t now_ms = clock_steady_ms();
+    bool first = outage->delay_ms == 0;
+    bool new_cause = strcmp(error->text, outage->logged.text) != 0;
+    if (first || (new_cause && now_ms - outage->logged_ms >= NEW_CAUSE_AFTER_MS)) {
+        log_warning("%s is held up: %s", outage->job, error->text);
+        outage->logged = *error;
+        outage->logged_ms = now_ms;
+    }
+    if (first)
+        outage->began_ms = now_ms;
+    outage->delay_ms = first ? FIRST_DELAY_MS : MIN(2 * outage->delay_ms, LONGEST_DELAY_MS);
+    return outage->delay_ms;
+}
+
+void outage_over(struct outage *outage)
+{
+    if (outage->delay_ms > 0)
+        log_info("%s goes on after %.1f s", outage->job,
+                 (double)(clock_steady_ms() - outage->began_ms) / SECOND_MS);
+    outage->delay_ms = 0;
+}
+
+void progress_show(struct progress *progress, const char *format, ...)
+{
+    bool terminal = isatty(STDERR_FILENO);
+    int64_t now_ms = clock_steady_ms();
+    if (progress->shown_ms != 0 && now_ms - progress->shown_ms < (terminal ? 100 : 5 * SECOND_MS))
+        return;
+    progress->shown_ms = now_ms;
+
+    fputs(terminal ? CLEAR_LINE : "", stderr);
+    va_list args;
+    va_start(args, format);
+    vfprintf(stderr, format, args);
+    va_end(args);
+    fputs(terminal ? "" : "\n", stderr);
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->shown_ms != 0 && isatty(STDERR_FILENO))
+        fputs(CLEAR_LINE, stderr);
 }

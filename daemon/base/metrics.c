@@ -25,7 +25,7 @@ static const struct {
     [METRIC_EVENTS] = {"events_total", "counter", "Events that this daemon has committed."},
     [METRIC_ROWS_ADDED] = {"rows_added_total", "counter", "Pairs that those added to MySQL."},
     [METRIC_ROWS_REMOVED] = {"rows_removed_total", "counter", "Pairs that those removed from MySQL."},
-    [METRIC_SET_ASIDE] = {"events_set_aside_total", "counter", "Those that became dead letters."},
+    [METRIC_DEAD_LETTERS_ADDED] = {"events_set_aside_total", "counter", "Those that became dead letters."},
     [METRIC_REFILLS] = {"refills_total", "counter", "Keys that it has loaded from MySQL."},
     [METRIC_TERMS] = {"terms_total", "counter", "Elections that it has won. Each failure leads to one."},
     [METRIC_POSSIBLE_LOSSES] = {"possible_losses_total", "counter", "Times that it has found that Redis may have lost events."},

@@ -1,7 +1,16 @@
 #include "base/thread.h"
 
-#include <stdio.h>
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum { GRACE_SECONDS = 3 };
 
 pthread_t thread_start(void *(*run)(void *), void *argument)
 {
@@ -11,4 +20,79 @@ pthread_t thread_start(void *(*run)(void *), void *argument)
         abort();
     }
     return thread;
+}
+
+static atomic_bool requested;
+static int wake_pipe[2]; /* written once and never read, so it wakes every thread for good */
+static int forced_exit_code;
+
+void stop_request(void)
+{
+    if (!atomic_exchange(&requested, true) && write(wake_pipe[1], "", 1) != 1)
+        abort();
+}
+
+static void on_stop_signal(int number)
+{
+    (void)number;
+    int saved_errno = errno;
+    if (!requested)
+        alarm(GRACE_SECONDS);
+    stop_request();
+    errno = saved_errno;
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    _exit(forced_exit_code);
+}
+
+void stop_on_signals(int forced_code)
+{
+    forced_exit_code = forced_code;
+    if (pipe(wake_pipe) != 0)
+        abort();
+    struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    action.sa_handler = on_alarm;
+    sigaction(SIGALRM, &action, NULL);
+}
+
+bool stop_requested(void)
+{
+    return requested;
+}
+
+bool stop_wait(int64_t duration_ms, int fd)
+{
+    heartbeat_beat();
+    struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = wake_pipe[0], .events = POLLIN}};
+    return poll(fds, COUNT_OF(fds), (int)MAX(duration_ms, 0)) > 0 && fds[0].revents != 0;
+}
+
+static _Atomic int64_t beats_ms[LOOPS];
+static _Thread_local _Atomic int64_t *own_beat_ms;
+
+void heartbeat_begin(enum loop loop)
+{
+    own_beat_ms = &beats_ms[loop];
+    heartbeat_beat();
+}
+
+void heartbeat_beat(void)
+{
+    if (own_beat_ms)
+        *own_beat_ms = clock_steady_ms();
+}
+
+const char *heartbeat_find_stalled(int64_t limit_ms)
+{
+    static const char *const names[] = {
+        [LOOP_SYNC] = "sync", [LOOP_REFILL] = "refill", [LOOP_LEASE] = "lease"};
+    for (enum loop loop = 0; loop < LOOPS; loop++)
+        if (beats_ms[loop] > 0 && clock_steady_ms() - beats_ms[loop] > limit_ms)
+            return names[loop];
+    return NULL;
 }

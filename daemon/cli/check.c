@@ -1,8 +1,5 @@
+#include "check/check.h"
 #include "cli/command.h"
-
-#include "jobs/check.h"
-
-#include <stdio.h>
 
 static void print_findings(const struct findings *findings, bool problems)
 {

@@ -1,8 +1,12 @@
-/* A command takes its parsed command line and prints its results. table.c has the list of them. */
-#ifndef COMMANDS_COMMAND_H
-#define COMMANDS_COMMAND_H
+/* A command takes its parsed command line and prints its results. table.c has the list of them.
+ *
+ * Every command and flag, declared once for parsing and for help. A zeroed row ends each table. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
 
-#include "config/config.h"
+#include "model/config.h"
+
+#include <jansson.h>
 
 enum exit_code { EXIT_DONE, EXIT_NO, EXIT_USAGE, EXIT_SERVER };
 
@@ -63,5 +67,31 @@ command_function command_suggest;
 command_function command_write, command_states, command_received, command_list, command_rows,
     command_invalidate, command_ticket_issue, command_ticket_lookup, command_ticket_logout,
     command_captcha_store, command_captcha_check;
+
+#define DURATION "DURATION"
+#define EXIT_CODES "0 done, 1 the answer is no, 2 bad usage or config, 3 a server failed."
+
+enum { FLAGS_OF_ALL = FLAG_CONFIG | FLAG_HELP | FLAG_VERSION };
+
+struct flag_info {
+    enum flag flag;
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what it takes, or NULL */
+    const char *summary;
+    size_t field; /* of the invocation, for its value: an int64_t for a DURATION, else a string */
+};
+
+extern const struct command commands[];
+extern const struct flag_info flag_infos[];
+
+/* On one line, with no line end. */
+void print_json(const json_t *value);
+
+/* With a line end. It releases the value. */
+void print_json_line(json_t *value);
+
+/* A string without its quotes, a number, or "unknown" for null. */
+void print_plain(const json_t *value);
 
 #endif

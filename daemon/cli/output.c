@@ -1,4 +1,4 @@
-#include "cli/output.h"
+#include "cli/command.h"
 
 void print_json(const json_t *value)
 {

@@ -1,8 +1,7 @@
 /* The verbs for likes, follows and other relations. */
-#include "cli/verb.h"
-
 #include "base/clock.h"
-#include "redis/status.h"
+#include "cli/verb.h"
+#include "stream/status.h"
 
 #include <stdlib.h>
 #include <string.h>

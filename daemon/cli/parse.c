@@ -1,7 +1,7 @@
 #include "cli/parse.h"
 
 #include "base/clock.h"
-#include "cli/table.h"
+#include "config/load.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -125,4 +125,41 @@ bool parse_command_line(int argc, char **argv, struct invocation *invocation, st
             return FAIL(error, ERROR_INPUT, "%s needs a second word, as in `likesync %s`", word,
                         command->name);
     return FAIL(error, ERROR_INPUT, "unknown command \"%s\": see `likesync --help`", word);
+}
+
+static void print_flags(unsigned flags)
+{
+    puts("\nOptions:");
+    struct text name = {0};
+    for (const struct flag_info *info = flag_infos; info->name; info++) {
+        if (!(flags & info->flag))
+            continue;
+        text_clear(&name);
+        if (info->letter)
+            text_format(&name, "-%c, ", info->letter);
+        text_format(&name, "--%s %s", info->name, info->value ? info->value : "");
+        printf("  %-21s%s\n", text_string(&name), info->summary);
+    }
+    text_free(&name);
+}
+
+void help_print(const struct command *command)
+{
+    if (command) {
+        printf("Usage: likesync %s [OPTION...]%s%s\n\n%s.\n", command->name,
+               command->arguments[0] ? " " : "", command->arguments, command->summary);
+        print_flags(command->flags | FLAGS_OF_ALL);
+        return;
+    }
+    puts("Usage: likesync COMMAND [OPTION...] [ARGUMENT...]\n\n"
+         "Keeps likes and follows in Redis and MySQL in step.\n\nCommands:");
+    for (command = commands; command->name; command++)
+        printf("  %-15s%s\n", command->name, command->summary);
+    print_flags(FLAGS_OF_ALL);
+    struct text path = {0};
+    config_add_installed_path(&path);
+    printf("\nThe installed config is %s.\n", text_string(&path));
+    text_free(&path);
+    puts("`likesync COMMAND --help` gives a command's arguments and options.\n"
+         "Exit codes: " EXIT_CODES);
 }

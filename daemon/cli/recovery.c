@@ -1,13 +1,10 @@
 /* forget, pause, resume and replay. */
-#include "cli/command.h"
-
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/stop.h"
-#include "cli/output.h"
-#include "tools/forget.h"
-#include "tools/replay.h"
-#include "tools/resume.h"
+#include "base/thread.h"
+#include "cli/command.h"
+#include "recovery/replay.h"
+#include "recovery/resume.h"
+#include "repair/forget.h"
 
 #include <inttypes.h>
 
@@ -42,7 +39,7 @@ static void print_forgets(FILE *file, const struct forget_list *forgets, bool un
 static void warn_of_gap(const struct invocation *invocation, const struct text *gap)
 {
     log_warning("%s", text_string(gap));
-    if (model_has_owned_keys(&invocation->config->model))
+    if (model_has_app_managed_keys(&invocation->config->model))
         log_warning("the application's own keys may have what was lost: run `likesync import`");
 }
 

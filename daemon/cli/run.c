@@ -1,9 +1,8 @@
-#include "cli/command.h"
-
 #include "base/log.h"
-#include "base/stop.h"
-#include "jobs/daemon.h"
-#include "jobs/monitor.h"
+#include "base/thread.h"
+#include "cli/command.h"
+#include "service/daemon.h"
+#include "service/monitor.h"
 
 #include <string.h>
 

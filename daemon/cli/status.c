@@ -1,15 +1,16 @@
-#include "cli/command.h"
-
+#include "stream/status.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/output.h"
-#include "mysql/dead_letters.h"
-#include "mysql/schema.h"
-#include "redis/status.h"
+#include "cli/command.h"
+#include "flush/dead_letters.h"
+#include "tables/describe.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { WINDOW = 5 }; /* looks, over which the rates are taken */
+
+enum { POLL_MS = 5 };
 
 struct look {
     int64_t at_ms, added, unsettled;
@@ -134,5 +135,32 @@ bool command_status(const struct invocation *invocation, struct error *error)
     }
     redis_free(watch.redis);
     db_free(watch.db);
+    return ok;
+}
+
+static bool wait_for_last(struct redis *redis, int64_t timeout_ms, struct error *error)
+{
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    struct stream_status status;
+    if (!redis_read_status(redis, &status, error))
+        return false;
+    struct entry_id last = status.last;
+    while (status.halted || !status_has_passed(&status, last)) {
+        if (clock_steady_ms() >= deadline_ms)
+            return FAIL(error, ERROR_NO, "timed out after %s: state %s, backlog %" PRId64 "%s",
+                        duration_of(timeout_ms).text, status.state, status.backlog,
+                        status.consistent ? "" : ", and the cache is not refreshed yet");
+        clock_sleep(POLL_MS);
+        if (!redis_read_status(redis, &status, error))
+            return false;
+    }
+    return true;
+}
+
+bool command_wait(const struct invocation *invocation, struct error *error)
+{
+    struct redis *redis = redis_new(invocation->config);
+    bool ok = wait_for_last(redis, invocation->timeout_ms, error);
+    redis_free(redis);
     return ok;
 }

@@ -1,11 +1,17 @@
-/* What the commands that call a Redis function have in common. */
-#ifndef COMMANDS_VERB_H
-#define COMMANDS_VERB_H
+/* Calls the functions that applications call, as they do: through liblikesync.
+ *
+ * What the commands that call a Redis function have in common. */
+#ifndef CLI_VERB_H
+#define CLI_VERB_H
 
 #include "cli/command.h"
-#include "redis/function.h"
+#include "redis/connection.h"
 
-#include <jansson.h>
+struct caller {
+    struct likesync *client;
+    struct redis *redis; /* for anything else that has to be asked */
+    struct error connect_error;
+};
 
 struct verb {
     const char *name;

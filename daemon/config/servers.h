@@ -2,8 +2,8 @@
 #ifndef CONFIG_SERVERS_H
 #define CONFIG_SERVERS_H
 
-#include "config/config.h"
-#include "config/setting.h"
+#include "base/settings.h"
+#include "model/config.h"
 
 extern const struct setting redis_server_settings[], mysql_server_settings[];
 

@@ -1,57 +1,9 @@
 #include "config/views.h"
 
-#include "base/clock.h"
-#include "config/setting.h"
+#include "views/view.h"
 
 #include <ctype.h>
 #include <string.h>
-
-#define VIEW(field) offsetof(struct view, field)
-
-static const struct duration_word never[] = {{"never", 0}, {0}};
-
-#define KEY_SETTING(example)                                                                       \
-    {                                                                                              \
-        "key", SETTING_NAME, VIEW(key), "\"" example "\"", .required = true, .max = 200            \
-    }
-#define TTL_SETTING(name, field)                                                                   \
-    {                                                                                              \
-        name, SETTING_DURATION, VIEW(field), "\"10m\"", .min = SECOND_MS, .max = DURATION_MAX_MS,  \
-                                                        .words = never                             \
-    }
-
-static const struct setting number_settings[] = {
-    KEY_SETTING("POSTID:{id}"),
-    TTL_SETTING("ttl", ttl_ms),
-    {0},
-};
-
-static const struct setting flag_settings[] = {
-    KEY_SETTING("POST_USERID:{id}-{user}"),
-    TTL_SETTING("ttl", ttl_ms),
-    TTL_SETTING("no_ttl", no_ttl_ms),
-    {0},
-};
-
-static const struct setting set_settings[] = {
-    KEY_SETTING("like:entity:{code}:{id}"),
-    TTL_SETTING("ttl", ttl_ms),
-    {"sorted", SETTING_BOOL, VIEW(sorted), .example = "true"},
-    {0},
-};
-
-static const struct {
-    const struct setting *settings;
-    int64_t ttl_ms;
-    size_t ids, users; /* how often its key has {id} and {user} */
-    const char *needs;
-} kinds[] = {
-    [VIEW_COUNT] = {number_settings, 10 * MINUTE_MS, 1, 0, "{id} once, and no {user}"},
-    [VIEW_FLAG] = {flag_settings, DAY_MS, 1, 1, "{id} and {user} once each"},
-    [VIEW_BY_TARGET] = {set_settings, DAY_MS, 1, 0, "{id} once, and no {user}"},
-    [VIEW_BY_USER] = {set_settings, DAY_MS, 0, 1, "{user} once, and no {id}"},
-    [VIEW_RECEIVED] = {number_settings, DAY_MS, 0, 1, "{user} once, and no {id}"},
-};
 
 static bool skip(const char **text, const char *prefix)
 {
@@ -80,7 +32,7 @@ static bool split_key(struct source *source, struct view *view, const struct typ
         else
             text_add_span(part, (struct span){rest++, 1});
     }
-    bool two_ids = view->kind == VIEW_FLAG;
+    bool two_ids = view_is_keyed_by_pair(view);
     view->prefix = arena_string(&source->arena, text_string(&parts[0]));
     view->infix = two_ids ? arena_string(&source->arena, text_string(&parts[1])) : "";
     view->suffix = arena_string(&source->arena, text_string(&parts[two_ids ? 2 : 1]));
@@ -88,7 +40,7 @@ static bool split_key(struct source *source, struct view *view, const struct typ
                                   two_ids ? "*" : "", view->suffix);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         text_free(&parts[i]);
-    return ids == kinds[view->kind].ids && users == kinds[view->kind].users;
+    return ids == view->kind->key_has_target && users == view->kind->key_has_user;
 }
 
 /* A word in braces at the very start is taken for a hash tag. */
@@ -108,7 +60,7 @@ static bool check_key(const struct config *config, const struct view *view, stru
     if (length == 0)
         return FAIL(error, ERROR_INPUT, "key must start with a name, as in \"likes:{id}\"");
     if (isdigit((unsigned char)view->prefix[length - 1]) || isdigit((unsigned char)*view->suffix) ||
-        (view->kind == VIEW_FLAG && !ispunct((unsigned char)*view->infix)))
+        (view_is_keyed_by_pair(view) && !ispunct((unsigned char)*view->infix)))
         return FAIL(error, ERROR_INPUT, "key runs two numbers together: put a \":\" between them");
     if (has_unknown_placeholder(view->prefix, true) ||
         has_unknown_placeholder(view->infix, false) || has_unknown_placeholder(view->suffix, false))
@@ -130,18 +82,25 @@ static bool check_key(const struct config *config, const struct view *view, stru
     return true;
 }
 
+static const char *describe_placeholders(const struct view *view)
+{
+    if (view_is_keyed_by_pair(view))
+        return "{id} and {user} once each";
+    return view->kind->key_has_target ? "{id} once, and no {user}" : "{user} once, and no {id}";
+}
+
 static bool read_view(struct source *source, const config_setting_t *group,
                       const struct config *config, const struct type *type, struct view *view,
                       struct error *error)
 {
-    const char *kind_name = view_kind_name(view->kind);
+    const char *kind_name = view->kind->name;
     if (!config_setting_is_group(group))
         return SOURCE_FAIL(source, group, error,
                            "%s must be a group, as in: %s = { key = \"...\"; };", kind_name,
                            kind_name);
-    view->ttl_ms = kinds[view->kind].ttl_ms;
+    view->ttl_ms = view->kind->default_ttl_ms;
     view->no_ttl_ms = 10 * MINUTE_MS;
-    if (!settings_read(source, group, kinds[view->kind].settings, view, error))
+    if (!settings_read(source, group, view->kind->settings, view, error))
         return false;
     /* A row that someone else adds must show no later than one that they delete. */
     if (view->ttl_ms > 0 && !config_setting_get_member(group, "no_ttl"))
@@ -150,13 +109,13 @@ static bool read_view(struct source *source, const config_setting_t *group,
     const config_setting_t *key = config_setting_get_member(group, "key");
     if (!split_key(source, view, type))
         return SOURCE_FAIL(source, key, error, "the key of %s must have %s", kind_name,
-                           kinds[view->kind].needs);
+                           describe_placeholders(view));
     return check_key(config, view, error) || FAIL_WITHIN(error, "%s", source_place(source, key));
 }
 
 static void add_view(struct model *model, struct view *view)
 {
-    view->owned = view->relation->owned;
+    view->app_managed = view->relation->app_managed;
     view->index = model->views.count;
     list_append(&model->views, view);
 }
@@ -166,19 +125,19 @@ bool views_read(struct source *source, const config_setting_t *group, struct con
 {
     for (size_t kind = 0; kind < RELATION_VIEWS; kind++) {
         struct view *view = &relation->views[kind];
-        view->kind = (enum view_kind)kind;
-        const config_setting_t *node = config_setting_get_member(group, view_kind_name(view->kind));
+        view->kind = view_kinds[kind];
+        const config_setting_t *node = config_setting_get_member(group, view->kind->name);
         if (!node)
             continue;
         if (!read_view(source, node, config, relation->type, view, error))
             return false;
-        if (relation->owned && config_setting_get_member(node, "ttl") && view->ttl_ms > 0)
+        if (relation->app_managed && config_setting_get_member(node, "ttl") && view->ttl_ms > 0)
             return SOURCE_FAIL(source, node, error,
                                "keys that the application writes never expire: remove ttl");
         if (view->sorted && !relation->pairs.time.name)
             return SOURCE_FAIL(source, node, error,
                                "a sorted view needs times: add time = \"created_at\"; to pairs");
-        view->name = source_format(source, "%s:%s", relation->name, view_kind_name(view->kind));
+        view->name = source_format(source, "%s:%s", relation->name, view->kind->name);
         view->relation = relation;
         add_view(&config->model, view);
     }
@@ -194,7 +153,7 @@ bool views_read_received(struct source *source, struct config *config, struct er
 {
     struct model *model = &config->model;
     struct view *view = &model->received;
-    view->kind = VIEW_RECEIVED;
+    view->kind = &received_kind;
     for (size_t i = 0; i < model->relations.count && !view->relation; i++) {
         const struct relation *relation = model->relations.items[i];
         view->relation = relation->targets.author.name ? relation : NULL;
@@ -204,7 +163,7 @@ bool views_read_received(struct source *source, struct config *config, struct er
     if (!read_view(source, config_lookup(&source->tree, "received"), config, NULL, view, error))
         return false;
     if (view->relation) {
-        view->name = view_kind_name(VIEW_RECEIVED);
+        view->name = view->kind->name;
         add_view(model, view);
     }
     return true;

@@ -2,8 +2,8 @@
 #ifndef CONFIG_VIEWS_H
 #define CONFIG_VIEWS_H
 
-#include "config/config.h"
-#include "config/source.h"
+#include "base/settings.h"
+#include "model/config.h"
 
 /* The views in a relation's group. */
 MUST_CHECK bool views_read(struct source *source, const config_setting_t *group,

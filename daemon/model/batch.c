@@ -10,9 +10,9 @@ struct batch *batch_new(const struct model *model, struct entry_id after)
     struct batch *batch = memory_new(sizeof *batch);
     batch->model = model;
     batch->last = after;
-    batch->parts = arena_new(&batch->arena, model->relations.count * sizeof *batch->parts);
+    batch->relations = arena_new(&batch->arena, model->relations.count * sizeof *batch->relations);
     for (size_t i = 0; i < model->relations.count; i++)
-        batch->parts[i].relation = model->relations.items[i];
+        batch->relations[i].relation = model->relations.items[i];
     return batch;
 }
 
@@ -21,11 +21,11 @@ void batch_free(struct batch *batch)
     if (!batch)
         return;
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        list_release(&batch->parts[i].events);
-        list_release(&batch->parts[i].changes);
-        list_release(&batch->parts[i].targets);
+        list_release(&batch->relations[i].events);
+        list_release(&batch->relations[i].changes);
+        list_release(&batch->relations[i].targets);
     }
-    list_release(&batch->orders);
+    list_release(&batch->admin_commands);
     list_release(&batch->dead_letters);
     arena_free(&batch->arena);
     free(batch);
@@ -55,11 +55,11 @@ static struct dead_letter *add_dead_letter(struct batch *batch, struct entry_id 
 static bool add_order(struct batch *batch, struct entry_id entry, const struct fields *fields,
                       struct error *error)
 {
-    struct order *order = arena_new(&batch->arena, sizeof *order);
-    batch->order_count++;
-    if (!order_decode(batch->model, entry, fields, &batch->arena, order, error))
+    struct admin_command *order = arena_new(&batch->arena, sizeof *order);
+    batch->admin_command_count++;
+    if (!admin_command_decode(batch->model, entry, fields, &batch->arena, order, error))
         return false;
-    list_append(&batch->orders, order);
+    list_append(&batch->admin_commands, order);
     return true;
 }
 
@@ -69,7 +69,7 @@ static bool add_event(struct batch *batch, struct entry_id entry, const struct f
     struct event *event = arena_new(&batch->arena, sizeof *event);
     if (!event_decode(batch->model, entry, fields, &batch->arena, event, error))
         return false;
-    list_append(&batch->parts[event->relation->index].events, event);
+    list_append(&batch->relations[event->relation->index].events, event);
     return true;
 }
 
@@ -87,8 +87,8 @@ void batch_add(struct batch *batch, const struct entry *entry)
     struct fields fields;
     struct error problem;
     bool readable = fields_read(batch->model, entry, &fields, &problem);
-    bool is_order = readable && is_order_name(fields.op);
-    batch->closed = batch->closed || (batch->order_count > 0 && !is_order);
+    bool is_order = readable && is_admin_command_name(fields.op);
+    batch->closed = batch->closed || (batch->admin_command_count > 0 && !is_order);
     if (batch->closed)
         return;
     batch->last = entry->id;
@@ -110,7 +110,7 @@ void batch_add_event(struct batch *batch, const struct event *event)
     *copy = *event;
     copy->id = arena_string(&batch->arena, event->id);
     copy->user = arena_string(&batch->arena, event->user);
-    list_append(&batch->parts[event->relation->index].events, copy);
+    list_append(&batch->relations[event->relation->index].events, copy);
     batch->entry_count++;
 }
 
@@ -129,7 +129,7 @@ static void reduce(struct change *change)
     change->add = NULL;
     for (size_t i = 0; i < change->events.count; i++) {
         struct event *event = change->events.items[i];
-        if (event->set_aside)
+        if (event->dead)
             continue;
         change->clears = change->clears || !event->adds;
         if (!event->adds || !change->add)
@@ -137,7 +137,7 @@ static void reduce(struct change *change)
     }
 }
 
-static void group_events(struct part *part, struct arena *arena)
+static void group_events(struct relation_batch *part, struct arena *arena)
 {
     struct change *change = NULL;
     for (size_t i = 0; i < part->events.count; i++) {
@@ -153,15 +153,15 @@ static void group_events(struct part *part, struct arena *arena)
     }
 }
 
-static void group_changes(struct part *part, struct arena *arena)
+static void group_changes(struct relation_batch *part, struct arena *arena)
 {
     struct target *target = NULL;
     for (size_t i = 0; i < part->changes.count; i++) {
         struct change *change = part->changes.items[i];
         reduce(change);
-        if (!target || strcmp(change->pair.id, target->tally.id) != 0) {
+        if (!target || strcmp(change->pair.id, target->total.id) != 0) {
             target = arena_new(arena, sizeof *target);
-            target->tally.id = change->pair.id;
+            target->total.id = change->pair.id;
             target->changes = list_slice(&part->changes, i, 0);
             list_append(&part->targets, target);
         }
@@ -170,29 +170,29 @@ static void group_changes(struct part *part, struct arena *arena)
 }
 
 /* Gives each target that an order names its place in the list, and marks it. */
-static void mark_recounts(struct batch *batch, struct part *part)
+static void mark_recounts(struct batch *batch, struct relation_batch *part)
 {
     struct list named = {0};
-    for (size_t i = 0; i < batch->orders.count; i++) {
-        const struct order *order = batch->orders.items[i];
-        struct target key = {.tally.id = order->id};
-        if (order_names_target(order, part->relation) &&
-            !list_find(&part->targets, &key, tally_compare))
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        const struct admin_command *order = batch->admin_commands.items[i];
+        struct target key = {.total.id = order->id};
+        if (admin_command_names_target(order, part->relation) &&
+            !list_find(&part->targets, &key, total_compare))
             list_append(&named, memcpy(arena_new(&batch->arena, sizeof key), &key, sizeof key));
     }
-    list_sort_unique(&named, tally_compare);
+    list_sort_unique(&named, total_compare);
     for (size_t i = 0; i < named.count; i++)
         list_append(&part->targets, named.items[i]);
     if (named.count > 0)
-        list_sort(&part->targets, tally_compare);
+        list_sort(&part->targets, total_compare);
     list_release(&named);
 
-    for (size_t i = 0; i < batch->orders.count; i++) {
-        const struct order *order = batch->orders.items[i];
-        if (!order_names_target(order, part->relation))
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        const struct admin_command *order = batch->admin_commands.items[i];
+        if (!admin_command_names_target(order, part->relation))
             continue;
         struct target *target =
-            list_find(&part->targets, &(struct tally){.id = order->id}, tally_compare);
+            list_find(&part->targets, &(struct total){.id = order->id}, total_compare);
         if (!target->recount || order->least != LEAST_COUNTER)
             target->least = order->least;
         target->recount = true;
@@ -202,7 +202,7 @@ static void mark_recounts(struct batch *batch, struct part *part)
 void batch_merge(struct batch *batch)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        struct part *part = &batch->parts[i];
+        struct relation_batch *part = &batch->relations[i];
         list_sort(&part->events, compare_events);
         group_events(part, &batch->arena);
         group_changes(part, &batch->arena);
@@ -216,39 +216,40 @@ void batch_merge(struct batch *batch)
 
 static void set_event_aside(struct batch *batch, struct event *event, const char *reason)
 {
-    event->set_aside = true;
+    event->dead = true;
     struct text description = {0};
     event_describe(event, &description);
     add_dead_letter(batch, event->entry, &description, reason)->retried = event->retried;
 }
 
-void batch_set_aside(struct batch *batch, struct change *change, bool adds, const char *reason)
+void batch_reject_change(struct batch *batch, struct change *change, bool adds, const char *reason)
 {
     for (size_t i = 0; i < change->events.count; i++) {
         struct event *event = change->events.items[i];
-        if (event->adds == adds && !event->set_aside)
+        if (event->adds == adds && !event->dead)
             set_event_aside(batch, event, reason);
     }
     reduce(change);
 }
 
-void batch_set_aside_first_add(struct batch *batch, struct change *change, const char *reason)
+void batch_reject_first_add(struct batch *batch, struct change *change, const char *reason)
 {
     set_event_aside(batch, change->add, reason);
     reduce(change);
 }
 
-void batch_set_aside_order(struct batch *batch, const struct order *order, const char *reason)
+void batch_reject_admin_command(struct batch *batch, const struct admin_command *order,
+                                const char *reason)
 {
     struct text description = {0};
-    text_format(&description, "op %s type %s id %s", order_kind_name(order->kind),
+    text_format(&description, "op %s type %s id %s", admin_command_kind_name(order->kind),
                 order->type->name, order->id);
     add_dead_letter(batch, order->entry, &description, reason);
 }
 
-void batch_set_aside_ticket(struct batch *batch, struct ticket_event *event, const char *reason)
+void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const char *reason)
 {
-    event->set_aside = true;
+    event->dead = true;
     struct text description = {0};
     ticket_event_describe(event, &description);
     add_dead_letter(batch, event->entry, &description, reason);
@@ -256,12 +257,12 @@ void batch_set_aside_ticket(struct batch *batch, struct ticket_event *event, con
 
 bool change_deletes(const struct change *change)
 {
-    return change->pair.holds && change->clears;
+    return change->pair.active && change->clears;
 }
 
 bool change_inserts(const struct change *change)
 {
-    return change->add && (!change->pair.holds || change->clears);
+    return change->add && (!change->pair.active || change->clears);
 }
 
 bool change_looks_new(const struct change *change)
@@ -277,28 +278,29 @@ int change_delta(const struct change *change)
 void batch_apply(struct batch *batch)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        for (size_t j = 0; j < batch->parts[i].changes.count; j++) {
-            struct change *change = batch->parts[i].changes.items[j];
+        for (size_t j = 0; j < batch->relations[i].changes.count; j++) {
+            struct change *change = batch->relations[i].changes.items[j];
             batch->rows_added += change_inserts(change);
             batch->rows_removed += change_deletes(change);
             if (change_inserts(change)) {
-                change->pair.holds = true;
+                change->pair.active = true;
                 change->pair.since_ms = change->add->at_ms;
             } else if (change_deletes(change)) {
-                change->pair.holds = false;
+                change->pair.active = false;
             }
         }
     }
 }
 
-static void add_authors(struct batch *batch, const struct part *part, struct list *authors)
+static void add_authors(struct batch *batch, const struct relation_batch *part,
+                        struct list *authors)
 {
     for (size_t i = 0; i < part->targets.count; i++) {
         const struct target *target = part->targets.items[i];
-        if (!target->tally.author)
+        if (!target->total.author)
             continue;
-        struct tally *author = arena_new(&batch->arena, sizeof *author);
-        *author = (struct tally){.id = target->tally.author, .count = target->gain};
+        struct total *author = arena_new(&batch->arena, sizeof *author);
+        *author = (struct total){.id = target->total.author, .count = target->count_change};
         list_append(authors, author);
     }
 }
@@ -306,13 +308,14 @@ static void add_authors(struct batch *batch, const struct part *part, struct lis
 struct list batch_list_authors(struct batch *batch)
 {
     struct list authors = {0};
-    for (size_t i = 0; !batch->model->received.owned && i < batch->model->relations.count; i++)
-        add_authors(batch, &batch->parts[i], &authors);
-    list_sort(&authors, tally_compare);
+    for (size_t i = 0; !batch->model->received.app_managed && i < batch->model->relations.count;
+         i++)
+        add_authors(batch, &batch->relations[i], &authors);
+    list_sort(&authors, total_compare);
     for (size_t i = authors.count; i > 1; i--)
-        if (tally_compare(&authors.items[i - 2], &authors.items[i - 1]) == 0)
-            ((struct tally *)authors.items[i - 2])->count +=
-                ((const struct tally *)authors.items[i - 1])->count;
-    list_keep_first_of_equals(&authors, tally_compare);
+        if (total_compare(&authors.items[i - 2], &authors.items[i - 1]) == 0)
+            ((struct total *)authors.items[i - 2])->count +=
+                ((const struct total *)authors.items[i - 1])->count;
+    list_keep_first_of_equals(&authors, total_compare);
     return authors;
 }

@@ -7,10 +7,7 @@
 #ifndef MODEL_BATCH_H
 #define MODEL_BATCH_H
 
-#include "model/event.h"
-#include "model/facts.h"
-#include "model/order.h"
-#include "model/ticket_event.h"
+#include "model/login.h"
 
 struct change {
     struct pair pair;   /* first, so that a list of changes is a list of pairs */
@@ -20,16 +17,16 @@ struct change {
 };
 
 struct target {
-    struct tally tally;  /* first, so that a list of targets is a list of tallies */
+    struct total total;  /* first, so that a list of targets is a list of tallies */
     struct list changes; /* struct change */
     bool recount;
-    int64_t least;       /* as in an order */
-    int64_t delta, goal; /* what the commit adds to its counter, and what that should come to */
-    int64_t gain;        /* by how much its count rose, whoever moved the counter */
+    int64_t least;        /* as in an order */
+    int64_t delta, goal;  /* what the commit adds to its counter, and what that should come to */
+    int64_t count_change; /* by how much its count rose, whoever moved the counter */
 };
 
 /* One relation's share of a batch. */
-struct part {
+struct relation_batch {
     const struct relation *relation;
     struct list events, changes, targets;
 };
@@ -43,19 +40,20 @@ struct dead_letter {
 struct batch {
     const struct model *model;
     struct entry_id first, last; /* While it is empty, `last` is the entry that it follows. */
-    size_t entry_count, order_count;
-    bool more;          /* The stream had entries after it. */
-    bool closed;        /* It has refused an entry. */
-    bool careful;       /* See mysql/counters.h. */
-    bool guessed_wrong; /* See mysql/rows.h. */
-    bool repeated;      /* Its entries were stored once before. */
-    bool recalled;      /* It is stored already, and only to be settled. */
-    bool knows_gains; /* It has just been committed, and its targets' gains are all that it did. */
-    int64_t began_ms; /* when it was read, by the steady clock */
+    size_t entry_count, admin_command_count;
+    bool more;                /* The stream had entries after it. */
+    bool closed;              /* It has refused an entry. */
+    bool lock_targets;        /* See mysql/counters.h. */
+    bool guessed_wrong;       /* See mysql/rows.h. */
+    bool repeated;            /* Its entries were stored once before. */
+    bool already_committed;   /* It is stored already, and only to be settled. */
+    bool knows_count_changes; /* It has just been committed, and its targets' gains are all that it
+                                 did. */
+    int64_t began_ms;         /* when it was read, by the steady clock */
     int64_t rows_added, rows_removed;   /* once it is applied */
-    struct part *parts;                 /* one for each of the model's relations */
+    struct relation_batch *relations;   /* one for each of the model's relations */
     struct list ticket_events, tickets; /* struct ticket_event, struct ticket_change */
-    struct list orders, dead_letters;
+    struct list admin_commands, dead_letters;
     size_t dead_letter_bytes;
     struct arena arena; /* owns everything above */
 };
@@ -74,10 +72,11 @@ void batch_add_event(struct batch *batch, const struct event *event);
 void batch_merge(struct batch *batch);
 
 /* Turns the change's adds, or its undos, into dead letters, and reduces what is left. */
-void batch_set_aside(struct batch *batch, struct change *change, bool adds, const char *reason);
-void batch_set_aside_first_add(struct batch *batch, struct change *change, const char *reason);
-void batch_set_aside_order(struct batch *batch, const struct order *order, const char *reason);
-void batch_set_aside_ticket(struct batch *batch, struct ticket_event *event, const char *reason);
+void batch_reject_change(struct batch *batch, struct change *change, bool adds, const char *reason);
+void batch_reject_first_add(struct batch *batch, struct change *change, const char *reason);
+void batch_reject_admin_command(struct batch *batch, const struct admin_command *order,
+                                const char *reason);
+void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const char *reason);
 
 /* What must happen to the pair's row, given `change->pair` as it was before the batch. */
 bool change_deletes(const struct change *change);

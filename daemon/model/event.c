@@ -1,6 +1,103 @@
 #include "model/event.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+enum { DESCRIBED_VALUE_MAX = 80, DESCRIBED_ENTRY_MAX = 600, REQUIRED_FIELDS = 3 };
+
+/* Spring's Jackson serializer writes every string as JSON. */
+static struct span unquote(struct span span)
+{
+    if (span.length >= 2 && span.bytes[0] == '"' && span.bytes[span.length - 1] == '"')
+        return (struct span){span.bytes + 1, span.length - 2};
+    return span;
+}
+
+static bool check_size(const struct entry *entry, struct error *error)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < entry->field_count; i++)
+        size += entry->fields[i].length;
+    if (size > LIKESYNC_EVENT_MAX)
+        return FAIL(error, ERROR_INPUT, "the event is longer than %d bytes", LIKESYNC_EVENT_MAX);
+    return true;
+}
+
+bool fields_read(const struct model *model, const struct entry *entry, struct fields *fields,
+                 struct error *error)
+{
+    struct span type = {0};
+    const struct {
+        const char *name;
+        struct span *value;
+    } known[] = {
+        {"op", &fields->op},
+        {"type", &type},
+        {"id", &fields->id},
+        {"user", &fields->user},
+        {"at", &fields->at},
+        {"likesync_verb", &fields->verb},
+        {"likesync_least", &fields->least},
+        {"likesync_imported", &fields->imported},
+        {"likesync_repeat", &fields->repeat},
+        {"likesync_retried", &fields->retried},
+    };
+    *fields = (struct fields){0};
+    if (!check_size(entry, error))
+        return false;
+    for (size_t i = 0; i + 1 < entry->field_count; i += 2) {
+        struct span name = unquote(entry->fields[i]);
+        size_t k = 0;
+        while (k < COUNT_OF(known) && !span_is(name, known[k].name))
+            k++;
+        if (k == COUNT_OF(known))
+            continue;
+        if (known[k].value->bytes)
+            return FAIL(error, ERROR_INPUT, "the field %s is there twice", known[k].name);
+        *known[k].value = unquote(entry->fields[i + 1]);
+    }
+    for (size_t k = 0; k < REQUIRED_FIELDS; k++)
+        if (!known[k].value->bytes)
+            return FAIL(error, ERROR_INPUT, "the field %s is missing", known[k].name);
+    fields->type = model_find_type(model, type);
+    return fields->type || FAIL(error, ERROR_INPUT, "type is not one of the config's types");
+}
+
+struct span entry_field(const struct entry *entry, const char *name)
+{
+    for (size_t i = 0; i + 1 < entry->field_count; i += 2)
+        if (span_is(unquote(entry->fields[i]), name))
+            return unquote(entry->fields[i + 1]);
+    return (struct span){0};
+}
+
+bool field_read_id(const char *name, const struct id_rule *rule, struct span value,
+                   struct arena *arena, const char **id, struct error *error)
+{
+    struct error problem;
+    if (!value.bytes)
+        return FAIL(error, ERROR_INPUT, "the field %s is missing", name);
+    if (!id_check(rule, value, &problem))
+        return FAIL(error, ERROR_INPUT, "%s %s", name, problem.text);
+    *id = arena_copy(arena, value.bytes, value.length);
+    return true;
+}
+
+void entry_describe(const struct entry *entry, struct text *text)
+{
+    size_t start = text->length;
+    for (size_t i = 0; i < entry->field_count; i++) {
+        text_add(text, i > 0 ? " " : "");
+        if (text->length - start > DESCRIBED_ENTRY_MAX) {
+            text_add(text, "...");
+            return;
+        }
+        if (i % 2 == 1 && span_is_any_case(unquote(entry->fields[i - 1]), TICKET_FIELD))
+            text_add(text, TICKET_HIDDEN);
+        else
+            text_add_printable(text, entry->fields[i], DESCRIBED_VALUE_MAX);
+    }
+}
 
 static bool find_relation(const struct model *model, const struct fields *fields,
                           struct event *event, struct error *error)
@@ -56,4 +153,88 @@ void event_describe(const struct event *event, struct text *text)
                 event->user);
     if (event->adds)
         text_format(text, " at %" PRId64, event->at_ms);
+}
+
+const char *admin_command_kind_name(enum admin_command_kind kind)
+{
+    static const char *const names[] = {
+        [ADMIN_RECOUNT] = "recount", [ADMIN_PRUNE] = "prune", [ADMIN_FORGET] = "forget"};
+    return names[kind];
+}
+
+static enum admin_command_kind find_kind(struct span op)
+{
+    enum admin_command_kind kind = 0;
+    while (kind < ADMIN_COMMAND_KINDS && !span_is_any_case(op, admin_command_kind_name(kind)))
+        kind++;
+    return kind;
+}
+
+bool is_admin_command_name(struct span op)
+{
+    return find_kind(op) < ADMIN_COMMAND_KINDS;
+}
+
+static bool is_user_type(const struct model *model, const struct type *type)
+{
+    return strcmp(type->name, model->user_type) == 0;
+}
+
+/* The id must be good for at least one column that may hold it. */
+static bool read_forget(const struct model *model, const struct fields *fields, struct arena *arena,
+                        struct admin_command *order, struct error *error)
+{
+    error_set(error, ERROR_INPUT, "no relation has the type %s", order->type->name);
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        if ((relation->type == order->type &&
+             field_read_id("id", &relation->id_rule, fields->id, arena, &order->id, error)) ||
+            (is_user_type(model, order->type) &&
+             field_read_id("id", &relation->user_rule, fields->id, arena, &order->id, error)))
+            return true;
+    }
+    return false;
+}
+
+static bool read_least(struct span value, int64_t *least, struct error *error)
+{
+    uint64_t number = 0;
+    bool keeps = span_is(value, "counter");
+    if (value.bytes && !keeps && !span_to_number(value, INT64_MAX, &number))
+        return FAIL(error, ERROR_INPUT, "likesync_least must be a count");
+    *least = keeps ? LEAST_COUNTER : (int64_t)number;
+    return true;
+}
+
+bool admin_command_decode(const struct model *model, struct entry_id entry,
+                          const struct fields *fields, struct arena *arena,
+                          struct admin_command *order, struct error *error)
+{
+    *order = (struct admin_command){entry, find_kind(fields->op), fields->type};
+    if (order->kind == ADMIN_FORGET)
+        return read_forget(model, fields, arena, order, error);
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        if (relation->type == order->type && span_is(fields->verb, relation->verb))
+            order->relation = relation;
+    }
+    if (!order->relation)
+        return FAIL(error, ERROR_INPUT, "likesync_verb is not a verb of any relation on type %s",
+                    order->type->name);
+    return field_read_id("id", &order->relation->id_rule, fields->id, arena, &order->id, error) &&
+           read_least(fields->least, &order->least, error);
+}
+
+bool admin_command_names_target(const struct admin_command *order, const struct relation *relation)
+{
+    if (order->relation)
+        return order->relation == relation;
+    return order->type == relation->type && id_is_valid(&relation->id_rule, span_of(order->id));
+}
+
+bool admin_command_names_user(const struct admin_command *order, const struct model *model,
+                              const struct relation *relation)
+{
+    return order->kind == ADMIN_FORGET && is_user_type(model, order->type) &&
+           id_is_valid(&relation->user_rule, span_of(order->id));
 }

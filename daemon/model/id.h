@@ -1,10 +1,13 @@
 /* Ids of targets and users. They are strings everywhere, and equal only if their bytes are, so each
- * id has one spelling. The Redis functions apply the same rules, in lua/arguments.lua. */
+ * id has one spelling. The Redis functions apply the same rules, in lua/arguments.lua.
+ *
+ * A position in the stream. The zeroed one lies before every entry. */
 #ifndef MODEL_ID_H
 #define MODEL_ID_H
 
 #include "base/text.h"
-#include "likesync.h"
+
+#include <likesync.h>
 
 /* What a column takes as an id. */
 struct id_rule {
@@ -32,5 +35,22 @@ MUST_CHECK bool id_from_column(const struct id_rule *rule, const char *value, st
 
 /* Integer ids come out in numeric order, which is their index's. */
 int id_compare(const char *a, const char *b);
+
+struct entry_id {
+    uint64_t ms, sequence;
+};
+
+#define ENTRY_ID_END ((struct entry_id){UINT64_MAX, UINT64_MAX})
+
+struct entry_id_text {
+    char text[42];
+};
+
+MUST_CHECK bool entry_id_parse(const char *text, struct entry_id *id);
+struct entry_id_text entry_id_format(struct entry_id id);
+int entry_id_compare(struct entry_id a, struct entry_id b);
+bool entry_id_is_start(struct entry_id id);
+struct entry_id entry_id_min(struct entry_id a, struct entry_id b);
+struct entry_id entry_id_max(struct entry_id a, struct entry_id b);
 
 #endif

@@ -37,43 +37,25 @@ const struct view *model_find_view(const struct model *model, struct span name)
     return NULL;
 }
 
-bool model_has_owned_keys(const struct model *model)
+bool model_has_app_managed_keys(const struct model *model)
 {
     for (size_t i = 0; i < model->views.count; i++)
-        if (((const struct view *)model->views.items[i])->owned)
+        if (((const struct view *)model->views.items[i])->app_managed)
             return true;
     return false;
 }
 
-const char *view_kind_name(enum view_kind kind)
+int pair_compare(const void *a, const void *b)
 {
-    static const char *const names[] = {
-        [VIEW_COUNT] = "count",     [VIEW_FLAG] = "flag",         [VIEW_BY_TARGET] = "by_target",
-        [VIEW_BY_USER] = "by_user", [VIEW_RECEIVED] = "received",
-    };
-    return names[kind];
+    const struct pair *left = *(void *const *)a;
+    const struct pair *right = *(void *const *)b;
+    int order = id_compare(left->id, right->id);
+    return order ? order : id_compare(left->user, right->user);
 }
 
-bool view_is_set(const struct view *view)
+int total_compare(const void *a, const void *b)
 {
-    return view->kind == VIEW_BY_TARGET || view->kind == VIEW_BY_USER;
-}
-
-const struct id_rule *view_subject_rule(const struct view *view)
-{
-    bool by_user = view->kind == VIEW_BY_USER || view->kind == VIEW_RECEIVED;
-    return by_user ? &view->relation->user_rule : &view->relation->id_rule;
-}
-
-const struct id_rule *view_member_rule(const struct view *view)
-{
-    return view->kind == VIEW_BY_USER ? &view->relation->id_rule : &view->relation->user_rule;
-}
-
-bool relation_is_held(const struct relation *relation, const bool *adopted)
-{
-    for (size_t kind = 0; kind < RELATION_VIEWS; kind++)
-        if (relation->views[kind].name && !adopted[relation->views[kind].index])
-            return true;
-    return false;
+    const struct total *left = *(void *const *)a;
+    const struct total *right = *(void *const *)b;
+    return id_compare(left->id, right->id);
 }

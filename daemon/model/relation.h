@@ -2,13 +2,15 @@
  * table of targets, and some cached views.
  *
  * The config owns all of this. Fields under "bound" come from MySQL's own description of the tables
- * (model/bind.h). After that nothing changes, so threads share it freely. */
+ * (model/bind.h). After that nothing changes, so threads share it freely.
+ *
+ * What MySQL holds for one pair, target or author. Commits, settles and fills all pass sorted lists
+ * of these: the caller names the subjects, and a read fills in the rest. */
 #ifndef MODEL_RELATION_H
 #define MODEL_RELATION_H
 
-#include "base/memory.h"
 #include "model/id.h"
-#include "model/time_column.h"
+#include "model/table.h"
 
 struct column {
     const char *name; /* NULL if the table has no such column */
@@ -16,33 +18,31 @@ struct column {
     bool is_text;
 };
 
-enum view_kind {
+struct ticket_table; /* model/login.h */
+struct view_kind;    /* views/view.h */
+
+/* Where each of a relation's views stands in its `views`. */
+enum view_role {
     VIEW_COUNT,     /* how many pairs a target has */
     VIEW_FLAG,      /* that a pair holds */
     VIEW_BY_TARGET, /* a target's users */
     VIEW_BY_USER,   /* a user's targets */
-    VIEW_RECEIVED,  /* the sum of the counts of an author's targets, over all relations */
+    RELATION_VIEWS,
 };
-enum { RELATION_VIEWS = VIEW_RECEIVED };
 
 struct view {
-    enum view_kind kind;
+    const struct view_kind *kind;
     const char *name;                /* "like:post:count"; NULL if the view is not configured */
     size_t index;                    /* in its model */
-    const struct relation *relation; /* for VIEW_RECEIVED, the first that has authors */
+    const struct relation *relation; /* for likes received, the first that has authors */
     const char *key;                 /* the template, and its literal parts: */
     const char *prefix, *infix, *suffix;
     const char *pattern; /* those, with * between them */
-    bool owned;          /* The application writes these keys. */
+    bool app_managed;    /* The application writes these keys. */
     bool user_first;     /* in a flag's key */
     bool sorted;         /* a zset, scored in epoch ms */
     int64_t ttl_ms;      /* 0 is for ever */
     int64_t no_ttl_ms;   /* of the marker that says that a flag's pair does not hold */
-};
-
-struct constant {
-    struct column column;
-    const char *value;
 };
 
 /* A column that says whether the row's pair holds, in a table whose rows stay. */
@@ -85,13 +85,18 @@ struct relation {
     const char *name;   /* "like:post" */
     const char *origin; /* `likesync.conf:14: relation "like post"`, for errors */
     size_t index;       /* in its model */
-    bool owned;         /* as its views are */
+    bool app_managed;   /* as its views are */
     struct pair_table pairs;
     struct target_table targets;
     struct view views[RELATION_VIEWS];
     /* bound */
     bool bound;
     struct id_rule id_rule, user_rule;
+};
+
+struct constant {
+    struct column column;
+    const char *value;
 };
 
 struct model {
@@ -117,16 +122,31 @@ const struct type *model_find_type(const struct model *model, struct span name);
 const struct view *model_find_view(const struct model *model, struct span name);
 
 /* Whether the application writes the keys of any view. */
-bool model_has_owned_keys(const struct model *model);
+bool model_has_app_managed_keys(const struct model *model);
 
-const char *view_kind_name(enum view_kind kind);
-bool view_is_set(const struct view *view);
+struct pair {
+    const char *id, *user;
+    bool active;
+    int rows; /* that it has, whatever their status */
+    int64_t since_ms;
+};
 
-/* The rule for the id in a view's keys; for a flag, the target's. */
-const struct id_rule *view_subject_rule(const struct view *view);
-const struct id_rule *view_member_rule(const struct view *view);
+/* A target and its count, or an author and what they have received. */
+struct total {
+    const char *id;
+    bool exists;
+    int64_t count;
+    const char *author; /* of a target, if it has one */
+};
 
-/* Whether it has keys that wait for an import. `adopted` has an element for each view. */
-bool relation_is_held(const struct relation *relation, const bool *adopted);
+/* One of a target's users, or of a user's targets. */
+struct member {
+    const char *id;
+    int64_t since_ms;
+};
+
+/* For list_sort and list_find. */
+int pair_compare(const void *a, const void *b);
+int total_compare(const void *a, const void *b);
 
 #endif

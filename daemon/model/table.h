@@ -1,7 +1,10 @@
-/* A table as MySQL describes it. */
+/* A table as MySQL describes it.
+ *
+ * How a column holds a moment. Everywhere else, times are epoch ms. */
 #ifndef MODEL_TABLE_H
 #define MODEL_TABLE_H
 
+#include "base/error.h"
 #include "base/memory.h"
 
 #include <stdbool.h>
@@ -50,5 +53,19 @@ uint64_t column_integer_max(const struct column_info *column);
 
 /* Whether it can hold this value, as far as its range, length or list of values tells. */
 bool column_takes(const struct column_info *column, const char *value);
+
+struct time_column {
+    const char *name; /* NULL if the table has none */
+    const char *zone; /* of a DATETIME; NULL for UTC */
+    const char *unit; /* of an integer: "s" or "ms"; NULL if its size tells */
+    /* bound */
+    enum { TIME_DATETIME, TIME_TIMESTAMP, TIME_EPOCH } kind;
+    int64_t step_ms, min_ms, max_ms;
+};
+
+/* Binds it. `info` may be NULL. The error's text is what follows the column's name in a sentence.
+ */
+MUST_CHECK bool time_column_bind(struct time_column *time, const struct column_info *info,
+                                 struct error *error);
 
 #endif

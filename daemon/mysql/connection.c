@@ -1,11 +1,10 @@
-#include "mysql/query.h"
+#include "mysql/connection.h"
 
 #include "base/clock.h"
-#include "base/pulse.h"
-#include "mysql/classify.h"
+#include "base/thread.h"
+#include "mysql/errors.h"
 
 #include <mysql.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,7 +77,7 @@ static bool send(struct db *db, const char *sql, size_t length, struct error *er
 {
     forget_result(db);
     db->code = 0;
-    pulse_beat();
+    heartbeat_beat();
     bool ok = mysql_real_query(db->handle, sql, length) == 0;
     if (ok) {
         db->result = mysql_store_result(db->handle);

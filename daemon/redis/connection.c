@@ -1,13 +1,10 @@
-#include "redis/call.h"
+#include "redis/connection.h"
 
 #include "base/clock.h"
-#include "base/pulse.h"
-#include "base/stop.h"
-#include "redis/dial.h"
-#include "redis/sentinel.h"
+#include "base/thread.h"
+#include "redis/connect.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,23 +115,23 @@ static bool check_primary(struct redis *redis, struct error *error)
     return FAIL(error, ERROR_SERVER, "it has moved to %s:%d", now.host, (int)now.port);
 }
 
-redisContext *redis_dial_primary(struct redis *redis, struct error *error)
+redisContext *redis_connect_to_primary(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
-    struct dial dial = {server->socket, server->endpoint, &server->tls,
-                        &server->login, server->db,       server->timeout_ms};
+    struct connect_options dial = {server->socket, server->endpoint, &server->tls,
+                                   &server->login, server->db,       server->timeout_ms};
     if (server->sentinel.master) {
         if (!sentinel_find_primary(&redis->sentinel, server, &redis->primary, error))
             return NULL;
         dial.endpoint = (struct endpoint){redis->primary.host, redis->primary.port};
         redis->ask_sentinel_ms = clock_steady_ms() + ASK_SENTINEL_EVERY_MS;
     }
-    return redis_dial(&dial, error);
+    return redis_open_context(&dial, error);
 }
 
 static bool open_connection(struct redis *redis, struct error *error)
 {
-    redis->context = redis_dial_primary(redis, error);
+    redis->context = redis_connect_to_primary(redis, error);
     if (redis->context)
         shorten_strings(redis);
     return redis->context != NULL;
@@ -246,8 +243,8 @@ static void describe_refusal(struct redis *redis, struct error *error)
         const char *start;
         enum error_kind kind;
     } ours[] = {
-        {"COLD ", ERROR_COLD},       {"INVALID ", ERROR_INPUT}, {"BACKLOG ", ERROR_SERVER},
-        {"DEPOSED ", ERROR_DEPOSED}, {"STALE ", ERROR_STALE},
+        {"COLD ", ERROR_COLD},          {"INVALID ", ERROR_INPUT}, {"BACKLOG ", ERROR_SERVER},
+        {"DEPOSED ", ERROR_TERM_ENDED}, {"STALE ", ERROR_STALE},
     };
     const char *text = redis->reply->str;
     for (size_t i = 0; i < COUNT_OF(ours); i++) {
@@ -267,7 +264,7 @@ bool redis_call(struct redis *redis, struct error *error)
 {
     freeReplyObject(redis->reply);
     redis->reply = NULL;
-    pulse_beat();
+    heartbeat_beat();
     if (!redis_connect(redis, error))
         return false;
 
@@ -356,4 +353,14 @@ bool redis_read_messages(struct redis *redis, int64_t wait_ms,
         if (!take_messages(redis, take, context, error))
             return false;
     return true;
+}
+
+bool redis_call_with_cursor(struct redis *redis, struct cursor *cursor, struct reply *reply,
+                            struct error *error)
+{
+    redis_add_cursor(redis, cursor->at);
+    if (!redis_call_for_reply(redis, reply, error))
+        return false;
+    cursor->at = reply_cursor(*reply);
+    return reply_check(*reply, error);
 }

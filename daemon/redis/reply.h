@@ -7,8 +7,7 @@
 #ifndef REDIS_REPLY_H
 #define REDIS_REPLY_H
 
-#include "base/memory.h"
-#include "model/entry_id.h"
+#include "model/id.h"
 
 /* What a reply shares with its elements. */
 struct reply_source {

@@ -2,7 +2,7 @@
 #ifndef REDIS_TLS_H
 #define REDIS_TLS_H
 
-#include "config/config.h"
+#include "model/config.h"
 
 #include <hiredis.h>
 

@@ -9,9 +9,9 @@
 
 #include <cmocka.h>
 
-#include "config/config.h"
+#include "config/load.h"
 #include "model/batch.h"
-#include "model/bind.h"
+#include "tables/bind.h"
 
 /* One line. */
 #define SERVERS "redis = {}; mysql = { user = \"app\"; database = \"forum\"; };\n"

@@ -19,8 +19,8 @@ static void spelling_makes_no_difference(void **state)
                                 "user 34 trace x id 65 type 1 op LIKE",
                                 "\"op\" \"like\" \"type\" \"Post\" \"id\" \"65\" \"user\" \"34\"");
     assert_int_equal(batch->dead_letters.count, 0);
-    assert_int_equal(batch->parts[0].changes.count, 1);
-    const struct change *change = batch->parts[0].changes.items[0];
+    assert_int_equal(batch->relations[0].changes.count, 1);
+    const struct change *change = batch->relations[0].changes.items[0];
     assert_string_equal(change->pair.id, "65");
     assert_string_equal(change->pair.user, "34");
     assert_int_equal(change->add->at_ms, 1000);
@@ -56,12 +56,12 @@ static void changes_come_in_the_order_of_the_index(void **state)
     struct batch *batch = MERGE("op like type post id 10 user 1", "op like type post id 9 user 10",
                                 "op like type post id 9 user 2");
     struct text order = {0};
-    for (size_t i = 0; i < batch->parts[0].changes.count; i++) {
-        const struct pair *pair = batch->parts[0].changes.items[i];
+    for (size_t i = 0; i < batch->relations[0].changes.count; i++) {
+        const struct pair *pair = batch->relations[0].changes.items[i];
         text_format(&order, "%s-%s ", pair->id, pair->user);
     }
     assert_string_equal(text_string(&order), "9-2 9-10 10-1 ");
-    assert_int_equal(batch->parts[0].targets.count, 2);
+    assert_int_equal(batch->relations[0].targets.count, 2);
     text_free(&order);
     batch_free(batch);
 }
@@ -71,24 +71,24 @@ static void a_merged_change_does_what_its_events_do_one_by_one(void **state)
 {
     (void)state;
     for (unsigned run = 4; run < 1 << 8; run++) {
-        struct pair before = {.holds = run & 1, .since_ms = 1};
+        struct pair before = {.active = run & 1, .since_ms = 1};
         struct pair expected = before;
         struct batch *batch = batch_new(&config->model, (struct entry_id){0});
         for (unsigned bits = run >> 1; bits > 1; bits >>= 1) {
             add_words(batch,
                       bits & 1 ? "op like type 1 id 1 user 1" : "op unlike type 1 id 1 user 1");
-            if ((bits & 1) && !expected.holds)
+            if ((bits & 1) && !expected.active)
                 expected.since_ms = (int64_t)batch->last.ms;
-            expected.holds = bits & 1;
+            expected.active = bits & 1;
         }
         batch_merge(batch);
-        struct change *change = batch->parts[0].changes.items[0];
-        change->pair.holds = before.holds;
+        struct change *change = batch->relations[0].changes.items[0];
+        change->pair.active = before.active;
         change->pair.since_ms = before.since_ms;
-        assert_int_equal(change_delta(change), expected.holds - before.holds);
+        assert_int_equal(change_delta(change), expected.active - before.active);
         batch_apply(batch);
-        assert_int_equal(change->pair.holds, expected.holds);
-        if (expected.holds)
+        assert_int_equal(change->pair.active, expected.active);
+        if (expected.active)
             assert_int_equal(change->pair.since_ms, expected.since_ms);
         batch_free(batch);
     }
@@ -99,10 +99,10 @@ static void setting_the_likes_aside_leaves_the_unlike(void **state)
     (void)state;
     struct batch *batch = MERGE("op like type 1 id 1 user 1", "op unlike type 1 id 1 user 1",
                                 "op like type 1 id 1 user 1");
-    struct change *change = batch->parts[0].changes.items[0];
-    change->pair.holds = true;
-    batch_set_aside(batch, change, true, "no");
-    batch_set_aside(batch, change, true, "no");
+    struct change *change = batch->relations[0].changes.items[0];
+    change->pair.active = true;
+    batch_reject_change(batch, change, true, "no");
+    batch_reject_change(batch, change, true, "no");
     assert_int_equal(batch->dead_letters.count, 2);
     assert_int_equal(change_delta(change), -1);
     batch_free(batch);

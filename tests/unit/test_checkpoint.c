@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "model/checkpoint.h"
+#include "leader/history.h"
 
-#define WHOLE .unbroken = true, .holds_position = true
+#define WHOLE .unbroken = true, .has_position = true
 #define AFTER_LOSS .previous = {0, {"a"}, {100, 0}}
 
 static const struct checkpoint mysql = {5, {"a"}, {100, 0}};
@@ -13,7 +13,7 @@ static void two_histories_are_told_apart(void **state)
     const struct checkpoint none = {0};
     const struct {
         const struct checkpoint *mysql;
-        struct standing redis;
+        struct stream_state redis;
         enum history expected;
     } cases[] = {
         {&none, {0}, HISTORY_NEW},
@@ -42,7 +42,7 @@ static void a_gap_is_what_followed_the_dump_and_is_gone(void **state)
     const struct checkpoint early = {5, {"a"}};
     const struct {
         const struct checkpoint *dump;
-        struct standing redis;
+        struct stream_state redis;
         bool gap;
     } cases[] = {
         {&none, {5, {"a"}, {200, 0}, WHOLE}, false},
@@ -74,7 +74,7 @@ static void what_precedes_a_hole_is_repeated_only_if_the_dump_lacks_it(void **st
     const struct checkpoint none = {0};
     const struct {
         const struct checkpoint *dump;
-        struct standing redis;
+        struct stream_state redis;
         uint64_t after_ms;
     } cases[] = {
         {&mysql, {5, {"a"}, {200, 0}, WHOLE}, 0},
@@ -92,7 +92,7 @@ static void what_precedes_a_hole_is_repeated_only_if_the_dump_lacks_it(void **st
 static void a_new_term_is_above_both_servers(void **state)
 {
     (void)state;
-    struct standing redis = {9, {"a"}, {100, 0}, WHOLE, .redo = 1};
+    struct stream_state redis = {9, {"a"}, {100, 0}, WHOLE, .redo = 1};
     struct checkpoint next = checkpoint_next(&mysql, &redis, epoch_of("fresh"));
     assert_int_equal(next.term, 10);
     assert_string_equal(next.epoch.text, "a");
@@ -102,7 +102,7 @@ static void a_new_term_is_above_both_servers(void **state)
 static void after_a_loss_a_new_epoch_starts_where_redis_is(void **state)
 {
     (void)state;
-    struct standing redis = {2, {"a"}, {40, 0}, .restart = {30, 0}};
+    struct stream_state redis = {2, {"a"}, {40, 0}, .restart = {30, 0}};
     struct checkpoint next = checkpoint_next(&mysql, &redis, epoch_of("fresh"));
     assert_int_equal(next.term, 6);
     assert_string_equal(next.epoch.text, "fresh");
@@ -118,7 +118,7 @@ static void any_change_to_the_row_deposes_its_leader(void **state)
     assert_true(checkpoint_check(&mysql, &mysql, &error));
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         assert_false(checkpoint_check(&others[i], &mysql, &error));
-        assert_int_equal(error.kind, ERROR_DEPOSED);
+        assert_int_equal(error.kind, ERROR_TERM_ENDED);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "model/item.h"
+#include "views/view.h"
 
 static const struct id_rule integer = {.max = INT32_MAX};
 static const struct id_rule string = {.length = 8, .lower = true, .separators = ":"};
@@ -41,14 +41,14 @@ static void a_queue_item_names_a_view_and_its_ids(void **state)
 {
     (void)state;
     struct config *config = open_bound("");
-    struct item item;
-    assert_true(item_parse(&config->model, "like:post:flag 65 34", &item));
+    struct view_key item;
+    assert_true(view_key_parse(&config->model, "like:post:flag 65 34", &item));
     assert_int_equal(item.view->kind, VIEW_FLAG);
-    assert_string_equal(subject_of(item.subject.text, item.user.text).text, "65 34");
+    assert_string_equal(key_id_of(item.id.text, item.user.text).text, "65 34");
     const char *strays[] = {"", "like:song:count 1", "like:post:flag 65", "received 1 2",
                             "received"};
     for (size_t i = 0; i < COUNT_OF(strays); i++)
-        assert_false(item_parse(&config->model, strays[i], &item));
+        assert_false(view_key_parse(&config->model, strays[i], &item));
     config_close(config);
 }
 

@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "mysql/classify.h"
+#include "flush/rows.h"
+#include "mysql/errors.h"
 #include "mysql/sql.h"
-#include "mysql/updates.h"
 
 static void names_and_values_stay_text(void **state)
 {
@@ -26,7 +26,7 @@ static void pairs_are_grouped_by_target_under_the_constants(void **state)
     add_words(batch, "op unfollow type user id 1 user 5");
     batch_merge(batch);
     struct text sql = {0};
-    sql_clear_pairs(&sql, batch->parts[2].relation, &batch->parts[2].changes);
+    sql_clear_pairs(&sql, batch->relations[2].relation, &batch->relations[2].changes);
     assert_string_equal(text_string(&sql),
                         "DELETE FROM `follow` WHERE (`entity_id`=1 AND `user_id` IN (5,6) OR "
                         "`entity_id`=2 AND `user_id` IN (5)) AND `entity_type` = 3 AND TRUE");

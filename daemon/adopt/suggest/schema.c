@@ -3,9 +3,9 @@
 #include "adopt/suggest/guess.h"
 
 #include "base/log.h"
-#include "mysql/describe.h"
-#include "mysql/query.h"
+#include "mysql/connection.h"
 #include "mysql/sql.h"
+#include "tables/describe.h"
 
 #include <string.h>
 

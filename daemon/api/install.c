@@ -1,0 +1,177 @@
+#include "api/install.h"
+
+#include "base/embedded.h"
+#include "stream/state.h"
+#include "views/view.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_current(struct reply version)
+{
+    int64_t revision = reply_number(reply_at(version, 0));
+    return revision > embedded_library_revision ||
+           strcmp(reply_string(reply_at(version, 1)), embedded_library_digest) == 0;
+}
+
+bool redis_install_library(struct redis *redis, struct error *error)
+{
+    if (!redis_check_format(redis, error))
+        return false;
+    redis_begin_function(redis, "_version");
+    struct reply version;
+    bool installed = redis_call_for_reply(redis, &version, error);
+    if (redis_refused_with(redis, "unknown command"))
+        return FAIL(error, ERROR_SERVER,
+                    "Redis at %s has no FCALL: likesync needs Redis 7 or later, or Valkey",
+                    redis_config(redis)->redis.address);
+    if (!installed && !redis_refused_with(redis, "Function not found"))
+        return false;
+    if (installed && is_current(version))
+        return reply_check(version, error);
+
+    redis_begin(redis, "FUNCTION");
+    redis_add(redis, "LOAD");
+    redis_add(redis, "REPLACE");
+    redis_add(redis, embedded_library);
+    return redis_call(redis, error) || FAIL_WITHIN(error, "installing the functions");
+}
+
+static json_t *pack_rule(const struct id_rule *rule)
+{
+    if (rule->max) /* as a string, since Lua's numbers are doubles */
+        return json_pack("{s:o}", "max", json_sprintf("%" PRIu64, rule->max));
+    return json_pack("{s:i, s:b, s:s}", "length", (int)rule->length, "lower", rule->lower,
+                     "separators", rule->separators);
+}
+
+static json_t *pack_view(const struct view *view)
+{
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:b, s:b, s:I, s:I, s:o}", //
+                     "name", view->name,                                             //
+                     "kind", view->kind->name,                                       //
+                     "prefix", view->prefix,                                         //
+                     "infix", view->infix,                                           //
+                     "suffix", view->suffix,                                         //
+                     "pattern", view->pattern,                                       //
+                     "owned", view->app_managed,                                     //
+                     "user_first", view->user_first,                                 //
+                     "sorted", view->sorted,                                         //
+                     "ttl_ms", (json_int_t)view->ttl_ms,                             //
+                     "no_ttl_ms", (json_int_t)view->no_ttl_ms,                       //
+                     "subject", pack_rule(view_id_rule(view)));
+}
+
+static void add_view(json_t *object, const struct view *view)
+{
+    if (view->name)
+        json_object_set_new(object, view->kind->name, memory_checked(pack_view(view)));
+}
+
+static json_t *pack_relation(const struct relation *relation)
+{
+    json_t *object = json_pack("{s:s, s:s, s:s, s:b, s:b, s:b, s:o, s:o}",        //
+                               "name", relation->name,                            //
+                               "verb", relation->verb,                            //
+                               "type", relation->type->name,                      //
+                               "owned", relation->app_managed,                    //
+                               "counted", relation->targets.counter.name != NULL, //
+                               "authored", relation->targets.author.name != NULL, //
+                               "id", pack_rule(&relation->id_rule),               //
+                               "user", pack_rule(&relation->user_rule));
+    for (size_t kind = 0; kind < RELATION_VIEWS; kind++)
+        add_view(object, &relation->views[kind]);
+    return object;
+}
+
+/* The table is only there so that a change of it shows in the digest. */
+static json_t *pack_row_cache(const struct row_cache *cache)
+{
+    json_t *columns = json_array();
+    for (size_t i = 0; i < cache->columns.count; i++)
+        json_array_append_new(columns,
+                              json_string(((const struct column *)cache->columns.items[i])->name));
+    json_t *object = json_pack("{s:s, s:[s, s], s:o, s:o, s:I, s:I}",  //
+                               "name", cache->name,                    //
+                               "source", cache->table, cache->id.name, //
+                               "id", pack_rule(&cache->id_rule),       //
+                               "columns", columns,                     //
+                               "ttl_ms", (json_int_t)cache->ttl_ms,    //
+                               "no_ttl_ms", (json_int_t)cache->no_ttl_ms);
+    const struct ticket_table *tickets = row_cache_tickets(cache);
+    if (tickets) {
+        json_object_set_new(object, "secret", json_true());
+        json_object_set_new(object, "user", pack_rule(&tickets->user_rule));
+        json_object_set_new(object, "step_ms", json_integer(tickets->expiry.step_ms));
+        json_object_set_new(object, "max_ms", json_integer(tickets->expiry.max_ms));
+    }
+    return memory_checked(object);
+}
+
+static void add_login_caches(json_t *settings, const struct model *model)
+{
+    json_t *caches = json_object();
+    for (size_t i = 0; i < model->row_caches.count; i++) {
+        const struct row_cache *cache = model->row_caches.items[i];
+        json_object_set_new(caches, cache->name, pack_row_cache(cache));
+    }
+    json_object_set_new(settings, "caches", caches);
+    if (model->captcha_ttl_ms > 0)
+        json_object_set_new(settings, "captcha_ttl_ms", json_integer(model->captcha_ttl_ms));
+}
+
+/* JSON that is the same for the same bound model. Free it with free(). */
+static char *redis_settings(const struct model *model)
+{
+    json_t *types = json_object();
+    for (size_t i = 0; i < model->types.count; i++) {
+        const struct type *type = model->types.items[i];
+        json_object_set_new(types, type->name, json_string(type->name));
+        json_object_set_new(types, type->code, json_string(type->name));
+    }
+
+    json_t *relations = json_object();
+    struct text names = {0};
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        json_object_set_new(relations, relation->name, pack_relation(relation));
+        text_join(&names, ", ", relation->verb);
+        text_join(&names, " ", relation->type->name);
+    }
+
+    json_t *settings = json_pack("{s:o, s:o, s:s, s:s, s:i}", "types", types, "relations",
+                                 relations, "names", text_string(&names), "user_type",
+                                 model->user_type, "page_max", LIKESYNC_PAGE_MAX);
+    add_view(settings, &model->received);
+    add_login_caches(settings, model);
+    char *text = memory_checked(json_dumps(settings, JSON_COMPACT | JSON_SORT_KEYS));
+    json_decref(settings);
+    text_free(&names);
+    return text;
+}
+
+bool redis_install_settings(struct redis *redis, const char *owner, bool *in_force,
+                            struct error *error)
+{
+    const struct config *config = redis_config(redis);
+    char *settings = redis_settings(&config->model);
+    redis_begin_function(redis, "_configure");
+    redis_add(redis, owner);
+    redis_add_number(redis, LIKESYNC_FORMAT);
+    redis_add(redis, settings);
+    redis_add_number(redis, config->keep_ms);
+    redis_add_number(redis, config->backlog_limit);
+    free(settings);
+    return redis_call_for_bool(redis, in_force, error);
+}
+
+bool redis_has_settings(struct redis *redis, bool *in_force, struct error *error)
+{
+    char *settings = redis_settings(&redis_config(redis)->model);
+    redis_begin_function(redis, "_has_settings");
+    redis_add(redis, settings);
+    free(settings);
+    return redis_call_for_bool(redis, in_force, error);
+}

@@ -1,0 +1,83 @@
+/* A config file, parsed. Settings borrow their strings from it.
+ *
+ * Reads libconfig groups by tables of settings. Every error names the file, the line and the
+ * remedy. libconfig's own lookups take a wrong type for a missing setting, so they are not used. */
+#ifndef BASE_SETTINGS_H
+#define BASE_SETTINGS_H
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <libconfig.h>
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+struct source {
+    const char *path;
+    struct text text;
+    config_t tree;
+    struct arena arena; /* for what is derived from it */
+};
+
+/* Return NULL on failure. */
+struct source *source_open_file(const char *path, struct error *error);
+struct source *source_open_string(const char *path, const char *text, struct error *error);
+void source_close(struct source *source);
+
+PRINTF_LIKE(2) const char *source_format(struct source *source, const char *format, ...);
+
+/* "likesync.conf:14" */
+const char *source_place(struct source *source, const config_setting_t *node);
+
+/* Sets an ERROR_INPUT that begins with the node's place. */
+#define SOURCE_FAIL(source, node, error, ...)                                                      \
+    (error_set(error, ERROR_INPUT, __VA_ARGS__),                                                   \
+     FAIL_WITHIN(error, "%s", source_place(source, node)))
+
+/* Returns false if the node is not an integer. */
+MUST_CHECK bool source_integer(const struct source *source, const config_setting_t *node,
+                               int64_t *number);
+
+/* A string, or a whole number as one. NULL for anything else. */
+const char *source_value(struct source *source, const config_setting_t *node);
+
+enum { SQL_NAME_MAX = 192 }; /* 64 characters */
+enum { WORD_MAX = 32 };
+
+enum setting_kind {
+    SETTING_STRING,   /* const char *, which may be empty */
+    SETTING_NAME,     /* const char *: 1 to `max` bytes, no control characters */
+    SETTING_NUMBER,   /* int64_t, from `min` to `max` */
+    SETTING_DURATION, /* int64_t ms, from `min` to `max`, or one of `words` */
+    SETTING_CHOICE,   /* const char *: one of `choices` */
+    SETTING_VALUE,    /* const char *: a string or a whole number, for a column */
+    SETTING_BOOL,
+    SETTING_GROUP,  /* a struct, read by `members`; without those, by the caller */
+    SETTING_CUSTOM, /* allowed here, and read by the caller */
+};
+
+struct duration_word {
+    const char *word;
+    int64_t ms;
+};
+
+/* A table ends with a zeroed row. A setting that is left out keeps the value that its field has. */
+struct setting {
+    const char *name;
+    enum setting_kind kind;
+    size_t offset;
+    const char *example;
+    bool required;
+    int64_t min, max;
+    const struct duration_word *words;
+    const char *const *choices;
+    const struct setting *members;
+};
+
+MUST_CHECK bool settings_read(struct source *source, const config_setting_t *group,
+                              const struct setting *table, void *into, struct error *error);
+
+/* Whether it can name a type, a verb or a cache: a lower-case word. */
+bool setting_is_word(const char *text);
+
+#endif

@@ -1,0 +1,98 @@
+#include "check/check.h"
+
+#include "base/log.h"
+#include "config/bind.h"
+#include "leader/adoption.h"
+#include "stream/status.h"
+
+#include <string.h>
+
+enum { STEPS_AT_START = 20 };
+
+static bool check_mysql(struct config *config, struct db *db, struct findings *findings,
+                        struct error *error)
+{
+    return db_bind_tables(db, config, findings, error) && db_check_health(db, findings, error);
+}
+
+static bool check_redis(struct redis *redis, struct findings *findings, struct error *error)
+{
+    size_t fatal_before = findings_count(findings, FOUND_FATAL);
+    return redis_check_health(redis, findings, error) &&
+           (findings_count(findings, FOUND_FATAL) > fatal_before ||
+            redis_check_keys(redis, INT64_MAX, findings, error));
+}
+
+/* The daemon says both of these itself, when they happen. Their servers' trouble has been found. */
+static void check_state(const struct model *model, struct redis *redis, struct db *db,
+                        struct findings *findings)
+{
+    struct error unused;
+    struct stream_status status;
+    if (redis_read_status(redis, &status, &unused) && status.halted)
+        findings_add(findings, FOUND_WARNING, "the state is %s: to go on, run `likesync resume`",
+                     status.state);
+    enum adoption adoption = ADOPTION_UNKNOWN;
+    for (size_t i = 0; i < model->views.count; i++) {
+        const struct view *view = model->views.items[i];
+        if (!db_read_adoption(db, view, &adoption, &unused))
+            return;
+        if (adoption == ADOPTION_AWAITING_IMPORT)
+            findings_add(findings, FOUND_WARNING,
+                         "%s may have keys that MySQL lacks: run `likesync import`",
+                         view->relation->name);
+    }
+}
+
+bool check_run(struct config *config, struct findings *findings, struct error *error)
+{
+    struct redis *redis = redis_new(config);
+    struct db *db = db_new(config, DB_READER);
+    bool mysql_up = check_mysql(config, db, findings, error);
+    if (!mysql_up)
+        findings_add(findings, FOUND_PROBLEM, "%s: check `mysql` in the config", error->text);
+    bool redis_up = check_redis(redis, findings, error);
+    if (!redis_up && error->kind == ERROR_INPUT)
+        findings_add(findings, FOUND_FATAL, "%s", error->text);
+    else if (!redis_up)
+        findings_add(findings, FOUND_PROBLEM, "%s: check `redis` in the config", error->text);
+    if (mysql_up && redis_up)
+        check_state(&config->model, redis, db, findings);
+    redis_free(redis);
+    db_free(db);
+    return (mysql_up && redis_up) || FAIL(error, ERROR_SERVER, "a server could not be checked");
+}
+
+static void log_findings(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->items.count; i++) {
+        const char *text = ((const struct finding *)findings->items.items[i])->text;
+        size_t length = strcspn(text, "\n");
+        log_warning("%.*s%s", (int)length, text, text[length] ? " see `likesync check`" : "");
+    }
+}
+
+/* Frees the findings. If a server has failed, they are found again with the next try. */
+static bool conclude(bool checked, struct findings *findings, struct error *error)
+{
+    bool ok = checked && findings_allow_start(findings, error);
+    if (ok || error->kind == ERROR_INPUT)
+        log_findings(findings);
+    findings_free(findings);
+    return ok;
+}
+
+bool check_redis_at_start(struct redis *redis, struct error *error)
+{
+    struct findings findings = {0};
+    return conclude(redis_check_health(redis, &findings, error), &findings, error);
+}
+
+bool check_data_at_start(struct config *config, struct redis *redis, struct db *db,
+                         struct error *error)
+{
+    struct findings findings = {0};
+    return conclude(check_mysql(config, db, &findings, error) &&
+                        redis_check_keys(redis, STEPS_AT_START, &findings, error),
+                    &findings, error);
+}

@@ -1,0 +1,169 @@
+#include "base/thread.h"
+#include "cli/command.h"
+#include "flush/dead_letters.h"
+#include "repair/dead_letters.h"
+#include "repair/reconcile.h"
+#include "repair/warm.h"
+#include "tables/describe.h"
+
+#include <inttypes.h>
+
+static int64_t surplus_rows(const struct reconcile_report *report)
+{
+    return report->orphans + report->duplicates;
+}
+
+static void print_text(const struct reconcile_report *report, bool prunes)
+{
+    fputs(text_string(&report->examples), stdout);
+    if (report->differences > 0)
+        printf("%" PRId64 " of %" PRId64 " counters and keys differed, and %" PRId64
+               " were fixed\n",
+               report->differences, report->compared, report->fixed);
+    if (surplus_rows(report) == 0)
+        return;
+    printf("%" PRId64 " orphaned and %" PRId64 " duplicate rows", report->orphans,
+           report->duplicates);
+    if (prunes)
+        printf(", of which %" PRId64 " were removed\n", report->pruned);
+    else
+        puts(": --prune removes them");
+}
+
+static bool check_outcome(const struct reconcile_report *report,
+                          const struct reconcile_options *options, struct error *error)
+{
+    if (report->fixed < report->differences)
+        return FAIL(error, ERROR_NO, "differences remain: %s",
+                    options->fix ? "a constraint, a trigger or another writer may be in the way. "
+                                   "`likesync reconcile` lists them"
+                                 : "--fix mends them");
+    return !options->prune || report->pruned == surplus_rows(report) ||
+           FAIL(error, ERROR_NO, "some rows could not be removed: see `likesync dead list`");
+}
+
+static json_t *to_json(const struct reconcile_report *report)
+{
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}",               //
+                     "compared", (json_int_t)report->compared,       //
+                     "differences", (json_int_t)report->differences, //
+                     "fixed", (json_int_t)report->fixed,             //
+                     "orphans", (json_int_t)report->orphans,         //
+                     "duplicates", (json_int_t)report->duplicates,   //
+                     "pruned", (json_int_t)report->pruned);
+}
+
+bool command_reconcile(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    struct reconcile_options options = {
+        .fix = invocation->flags & FLAG_FIX,
+        .prune = invocation->flags & FLAG_PRUNE,
+        .force = invocation->flags & FLAG_FORCE,
+        .type = invocation->type,
+        .from = invocation->from,
+        .to = invocation->to,
+        .throttle_ms = invocation->throttle_ms,
+    };
+    struct reconcile_report report = {0};
+    bool ok = reconcile_run(invocation->config, &options, &report, error);
+    if (report.complete && (invocation->flags & FLAG_JSON))
+        print_json_line(to_json(&report));
+    else if (report.complete)
+        print_text(&report, options.prune);
+    text_free(&report.examples);
+    return ok && check_outcome(&report, &options, error);
+}
+
+static void print_line(const struct stored_letter *letter, void *context)
+{
+    (void)context;
+    printf("%" PRId64 "\t%sZ\t%s\t%s\t%s\n", letter->id, letter->created_at, letter->entry,
+           letter->event, letter->reason);
+}
+
+/* One at a time, so that memory does not grow with the list. The context counts them. */
+static void print_element(const struct stored_letter *letter, void *context)
+{
+    size_t *printed = context;
+    json_t *object = json_pack("{s:I, s:s, s:s, s:s, s:s}", "id", (json_int_t)letter->id,
+                               "created_at", letter->created_at, "entry", letter->entry, "event",
+                               letter->event, "reason", letter->reason);
+    fputs((*printed)++ > 0 ? ",\n " : "[", stdout);
+    print_json(object);
+    json_decref(object);
+}
+
+bool command_dead_list(const struct invocation *invocation, struct error *error)
+{
+    bool json = invocation->flags & FLAG_JSON;
+    struct db *db = db_new(invocation->config, DB_READER);
+    struct dead_count count;
+    size_t printed = 0;
+    bool ok = db_require_own_tables(db, error) && db_count_dead_letters(db, &count, error) &&
+              db_list_dead_letters(db, json ? print_element : print_line, &printed, error);
+    if (ok && json)
+        puts(printed > 0 ? "]" : "[]");
+    if (ok && count.unlisted > 0)
+        log_warning("%" PRId64 " more were only counted, past dead_letter_limit", count.unlisted);
+    db_free(db);
+    return ok;
+}
+
+static bool check_choice(const struct invocation *invocation, struct error *error)
+{
+    return (invocation->arguments.count > 0) != ((invocation->flags & FLAG_ALL) != 0) ||
+           FAIL(error, ERROR_INPUT, "%s takes either ids from `likesync dead list`, or --all",
+                invocation->command->name);
+}
+
+static void print_retry(const struct retry_report *report, bool json)
+{
+    if (json)
+        print_json_line(json_pack("{s:I, s:I, s:I, s:I}",                     //
+                                  "stored", (json_int_t)report->stored,       //
+                                  "overruled", (json_int_t)report->overruled, //
+                                  "failed", (json_int_t)report->failed,       //
+                                  "refused", (json_int_t)report->refused));
+    else
+        printf("%s%" PRId64 " stored, %" PRId64 " overruled by later events, %" PRId64
+               " failed again, %" PRId64 " refused\n",
+               text_string(&report->refusals), report->stored, report->overruled, report->failed,
+               report->refused);
+}
+
+bool command_dead_retry(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    struct retry_report report = {0};
+    bool ok = check_choice(invocation, error) &&
+              retry_run(invocation->config, &invocation->arguments, &report, error);
+    if (ok)
+        print_retry(&report, invocation->flags & FLAG_JSON);
+    text_free(&report.refusals);
+    return ok && (report.failed + report.refused == 0 ||
+                  FAIL(error, ERROR_NO, "some are still dead: see `likesync dead list`"));
+}
+
+bool command_dead_drop(const struct invocation *invocation, struct error *error)
+{
+    int64_t dropped = 0;
+    if (!check_choice(invocation, error) ||
+        !letters_drop(invocation->config, &invocation->arguments, &dropped, error))
+        return false;
+    if (invocation->flags & FLAG_JSON)
+        print_json_line(json_pack("{s:I}", "dropped", (json_int_t)dropped));
+    else
+        printf("%" PRId64 " dropped\n", dropped);
+    return true;
+}
+
+bool command_warm(const struct invocation *invocation, struct error *error)
+{
+    stop_on_signals(EXIT_NO);
+    int64_t loaded = 0;
+    if (!warm_run(invocation->config, &loaded, error))
+        return false;
+    printf("%" PRId64 " keys loaded\n", loaded);
+    return true;
+}

@@ -1,0 +1,272 @@
+#include "flush/rows.h"
+
+#include "base/clock.h"
+#include "mysql/errors.h"
+#include "mysql/sql.h"
+#include "tables/bind.h"
+#include "tables/clauses.h"
+#include "tables/read.h"
+
+enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REVIVAL = 100 };
+
+/* A wrong guess costs a batch's inserts, so it takes several batches' worth of evidence. */
+enum { EVIDENCE_FACTOR = 4 };
+
+void sql_clear_pairs(struct text *sql, const struct relation *relation, const struct list *pairs)
+{
+    const struct pair_table *table = &relation->pairs;
+    if (table->status.column.name) {
+        sql_add(sql, "UPDATE %n SET ", table->name);
+        sql_add_status(sql, &table->status, false);
+        sql_add(sql, " WHERE ");
+        sql_add_pairs(sql, table, pairs);
+        sql_add(sql, " AND ");
+    } else {
+        sql_add(sql, sql_should_join(table, pairs) ? "DELETE %n" : "DELETE", table->name);
+        sql_add_from_pairs(sql, table, pairs);
+    }
+    sql_add_active_rows(sql, table);
+    sql_add(sql, "TRUE");
+}
+
+/* A dump with no zone of its own shows a TIMESTAMP in the server's. */
+static void add_time(struct text *sql, const struct time_column *time, const struct event *event)
+{
+    if (event->at_is_null && time == &event->relation->pairs.time)
+        sql_add(sql, "NULL");
+    else if (!event->at_is_local)
+        sql_add_time_value(sql, time, event->at_ms);
+    else
+        sql_add(sql,
+                time->kind == TIME_TIMESTAMP ? "CONVERT_TZ(%s,@@GLOBAL.time_zone,@@time_zone)"
+                                             : "%s",
+                timestamp_of(event->at_ms / time->step_ms * time->step_ms).text);
+}
+
+static void add_constant_names(struct text *sql, const struct list *constants)
+{
+    for (size_t i = 0; i < constants->count; i++)
+        sql_add(sql, ", %n", ((const struct constant *)constants->items[i])->column.name);
+}
+
+static void add_constant_values(struct text *sql, const struct list *constants)
+{
+    for (size_t i = 0; i < constants->count; i++) {
+        const struct constant *constant = constants->items[i];
+        sql_add(sql, ",%v", &constant->column, constant->value);
+    }
+}
+
+static void add_extra(struct text *sql, const struct extra *extra, const struct event *event)
+{
+    static const char *const keys[] = {
+        [EXTRA_SHORT_KEY] = "UUID_SHORT()&9223372036854775807",
+        [EXTRA_HEX_KEY] = "REPLACE(UUID(),'-','')",
+        [EXTRA_UUID_KEY] = "UUID()",
+    };
+    sql_add(sql, ",");
+    if (extra->kind == EXTRA_VALUE)
+        sql_add(sql, "%v", &extra->column, extra->value);
+    else if (extra->kind == EXTRA_TIME)
+        add_time(sql, &extra->time, event);
+    else
+        text_add(sql, keys[extra->kind]);
+}
+
+static void add_row(struct text *sql, const struct pair_table *table, const struct change *change)
+{
+    const struct status *status = &table->status;
+    sql_add(sql, "(%v,%v", &table->target, change->pair.id, &table->user, change->pair.user);
+    if (table->time.name) {
+        sql_add(sql, ",");
+        add_time(sql, &table->time, change->add);
+    }
+    if (status->column.name)
+        sql_add(sql, status->is_time ? ",NULL" : ",%v", &status->column, status->on);
+    add_constant_values(sql, &table->where);
+    add_constant_values(sql, &table->insert);
+    for (size_t i = 0; i < table->extras.count; i++)
+        add_extra(sql, table->extras.items[i], change->add);
+    sql_add(sql, ")");
+}
+
+/* Not INSERT IGNORE, which would hide truncation and broken foreign keys. */
+static void sql_insert_pairs(struct text *sql, const struct relation *relation,
+                             const struct list *changes)
+{
+    const struct pair_table *table = &relation->pairs;
+    sql_add(sql, "INSERT INTO %n (%n, %n", table->name, table->target.name, table->user.name);
+    sql_add(sql, table->time.name ? ", %n" : "", table->time.name);
+    sql_add(sql, table->status.column.name ? ", %n" : "", table->status.column.name);
+    add_constant_names(sql, &table->where);
+    add_constant_names(sql, &table->insert);
+    for (size_t i = 0; i < table->extras.count; i++)
+        sql_add(sql, ", %n", ((const struct extra *)table->extras.items[i])->column.name);
+    for (size_t i = 0; i < changes->count; i++) {
+        sql_add(sql, i > 0 ? "," : ") VALUES ");
+        add_row(sql, table, changes->items[i]);
+    }
+}
+
+/* Switches rows on again. Given one change alone, it takes only one of its duplicates. */
+static void sql_revive_pairs(struct text *sql, const struct relation *relation,
+                             const struct list *changes)
+{
+    const struct pair_table *table = &relation->pairs;
+    sql_add(sql, "UPDATE %n SET ", table->name);
+    sql_add_status(sql, &table->status, true);
+    if (table->time.name) {
+        sql_add(sql, ", %n = CASE", table->time.name);
+        for (size_t i = 0; i < changes->count; i++) {
+            const struct change *change = changes->items[i];
+            sql_add(sql, " WHEN %n=%v AND %n=%v THEN ", table->user.name, &table->user,
+                    change->pair.user, table->target.name, &table->target, change->pair.id);
+            add_time(sql, &table->time, change->add);
+        }
+        sql_add(sql, " END");
+    }
+    sql_add(sql, " WHERE ");
+    sql_add_own_rows(sql, table);
+    sql_add(sql, "(");
+    sql_add_is_active(sql, &table->status);
+    sql_add(sql, ") IS NOT TRUE AND ");
+    sql_add_pairs(sql, table, changes);
+    sql_add(sql, changes->count == 1 && !table->unique ? " LIMIT 1" : "");
+}
+
+static bool fail_overtaken(const struct relation *relation, struct error *error)
+{
+    return FAIL(error, ERROR_CONFLICT, "someone else is changing the same rows of %s",
+                relation->pairs.name);
+}
+
+/* A counter may move only for a row that we ourselves changed. */
+static bool check_changed(struct db *db, const struct chunks *chunks, const struct list *chunk,
+                          struct error *error)
+{
+    return db->affected >= chunk->count || fail_overtaken(chunks->relation, error);
+}
+
+static bool clear_refused(struct db *db, const struct chunks *chunks, void *change,
+                          struct error *error)
+{
+    (void)db;
+    batch_reject_change(chunks->context, change, false, error->text);
+    return true;
+}
+
+/* A duplicate may be of this very pair, if that came after our look. */
+static bool check_not_overtaken(struct db *db, const struct relation *relation,
+                                const struct change *change, struct error *error)
+{
+    struct pair pair = change->pair;
+    void *item = &pair;
+    int expected = relation->pairs.status.column.name ? pair.rows : 0;
+    return db->code != DB_DUPLICATE_KEY ||
+           (db_read_pairs(db, relation, &(struct list){&item, .count = 1}, error) &&
+            (pair.rows == expected || fail_overtaken(relation, error)));
+}
+
+/* The fault may lie in the event's time, so the pair's next add gets a try of its own, as it would
+ * in a batch of its own. */
+static bool add_refused(struct db *db, const struct chunks *chunks, void *change,
+                        struct error *error)
+{
+    do {
+        struct error refusal = *error;
+        if (error->kind != ERROR_REFUSED ||
+            !check_not_overtaken(db, chunks->relation, change, error))
+            return false;
+        batch_reject_first_add(chunks->context, change, refusal.text);
+        if (!change_inserts(change))
+            return true;
+        chunks->build(db_statement(db), chunks->relation, &(struct list){&change, .count = 1});
+    } while (!db_run(db, error));
+    return true;
+}
+
+/* How a change gets its row. */
+enum step { STEP_CLEAR, STEP_INSERT, STEP_REVIVE, STEP_REVIVE_ONE_OF_MANY, STEPS };
+
+static bool takes_step(const struct pair_table *table, const struct change *change, enum step step)
+{
+    if (step == STEP_CLEAR)
+        return change_deletes(change);
+    int rows = table->status.column.name ? change->pair.rows : 0;
+    return change_inserts(change) && step == (rows == 0   ? STEP_INSERT
+                                              : rows == 1 ? STEP_REVIVE
+                                                          : STEP_REVIVE_ONE_OF_MANY);
+}
+
+static bool write_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+                       bool guessed, struct error *error)
+{
+    static const struct chunks steps[] = {
+        [STEP_CLEAR] = {.most = PAIRS_PER_CLEAR, .build = sql_clear_pairs},
+        [STEP_INSERT] = {.most = ROWS_PER_INSERT, .build = sql_insert_pairs},
+        [STEP_REVIVE] = {.most = ROWS_PER_REVIVAL, .build = sql_revive_pairs},
+        [STEP_REVIVE_ONE_OF_MANY] = {.most = 1, .build = sql_revive_pairs},
+    };
+    bool ok = true;
+    for (enum step step = 0; ok && step < STEPS; step++) {
+        struct list changes = {0};
+        for (size_t i = 0; i < part->changes.count; i++)
+            if (takes_step(&part->relation->pairs, part->changes.items[i], step))
+                list_append(&changes, part->changes.items[i]);
+        struct chunks statement = steps[step];
+        statement.relation = part->relation;
+        statement.items = &changes;
+        statement.context = batch;
+        statement.done = check_changed;
+        statement.refused = guessed ? NULL : step == STEP_CLEAR ? clear_refused : add_refused;
+        ok = db_run_chunks(db, &statement, error);
+        list_release(&changes);
+    }
+    return ok;
+}
+
+bool db_write_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+                   struct error *error)
+{
+    return write_rows(db, batch, part, false, error);
+}
+
+static bool guess_and_write(struct db *db, struct batch *batch, struct relation_batch *part,
+                            struct error *error)
+{
+    struct list doubtful = {0};
+    bool ok = db_look_at_targets(db, batch, part, error);
+    for (size_t i = 0; i < part->changes.count; i++) {
+        struct change *change = part->changes.items[i];
+        change->pair = (struct pair){change->pair.id, change->pair.user};
+        if (!change_looks_new(change))
+            list_append(&doubtful, change);
+    }
+    ok = ok && db_read_pairs(db, part->relation, &doubtful, error) &&
+         write_rows(db, batch, part, true, error);
+    list_release(&doubtful);
+    if (!ok && error->kind == ERROR_REFUSED) {
+        db->new_pairs = 0;
+        batch->guessed_wrong = true;
+        error->kind = ERROR_CONFLICT;
+    }
+    return ok;
+}
+
+bool db_store_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+                   struct error *error)
+{
+    const struct pair_table *table = &part->relation->pairs;
+    bool can_guess = table->unique && !table->status.column.name && !batch->repeated;
+    if (can_guess && !batch->guessed_wrong &&
+        db->new_pairs >= EVIDENCE_FACTOR * part->changes.count)
+        return guess_and_write(db, batch, part, error);
+    if (!db_look_at_rows(db, batch, part, error))
+        return false;
+    for (size_t i = 0; can_guess && i < part->changes.count; i++) {
+        const struct change *change = part->changes.items[i];
+        if (change_looks_new(change))
+            db->new_pairs = change->pair.active ? 0 : db->new_pairs + 1;
+    }
+    return db_write_rows(db, batch, part, error);
+}

@@ -1,0 +1,92 @@
+#include "leader/lease.h"
+
+#include "api/install.h"
+#include "base/thread.h"
+#include "model/checkpoint.h"
+
+#include <stdlib.h>
+
+struct lease {
+    const struct config *config;
+    struct epoch owner; /* any random name will do */
+    pthread_t thread;
+    pthread_mutex_t mutex; /* over the rest */
+    struct redis *redis;
+    const char *state;
+    bool held;
+};
+
+/* Takes or renews the lease, unless another owner has it. A lifetime of 0 gives it up. */
+static bool redis_lease(struct redis *redis, const char *owner, const char *state,
+                        int64_t lifetime_ms, bool *granted, struct error *error)
+{
+    redis_begin_function(redis, "_lease");
+    redis_add(redis, owner);
+    redis_add(redis, state);
+    redis_add_number(redis, lifetime_ms);
+    return redis_call_for_bool(redis, granted, error);
+}
+
+static void *renew(void *argument)
+{
+    struct lease *lease = argument;
+    heartbeat_begin(LOOP_LEASE);
+    while (!stop_requested()) {
+        stop_wait(lease->config->lease_ms / 4, -1);
+        pthread_mutex_lock(&lease->mutex);
+        struct error unused; /* The sync thread meets the same trouble, and reports it. */
+        bool held = false;
+        if (lease->held && redis_lease(lease->redis, lease->owner.text, lease->state,
+                                       lease->config->lease_ms, &held, &unused))
+            lease->held = held;
+        pthread_mutex_unlock(&lease->mutex);
+    }
+    return NULL;
+}
+
+struct lease *lease_open(const struct config *config)
+{
+    struct lease *lease = memory_new(sizeof *lease);
+    lease->config = config;
+    lease->owner = epoch_random();
+    lease->redis = redis_new(config);
+    pthread_mutex_init(&lease->mutex, NULL);
+    lease->thread = thread_start(renew, lease);
+    return lease;
+}
+
+void lease_close(struct lease *lease)
+{
+    pthread_join(lease->thread, NULL);
+    struct error unused; /* It runs out by itself. */
+    if (lease->held)
+        IGNORE_FAILURE(redis_lease(lease->redis, lease->owner.text, "", 0, &lease->held, &unused));
+    redis_free(lease->redis);
+    pthread_mutex_destroy(&lease->mutex);
+    free(lease);
+}
+
+const char *lease_owner(const struct lease *lease)
+{
+    return lease->owner.text;
+}
+
+bool lease_take(struct lease *lease, const char *state, bool *held, struct error *error)
+{
+    pthread_mutex_lock(&lease->mutex);
+    lease->state = state;
+    bool ok =
+        redis_install_library(lease->redis, error) &&
+        redis_lease(lease->redis, lease->owner.text, state, lease->config->lease_ms, held, error);
+    if (ok)
+        lease->held = *held;
+    pthread_mutex_unlock(&lease->mutex);
+    return ok;
+}
+
+bool lease_show(struct lease *lease, const char *state)
+{
+    struct error unused;
+    bool held = false;
+    return lease_take(lease, state, &held, &unused) && held;
+}

@@ -1,0 +1,68 @@
+#include "recovery/resume.h"
+
+#include "api/install.h"
+#include "base/clock.h"
+#include "config/bind.h"
+#include "leader/halt.h"
+#include "service/admin_session.h"
+#include "tables/create.h"
+#include "tables/describe.h"
+
+#include <string.h>
+
+enum { POLL_MS = 10 };
+
+/* The daemon shows the pause in its lease once it has ended its transaction. */
+static bool wait_until_paused(struct redis *redis, int64_t timeout_ms, struct error *error)
+{
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    struct stream_status status;
+    while (redis_read_status(redis, &status, error)) {
+        if (strcmp(status.daemon, HALT_PAUSED) == 0 || strcmp(status.daemon, STATE_STOPPED) == 0)
+            return true;
+        if (clock_steady_ms() > deadline_ms)
+            return FAIL(error, ERROR_NO,
+                        "the daemon has not left MySQL yet: run this again before you load a dump");
+        clock_sleep(POLL_MS);
+    }
+    return false;
+}
+
+bool pause_run(struct config *config, int64_t timeout_ms, struct error *error)
+{
+    struct redis *redis = redis_new(config);
+    bool ok = redis_install_library(redis, error) && redis_halt(redis, HALT_PAUSED, error) &&
+              wait_until_paused(redis, timeout_ms, error);
+    redis_free(redis);
+    return ok;
+}
+
+static bool wait_for_redo(void *session, struct error *error)
+{
+    return admin_session_wait(session, error);
+}
+
+static bool prepare(struct admin_session *session, struct resumption *resumption,
+                    struct error *error)
+{
+    int64_t format = 0;
+    return redis_install_library(session->redis, error) &&
+           db_read_format(session->db, &format, error) &&
+           (db_bind(session->db, session->config, error) ||
+            (error->kind == ERROR_SCHEMA && FAIL_WITHIN(error, "has the whole dump loaded?"))) &&
+           resume_preview(session->redis, session->db, resumption, error);
+}
+
+bool resume_run(struct config *config, struct resumption *resumption, struct error *error)
+{
+    struct admin_session session = admin_session_new(config);
+    struct text created = {0}; /* A dump from before `init` has none of likesync's tables. */
+    bool ok =
+        prepare(&session, resumption, error) &&
+        (resumption->dry_run || (db_create_tables(session.db, &created, error) &&
+                                 resume_begin(session.redis, session.db, resumption, error) &&
+                                 admin_session_run(&session, wait_for_redo, &session, error)));
+    text_free(&created);
+    admin_session_free(&session);
+    return ok;
+}

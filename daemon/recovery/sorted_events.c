@@ -1,0 +1,77 @@
+/* Each part of a record is its length in one byte, and then its bytes: an id's characters, or a
+ * number's, most significant first. So memcmp orders them as id_compare and < do. */
+#include "recovery/sorted_events.h"
+
+#include <string.h>
+
+enum { ADDS = 1, AT_IS_LOCAL = 2 };
+
+static void put_id(char **at, const char *id)
+{
+    size_t length = strlen(id);
+    *(*at)++ = (char)length;
+    memcpy(*at, id, length); /* NOLINT(bugprone-not-null-terminated-result) */
+    *at += length;
+}
+
+static void put_number(char **at, uint64_t number)
+{
+    int length = number ? 8 - __builtin_clzll(number) / 8 : 0;
+    *(*at)++ = (char)length;
+    while (length-- > 0)
+        *(*at)++ = (char)(number >> (8 * length));
+}
+
+static void take_id(const char **at, struct id *id)
+{
+    size_t length = (size_t) * (*at)++;
+    memcpy(id->text, *at, length);
+    id->text[length] = '\0';
+    *at += length;
+}
+
+static uint64_t take_number(const char **at)
+{
+    uint64_t number = 0;
+    for (char length = *(*at)++; length > 0; length--)
+        number = number << 8 | (unsigned char)*(*at)++;
+    return number;
+}
+
+bool sorted_events_add(struct sorter *sorter, const struct event *event, struct error *error)
+{
+    char record[SORTER_RECORD_MAX];
+    char *at = record;
+    put_number(&at, event->relation->index);
+    put_id(&at, event->id);
+    put_id(&at, event->user);
+    put_number(&at, event->entry.ms);
+    put_number(&at, event->entry.sequence);
+    put_number(&at, event->at_is_null);
+    put_number(&at, (uint64_t)event->at_ms);
+    *at++ = (char)((event->adds ? ADDS : 0) | (event->at_is_local ? AT_IS_LOCAL : 0));
+    return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
+}
+
+bool sorted_events_next(struct sorter *sorter, const struct model *model,
+                        struct sorted_event *sorted_event, struct error *error)
+{
+    struct span record;
+    struct event *event = &sorted_event->event;
+    *event = (struct event){.id = sorted_event->id.text, .user = sorted_event->user.text};
+    if (!sorter_next(sorter, &record, error))
+        return false;
+    const char *at = record.bytes;
+    if (!at)
+        return true;
+    event->relation = model->relations.items[take_number(&at)];
+    take_id(&at, &sorted_event->id);
+    take_id(&at, &sorted_event->user);
+    event->entry.ms = take_number(&at);
+    event->entry.sequence = take_number(&at);
+    event->at_is_null = take_number(&at);
+    event->at_ms = (int64_t)take_number(&at);
+    event->adds = *at & ADDS;
+    event->at_is_local = *at & AT_IS_LOCAL;
+    return true;
+}

@@ -1,0 +1,285 @@
+#include "repair/dead_letters.h"
+
+#include "base/fault.h"
+#include "flush/dead_letters.h"
+#include "leader/checkpoint_row.h"
+#include "model/later_events.h"
+#include "service/admin_session.h"
+#include "stream/state.h"
+#include "stream/stream.h"
+#include "tables/describe.h"
+
+#include <inttypes.h>
+
+enum { LETTERS_IN_A_CALL = 200, REFUSALS_SHOWN = 10 };
+
+struct listed_letter {
+    int64_t id; /* first, so that a list of letters is a list of ids */
+    struct epoch epoch;
+    struct entry_id entry;
+};
+
+struct listing {
+    struct arena *arena;
+    struct list letters;
+};
+
+static void take_letter(const struct stored_letter *stored, void *context)
+{
+    struct listing *listing = context;
+    struct listed_letter *letter = arena_new(listing->arena, sizeof *letter);
+    *letter = (struct listed_letter){stored->id, epoch_of(stored->epoch)};
+    if (!entry_id_parse(stored->entry, &letter->entry))
+        letter->entry = (struct entry_id){0};
+    list_append_in(listing->arena, &listing->letters, letter);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    const struct listed_letter *left = *(void *const *)a;
+    const struct listed_letter *right = *(void *const *)b;
+    return (left->id > right->id) - (left->id < right->id);
+}
+
+/* `ids` has strings. If it is empty, it stands for all. An id that is not listed is an ERROR_INPUT.
+ * The letters and their list go into the arena. */
+static bool letters_pick(struct db *db, const struct list *ids, struct arena *arena,
+                         struct list *letters, struct error *error)
+{
+    struct listing all = {arena};
+    if (!db_list_dead_letters(db, take_letter, &all, error))
+        return false;
+    *letters = ids->count == 0 ? all.letters : (struct list){0};
+    for (size_t i = 0; i < ids->count; i++) {
+        uint64_t id = 0;
+        struct listed_letter *letter = NULL;
+        if (span_to_number(span_of(ids->items[i]), INT64_MAX, &id))
+            letter = list_find(&all.letters, &(struct listed_letter){(int64_t)id}, compare_ids);
+        if (!letter)
+            return FAIL(error, ERROR_INPUT,
+                        "no dead letter has the id %.40s, so nothing was changed: the ids are in "
+                        "the first column of `likesync dead list`",
+                        (const char *)ids->items[i]);
+        list_append_in(arena, letters, letter);
+    }
+    list_sort_unique(letters, compare_ids);
+    return true;
+}
+
+/* Takes them off the list, and purges those that were taken off and whose entries are gone. */
+static bool letters_close(struct admin_session *session, const struct list *letters,
+                          struct error *error)
+{
+    return redis_read_status(session->redis, &session->status, error) &&
+           db_close_dead_letters(session->db, letters, error) &&
+           db_purge_closed_letters(session->db, session->status.first, error);
+}
+
+bool letters_drop(struct config *config, const struct list *ids, int64_t *dropped,
+                  struct error *error)
+{
+    struct admin_session session = admin_session_new(config);
+    struct arena arena = {0};
+    struct list letters = {0};
+    struct dead_count count = {0};
+    bool ok = redis_check_database(session.redis, error) &&
+              db_require_own_tables(session.db, error) &&
+              letters_pick(session.db, ids, &arena, &letters, error) &&
+              letters_close(&session, &letters, error) &&
+              (ids->count > 0 || (db_count_dead_letters(session.db, &count, error) &&
+                                  db_drop_unlisted_letters(session.db, count.unlisted, error)));
+    *dropped = (int64_t)letters.count + count.unlisted;
+    arena_free(&arena);
+    admin_session_free(&session);
+    return ok;
+}
+
+/* Appends the events, and gives the new entry of each. Fails with ERROR_STALE if an entry after
+ * `read_to` may concern one of their pairs. */
+static bool redis_append_again(struct redis *redis, struct entry_id read_to,
+                               const struct list *events, struct entry_id *entries,
+                               struct error *error)
+{
+    redis_begin_function(redis, "_retry");
+    redis_add_entry(redis, read_to);
+    for (size_t i = 0; i < events->count; i++) {
+        const struct event *event = events->items[i];
+        redis_add(redis, event->adds ? event->relation->verb : event->relation->undo_verb);
+        redis_add(redis, event->relation->type->name);
+        redis_add(redis, event->id);
+        redis_add(redis, event->user);
+        redis_add_number(redis, event->at_ms);
+    }
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    for (size_t i = 0; i < events->count; i++)
+        entries[i] = reply_entry(reply_at(reply, i));
+    return reply_check(reply, error);
+}
+
+struct candidate {
+    struct listed_letter letter; /* first, so that a list of candidates is a list of letters */
+    struct event event;
+};
+
+struct retry {
+    struct admin_session session;
+    const struct list *ids;
+    struct retry_report *report;
+    struct list candidates; /* in stream order */
+    struct sequels sequels;
+    struct entry_id read_to;
+    struct list appended; /* struct entry_id, in order */
+    struct arena arena;
+};
+
+static void refuse(struct retry *retry, const struct listed_letter *letter, const char *why)
+{
+    if (retry->report->refused++ < REFUSALS_SHOWN)
+        text_format(&retry->report->refusals, "%" PRId64 " stays: %s\n", letter->id, why);
+}
+
+static const struct event *only_event(const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        if (batch->relations[i].events.count > 0)
+            return batch->relations[i].events.items[0];
+    return NULL;
+}
+
+/* The batch has the letter's entry, as today's config reads it, or is empty. */
+static void consider(struct retry *retry, const struct listed_letter *letter,
+                     const struct batch *batch)
+{
+    const struct event *event = only_event(batch);
+    if (batch->entry_count == 0) {
+        refuse(retry, letter, "the stream no longer has all that followed it");
+    } else if (batch->dead_letters.count > 0) {
+        refuse(retry, letter, ((const struct dead_letter *)batch->dead_letters.items[0])->reason);
+    } else if (batch->ticket_events.count > 0) {
+        refuse(retry, letter, "it is about a login ticket: issue a new one, or log out again");
+    } else if (!event || event->imported) {
+        refuse(retry, letter, "it is from a forget, a reconcile or an import: run that again");
+    } else {
+        struct candidate *candidate = arena_new(&retry->arena, sizeof *candidate);
+        *candidate = (struct candidate){*letter, *event};
+        candidate->event.id = arena_string(&retry->arena, event->id);
+        candidate->event.user = arena_string(&retry->arena, event->user);
+        list_append_in(&retry->arena, &retry->candidates, candidate);
+        sequels_watch(&retry->sequels, &candidate->event);
+    }
+}
+
+static int compare_letters(const void *a, const void *b)
+{
+    const struct listed_letter *left = *(void *const *)a;
+    const struct listed_letter *right = *(void *const *)b;
+    return entry_id_compare(left->entry, right->entry);
+}
+
+static bool find_candidates(struct retry *retry, struct error *error)
+{
+    struct admin_session *session = &retry->session;
+    struct list letters = {0};
+    struct checkpoint checkpoint;
+    struct stream_state stream_state;
+    bool ok = letters_pick(session->db, retry->ids, &retry->arena, &letters, error) &&
+              db_read_checkpoint(session->db, &checkpoint, error) &&
+              redis_read_stream_state(session->redis, &checkpoint, &stream_state, error);
+    list_sort(&letters, compare_letters);
+    for (size_t i = 0; ok && i < letters.count; i++) {
+        const struct listed_letter *letter = letters.items[i];
+        struct batch *batch = batch_new(session->model, letter->entry);
+        if (epoch_is(letter->epoch, stream_state.epoch) &&
+            entry_id_compare(letter->entry, stream_state.deleted) > 0)
+            ok = redis_read_entry(session->redis, letter->entry, batch, error);
+        if (ok)
+            consider(retry, letter, batch);
+        batch_free(batch);
+    }
+    return ok;
+}
+
+static bool take_batch(void *sequels, struct batch *batch, struct error *error)
+{
+    (void)error;
+    sequels_read(sequels, batch);
+    return true;
+}
+
+/* Reads on to the end of the stream, and appends the events that nothing has overruled. */
+static bool try_append(struct retry *retry, const struct list *candidates, struct error *error)
+{
+    struct redis *redis = retry->session.redis;
+    if (!retained_read(redis, &retry->read_to, take_batch, &retry->sequels, error))
+        return false;
+    void *items[LETTERS_IN_A_CALL];
+    struct list events = {items};
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct candidate *candidate = candidates->items[i];
+        if (!sequels_overrule(&retry->sequels, &candidate->event))
+            items[events.count++] = &candidate->event;
+    }
+    fault_point("before-retry");
+    struct entry_id *entries = arena_new(&retry->arena, events.count * sizeof *entries);
+    if (!redis_append_again(redis, retry->read_to, &events, entries, error))
+        return false;
+    for (size_t i = 0; i < events.count; i++)
+        list_append_in(&retry->arena, &retry->appended, &entries[i]);
+    retry->report->overruled += (int64_t)(candidates->count - events.count);
+    return true;
+}
+
+/* If this is cut short before the letters are closed, to repeat it does no harm. */
+static bool append(struct retry *retry, const struct list *candidates, struct error *error)
+{
+    bool ok = false;
+    do
+        ok = admin_session_wait_for_room(&retry->session, error) &&
+             try_append(retry, candidates, error);
+    while (!ok && error->kind == ERROR_STALE);
+    return ok && letters_close(&retry->session, candidates, error);
+}
+
+static bool count_outcomes(struct retry *retry, struct error *error)
+{
+    struct list letters = {0};
+    if (!letters_pick(retry->session.db, &(struct list){0}, &retry->arena, &letters, error))
+        return false;
+    list_sort(&letters, compare_letters);
+    for (size_t i = 0; i < retry->appended.count; i++) {
+        struct listed_letter key = {.entry = *(const struct entry_id *)retry->appended.items[i]};
+        bool failed = list_find(&letters, &key, compare_letters) != NULL;
+        *(failed ? &retry->report->failed : &retry->report->stored) += 1;
+    }
+    return true;
+}
+
+static bool retry_all(void *context, struct error *error)
+{
+    struct retry *retry = context;
+    if (!admin_session_wait_until_consistent(&retry->session, error) ||
+        !find_candidates(retry, error))
+        return false;
+    for (size_t start = 0; start < retry->candidates.count; start += LETTERS_IN_A_CALL) {
+        struct list chunk = list_slice(&retry->candidates, start, LETTERS_IN_A_CALL);
+        if (start == 0)
+            retry->read_to = ((const struct listed_letter *)chunk.items[0])->entry;
+        if (!append(retry, &chunk, error))
+            return false;
+    }
+    return admin_session_wait(&retry->session, error) && count_outcomes(retry, error);
+}
+
+bool retry_run(struct config *config, const struct list *ids, struct retry_report *report,
+               struct error *error)
+{
+    struct retry retry = {admin_session_new(config), ids, report};
+    bool ok = admin_session_open(&retry.session, error) &&
+              admin_session_run(&retry.session, retry_all, &retry, error);
+    sequels_free(&retry.sequels);
+    arena_free(&retry.arena);
+    admin_session_free(&retry.session);
+    return ok;
+}

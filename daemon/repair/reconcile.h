@@ -1,0 +1,71 @@
+/* Compares counters with rows, and cached keys with MySQL. It first finds all the differences, and
+ * only then has the leader mend them, so that it can refuse a fix that looks like an accident.
+ * Then it looks again, to see what was really mended.
+ *
+ * What the parts of `reconcile` share: the differences that have been found. */
+#ifndef REPAIR_RECONCILE_H
+#define REPAIR_RECONCILE_H
+
+#include "base/sorter.h"
+#include "service/admin_session.h"
+
+struct reconcile_options {
+    bool fix, prune, force;
+    const char *type;      /* NULL for all */
+    const char *from, *to; /* targets' ids, or NULL */
+    int64_t throttle_ms;   /* between chunks */
+};
+
+/* Starts zeroed. */
+struct reconcile_report {
+    bool complete;    /* The comparison has come to its end. */
+    int64_t compared; /* counters and keys, as are: */
+    int64_t differences, fixed;
+    int64_t orphans, duplicates, pruned; /* rows */
+    struct text examples;                /* a line for each of the first few */
+};
+
+/* Fails with ERROR_NO if another copy runs, or a fix is refused. Call stop_on_signals first. */
+MUST_CHECK bool reconcile_run(struct config *config, const struct reconcile_options *options,
+                              struct reconcile_report *report, struct error *error);
+
+/* In the order in which they are mended. */
+enum scope_kind { SCOPE_ROWS, SCOPE_COUNTERS, SCOPE_KEYS };
+
+/* One relation's surplus rows, its counters, or one view's keys. */
+struct scope {
+    enum scope_kind kind;
+    const struct relation *relation;
+    const struct view *view;
+    int64_t compared, differing;
+};
+
+struct audit {
+    struct admin_session session;
+    const struct reconcile_options *options;
+    struct reconcile_report *report;
+    bool *chosen; /* for each relation: whether it is looked at */
+    struct scope *scopes;
+    size_t scope_count;
+    struct sorter *found; /* a record for each difference */
+    int examples;
+};
+
+/* `index` is the relation's, or for SCOPE_KEYS the view's. */
+struct scope *audit_scope(const struct audit *audit, enum scope_kind kind, size_t index);
+
+/* Notes a difference. The format gives its line in the report. */
+PRINTF_LIKE(5)
+MUST_CHECK bool audit_note(struct audit *audit, const struct scope *scope, const char *subject,
+                           struct error *error, const char *format, ...);
+
+/* Call it after each chunk: it shows the progress, and keeps to the throttle. */
+MUST_CHECK bool audit_step(struct audit *audit, struct scope *scope, size_t compared,
+                           struct error *error);
+
+/* The two passes. */
+MUST_CHECK bool audit_rows(struct audit *audit, const struct relation *relation,
+                           struct error *error);
+MUST_CHECK bool audit_keys(struct audit *audit, struct error *error);
+
+#endif

@@ -1,0 +1,166 @@
+#include "service/admin_session.h"
+
+#include "api/install.h"
+#include "base/thread.h"
+#include "config/bind.h"
+#include "fill/queues.h"
+#include "leader/adoption.h"
+#include "leader/halt.h"
+#include "service/daemon.h"
+#include "stream/state.h"
+#include "tables/describe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { QUEUED_MAX = 5000, UNSETTLED_MAX = 20000, POLL_MS = 5 };
+
+struct admin_session admin_session_new(struct config *config)
+{
+    return (struct admin_session){config, &config->model, redis_new(config),
+                                  db_new(config, DB_READER), db_new(config, DB_WRITER)};
+}
+
+void admin_session_free(struct admin_session *session)
+{
+    progress_clear(&session->progress);
+    redis_free(session->redis);
+    db_free(session->db);
+    db_free(session->writer);
+}
+
+bool admin_session_open(struct admin_session *session, struct error *error)
+{
+    return admin_session_poll(session, error) && redis_check_database(session->redis, error) &&
+           db_require_own_tables(session->db, error) &&
+           db_bind(session->db, session->config, error) &&
+           redis_install_library(session->redis, error);
+}
+
+bool admin_session_poll(struct admin_session *session, struct error *error)
+{
+    if (stop_requested())
+        return FAIL(error, ERROR_NO, "interrupted: it is safe to run again");
+    return redis_read_status(session->redis, &session->status, error) &&
+           (!session->status.halted || fail_halted(session->status.state, error));
+}
+
+static bool go_on_later(struct admin_session *session, struct error *error)
+{
+    stop_wait(POLL_MS, -1);
+    return admin_session_poll(session, error);
+}
+
+bool admin_session_check_settings(struct admin_session *session, struct error *error)
+{
+    bool ours = false;
+    return redis_has_settings(session->redis, &ours, error) &&
+           (ours || FAIL(error, ERROR_INPUT,
+                         "Redis does not have this config's relations: run `likesync init`, or "
+                         "restart the daemon"));
+}
+
+/* A lease that says "running" may be a dead daemon's, so other settings get time to go with it. */
+static bool wait_for_leader(struct admin_session *session, struct error *error)
+{
+    int64_t patience_ms = 2 * session->config->lease_ms;
+    int64_t deadline_ms = clock_steady_ms() + patience_ms;
+    while (go_on_later(session, error)) {
+        bool running = strcmp(session->status.state, STATE_RUNNING) == 0;
+        bool ours = false;
+        if (running && !redis_has_settings(session->redis, &ours, error))
+            return false;
+        if (ours)
+            return true;
+        if (!running)
+            deadline_ms = clock_steady_ms() + patience_ms;
+        else if (clock_steady_ms() > deadline_ms)
+            return FAIL(error, ERROR_INPUT,
+                        "the daemon runs with other relations than this config: restart it");
+    }
+    return false;
+}
+
+struct led_job {
+    struct admin_session *session;
+    bool (*run)(void *context, struct error *error);
+    void *context;
+};
+
+static bool run_led(void *context, struct error *error)
+{
+    const struct led_job *job = context;
+    return wait_for_leader(job->session, error) && job->run(job->context, error);
+}
+
+bool admin_session_run(struct admin_session *session,
+                       bool (*job)(void *context, struct error *error), void *context,
+                       struct error *error)
+{
+    return daemon_run_beside(session->config, run_led, &(struct led_job){session, job, context},
+                             error);
+}
+
+static bool wait_for_entry(struct admin_session *session, struct entry_id entry,
+                           struct error *error)
+{
+    while (!status_has_passed(&session->status, entry))
+        if (!go_on_later(session, error))
+            return false;
+    return true;
+}
+
+bool admin_session_wait(struct admin_session *session, struct error *error)
+{
+    return admin_session_poll(session, error) &&
+           wait_for_entry(session, session->status.last, error);
+}
+
+bool admin_session_wait_until_consistent(struct admin_session *session, struct error *error)
+{
+    return admin_session_poll(session, error) &&
+           wait_for_entry(session, (struct entry_id){0}, error);
+}
+
+bool admin_session_wait_for_import_flag(struct admin_session *session, struct error *error)
+{
+    struct adoption_state adoption_state = {memory_new(session->model->views.count * sizeof(bool)),
+                                            .needs_import = true};
+    bool ok = true;
+    while (ok && adoption_state.needs_import)
+        ok = go_on_later(session, error) &&
+             redis_read_adoption(session->redis, &adoption_state, error);
+    free(adoption_state.adopted);
+    return ok;
+}
+
+bool admin_session_wait_for_room(struct admin_session *session, struct error *error)
+{
+    bool ok = admin_session_poll(session, error);
+    while (ok && session->status.unsettled > UNSETTLED_MAX)
+        ok = go_on_later(session, error);
+    return ok;
+}
+
+static bool request(struct admin_session *session, const struct view *view,
+                    const struct list *items, int64_t most, struct error *error)
+{
+    int64_t waiting = 0;
+    bool ok = admin_session_poll(session, error) &&
+              redis_request(session->redis, view, items, &waiting, error);
+    while (ok && waiting > most)
+        ok = go_on_later(session, error) &&
+             redis_request(session->redis, NULL, NULL, &waiting, error);
+    return ok;
+}
+
+bool admin_session_request(struct admin_session *session, const struct view *view,
+                           const struct list *items, struct error *error)
+{
+    return request(session, view, items, QUEUED_MAX, error);
+}
+
+bool admin_session_wait_for_fills(struct admin_session *session, struct error *error)
+{
+    return request(session, NULL, NULL, 0, error);
+}

@@ -1,0 +1,266 @@
+#include "service/daemon.h"
+
+#include "api/install.h"
+#include "base/clock.h"
+#include "base/metrics.h"
+#include "base/thread.h"
+#include "check/check.h"
+#include "fill/refill.h"
+#include "flush/flush.h"
+#include "leader/adoption.h"
+#include "leader/checkpoint_row.h"
+#include "leader/election.h"
+#include "leader/halt.h"
+#include "stream/retention.h"
+#include "stream/state.h"
+#include "stream/status.h"
+
+#include <inttypes.h>
+
+enum { TICK_MS = 100, CHORES_EVERY_MS = 1000, TRIM_BUDGET_MS = 100, REFILL_TURN_MAX_MS = 60000 };
+
+struct sync {
+    struct leader leader;
+    bool redis_checked, data_checked, drained;
+    bool standing_by, full;
+    struct halted halted;
+    struct outage outage;
+};
+
+static bool trim(struct sync *sync, struct error *error)
+{
+    struct leader *leader = &sync->leader;
+    enum fullness fullness = REDIS_HAS_ROOM;
+    if (!redis_read_fullness(leader->redis, &fullness, error))
+        return false;
+    if (fullness != REDIS_HAS_ROOM && !sync->full)
+        log_warning("Redis is nearly full: giving up the stored events that it retains, and "
+                    "keeping no key unasked");
+    sync->full = fullness != REDIS_HAS_ROOM;
+
+    int64_t deadline_ms = clock_steady_ms() + TRIM_BUDGET_MS;
+    int64_t removed = 1;
+    while (removed > 0 && clock_steady_ms() < deadline_ms)
+        if (!redis_trim(leader->redis, leader->checkpoint.term, fullness, &removed, error))
+            return false;
+    return true;
+}
+
+/* Reading the checkpoint notices a restore even while no events come. */
+static bool do_chores(struct sync *sync, struct error *error)
+{
+    struct checkpoint found;
+    return db_read_checkpoint(sync->leader.db, &found, error) &&
+           checkpoint_check(&found, &sync->leader.checkpoint, error) && trim(sync, error);
+}
+
+static bool give_refill_its_turn(struct leader *leader, struct error *error)
+{
+    struct daemon_context *daemon = leader->daemon;
+    if (daemon->refill_turn != TURN_WANTED)
+        return true;
+    if (!flush_settle(leader, error))
+        return false;
+    atomic_compare_exchange_strong(&daemon->refill_turn, &(enum turn){TURN_WANTED}, TURN_GIVEN);
+    int64_t deadline_ms = clock_steady_ms() + REFILL_TURN_MAX_MS;
+    while (daemon->refill_turn == TURN_GIVEN && !stop_requested() &&
+           clock_steady_ms() < deadline_ms)
+        stop_wait(1, -1);
+    return true;
+}
+
+static bool lead(struct sync *sync, struct error *error)
+{
+    struct leader *leader = &sync->leader;
+    struct daemon_context *daemon = leader->daemon;
+    int64_t next_flush_ms = 0;
+    int64_t next_chores_ms = 0;
+    while (!stop_requested() && !sync->drained) {
+        bool resync_due = false;
+        if (!redis_check_term(leader->redis, leader->checkpoint.term, &resync_due, error))
+            return false;
+        int64_t now_ms = clock_steady_ms();
+        if (now_ms >= next_flush_ms) {
+            bool more = false;
+            if (!flush_batch(leader, &more, error))
+                return false;
+            outage_over(&sync->outage);
+            daemon->behind = more;
+            next_flush_ms =
+                more ? 0 : now_ms + (daemon->drains ? 1 : daemon->config->flush_interval_ms);
+            sync->drained = daemon->drains && !more && !resync_due;
+        }
+        if (now_ms >= next_chores_ms || sync->drained) {
+            if (!do_chores(sync, error))
+                return false;
+            next_chores_ms = now_ms + CHORES_EVERY_MS;
+        }
+        if (!give_refill_its_turn(leader, error))
+            return false;
+        int64_t idle_ms = next_flush_ms - clock_steady_ms();
+        stop_wait(MIN(idle_ms, TICK_MS), -1);
+    }
+    return flush_settle(leader, error);
+}
+
+static bool stand_by(struct sync *sync, struct error *error)
+{
+    if (!sync->standing_by)
+        log_info("another daemon leads this stream: standing by");
+    sync->standing_by = true;
+    sync->leader.is_newcomer = false; /* Another daemon shares its Redis. */
+    outage_over(&sync->outage);
+    stop_wait(TICK_MS, -1);
+    if (!sync->leader.daemon->drains)
+        return true;
+
+    struct stream_status status;
+    if (!redis_read_status(sync->leader.redis, &status, error))
+        return false;
+    sync->drained = status_has_passed(&status, ENTRY_ID_END);
+    return true;
+}
+
+static bool begin_term(struct sync *sync, struct error *error)
+{
+    struct leader *leader = &sync->leader;
+    struct daemon_context *daemon = leader->daemon;
+    redis_doubt_primary(leader->redis);
+    if (!election_win(leader, error))
+        return false;
+    metric_set(METRIC_LEADER, 1);
+    if (leader->redo) {
+        lease_show(daemon->lease, STATE_RESUMING);
+        if (!flush_again(leader, error))
+            return false;
+    }
+    if (!adoption_decide(leader, error))
+        return false;
+    if (daemon->term == 0 || sync->standing_by || leader->redo)
+        log_info("leading %s in term %" PRId64, daemon->config->stream, leader->checkpoint.term);
+    sync->standing_by = false;
+    daemon->term = leader->checkpoint.term;
+    metric_add(METRIC_TERMS, 1);
+    lease_show(daemon->lease, STATE_RUNNING);
+    return true;
+}
+
+static bool serve(struct sync *sync, struct error *error)
+{
+    struct leader *leader = &sync->leader;
+    struct daemon_context *daemon = leader->daemon;
+    if (!sync->redis_checked && !check_redis_at_start(leader->redis, error))
+        return false;
+    sync->redis_checked = true;
+    if (!redis_check_database(leader->redis, error) ||
+        !redis_install_library(leader->redis, error) || !halted_check(&sync->halted, leader, error))
+        return false;
+    if (!sync->data_checked &&
+        !check_data_at_start(daemon->config, leader->redis, leader->db, error))
+        return false;
+    sync->data_checked = true;
+    bool held = false;
+    if (!db_connect(leader->db, error) || !lease_take(daemon->lease, STATE_STARTING, &held, error))
+        return false;
+    bool ok = held ? begin_term(sync, error) && lead(sync, error) : stand_by(sync, error);
+    flush_abandon(leader);
+    metric_set(METRIC_LEADER, 0);
+    return ok;
+}
+
+static bool is_final(const struct sync *sync, enum error_kind kind)
+{
+    const struct daemon_context *daemon = sync->leader.daemon;
+    /* An election that halts the stream leaves it to the next round to say why. */
+    if (kind == ERROR_CONFLICT || kind == ERROR_TERM_ENDED || kind == ERROR_COLD ||
+        (kind == ERROR_HALTED && !sync->halted.halt.reason[0]))
+        return false;
+    return kind == ERROR_INPUT || daemon->drains || daemon->for_admin_session;
+}
+
+static void wait_to_retry(struct sync *sync, const struct error *error)
+{
+    if (error->kind == ERROR_HALTED) {
+        stop_wait(sync->halted.halt.reason[0] ? TICK_MS : 0, -1);
+        return;
+    }
+    int64_t delay_ms = outage_failed(&sync->outage, error);
+    show_away_from_mysql(&sync->leader, STATE_WAITING);
+    stop_wait(delay_ms, -1);
+}
+
+/* Runs until a stop is asked for, and retries for ever what may mend, unless the team says
+ * otherwise. */
+static bool sync_run(struct daemon_context *daemon, struct error *error)
+{
+    struct sync sync = {
+        .leader = {daemon, redis_new(daemon->config), db_new(daemon->config, DB_WRITER)},
+        .redis_checked = daemon->for_admin_session,
+        .data_checked = daemon->for_admin_session,
+        .outage = {.job = "sync"},
+    };
+    heartbeat_begin(LOOP_SYNC);
+    bool ok = true;
+    while (ok && !stop_requested() && !sync.drained) {
+        if (serve(&sync, error) || stop_requested())
+            continue;
+        ok = !is_final(&sync, error->kind);
+        if (ok)
+            wait_to_retry(&sync, error);
+    }
+    redis_free(sync.leader.redis);
+    db_free(sync.leader.db);
+    if (ok && daemon->drains && !sync.drained)
+        return FAIL(error, ERROR_NO, "stopped before the backlog was empty");
+    return ok;
+}
+
+static void *run_refill(void *daemon)
+{
+    refill_run(daemon);
+    return NULL;
+}
+
+static bool run_team(struct daemon_context *daemon, struct error *error)
+{
+    daemon->lease = lease_open(daemon->config);
+    pthread_t refill = thread_start(run_refill, daemon);
+    bool ok = sync_run(daemon, error);
+    stop_request();
+    pthread_join(refill, NULL);
+    lease_close(daemon->lease);
+    return ok;
+}
+
+bool daemon_run(struct config *config, bool drain, struct error *error)
+{
+    return run_team(&(struct daemon_context){config, .drains = drain}, error);
+}
+
+struct helper {
+    struct config *config;
+    bool ok;
+    struct error error;
+};
+
+static void *run_helper(void *argument)
+{
+    struct helper *helper = argument;
+    helper->ok = run_team(&(struct daemon_context){helper->config, .for_admin_session = true},
+                          &helper->error);
+    return NULL;
+}
+
+bool daemon_run_beside(struct config *config, bool (*job)(void *context, struct error *error),
+                       void *context, struct error *error)
+{
+    log_quietly();
+    struct helper helper = {.config = config};
+    pthread_t thread = thread_start(run_helper, &helper);
+    bool ok = job(context, error);
+    stop_request();
+    pthread_join(thread, NULL);
+    if (!helper.ok)
+        *error = helper.error;
+    return ok && helper.ok;
+}

@@ -1,0 +1,70 @@
+#include "stream/state.h"
+
+#include <string.h>
+
+bool redis_read_stream_state(struct redis *redis, const struct checkpoint *from,
+                             struct stream_state *stream_state, struct error *error)
+{
+    redis_begin_function(redis, "_standing");
+    redis_add(redis, from->epoch.text);
+    redis_add_entry(redis, from->position);
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+
+    *stream_state = (struct stream_state){
+        .term = reply_number(reply_field(reply, "term")),
+        .epoch = epoch_of(reply_string(reply_field(reply, "epoch"))),
+        .settling = reply_entry(reply_field(reply, "settling")),
+        .restart = reply_entry(reply_field(reply, "restart")),
+        .unbroken = reply_bool(reply_field(reply, "unbroken")),
+        .has_position = reply_bool(reply_field(reply, "holds_position")),
+        .halted = reply_bool(reply_field(reply, "halted")),
+        .redo = reply_number(reply_field(reply, "redo")),
+        .redo_after = reply_entry(reply_field(reply, "redo_after")),
+        .undone_to = reply_entry(reply_field(reply, "undone_to")),
+        .first = reply_entry(reply_field(reply, "first")),
+        .began = reply_entry(reply_field(reply, "began")),
+        .trimmed_to = reply_entry(reply_field(reply, "trimmed_to")),
+        .deleted = reply_entry(reply_field(reply, "deleted")),
+        .ever_cut = reply_bool(reply_field(reply, "ever_cut")),
+        .cut_in_epoch = reply_bool(reply_field(reply, "cut_in_epoch")),
+        .previous.epoch = epoch_of(reply_string(reply_field(reply, "previous_epoch"))),
+        .previous.position = reply_entry(reply_field(reply, "previous_position")),
+    };
+    return reply_check(reply, error);
+}
+
+bool redis_check_format(struct redis *redis, struct error *error)
+{
+    redis_begin(redis, "HGET");
+    redis_add_key(redis, "state");
+    redis_add(redis, "format");
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    int64_t format = reply_optional_number(reply);
+    if (format > LIKESYNC_FORMAT)
+        return FAIL(error, ERROR_INPUT,
+                    "Redis holds format %d, and this release knows up to %d: upgrade likesync",
+                    (int)format, LIKESYNC_FORMAT);
+    return reply_check(reply, error);
+}
+
+bool redis_check_database(struct redis *redis, struct error *error)
+{
+    const struct config *config = redis_config(redis);
+    redis_begin(redis, "HGET");
+    redis_add_key(redis, "state");
+    redis_add(redis, "database");
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    const char *database = reply_optional_string(reply);
+    if (database[0] && strcmp(database, config->mysql.database) != 0)
+        return FAIL(error, ERROR_INPUT,
+                    "the stream %s feeds the database %s, not %s: choose another `stream` or Redis "
+                    "`db`. To move it for good, run `likesync resume` with this config",
+                    config->stream, database, config->mysql.database);
+    return reply_check(reply, error);
+}

@@ -1,0 +1,173 @@
+/* Plain commands, one after the other: a Redis that is full refuses MULTI. */
+#include "stream/status.h"
+
+#include "stream/state.h"
+
+#include <string.h>
+
+/* What the figures are worked out from. */
+struct reading {
+    int64_t now_ms;
+    int64_t consumed, admin_commands, added, length; /* entries */
+    struct entry_id first;
+};
+
+static bool read_state(struct redis *redis, struct stream_status *status, struct reading *reading,
+                       struct error *error)
+{
+    enum { SETTLED, CONSUMED, ORDERS, REDO, HALT, LOST_AT, RESTARTED_AT, RECONCILED_AT, LEFT };
+    static const char *const fields[] = {"settled",      "consumed",      "orders",
+                                         "redo",         "halt",          "lost_at",
+                                         "restarted_at", "reconciled_at", "reconcile_left"};
+    redis_begin(redis, "HMGET");
+    redis_add_key(redis, "state");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        redis_add(redis, fields[i]);
+    struct reply state;
+    if (!redis_call_for_reply(redis, &state, error))
+        return false;
+    status->settled = reply_optional_entry(reply_at(state, SETTLED));
+    reading->consumed = reply_optional_number(reply_at(state, CONSUMED));
+    reading->admin_commands = reply_optional_number(reply_at(state, ORDERS));
+    status->consistent = reply_is_nil(reply_at(state, REDO));
+    status->halted = !reply_is_nil(reply_at(state, HALT));
+    if (status->halted)
+        snprintf(status->state, sizeof status->state, "%s", reply_string(reply_at(state, HALT)));
+    status->lost_at_ms = reply_optional_number(reply_at(state, LOST_AT));
+    status->restarted_at_ms = reply_optional_number(reply_at(state, RESTARTED_AT));
+    status->reconciled_at_ms = reply_optional_number(reply_at(state, RECONCILED_AT));
+    status->reconcile_left = reply_optional_number(reply_at(state, LEFT));
+    return reply_check(state, error);
+}
+
+static bool read_stream(struct redis *redis, struct stream_status *status, struct reading *reading,
+                        struct error *error)
+{
+    redis_begin(redis, "XINFO");
+    redis_add(redis, "STREAM");
+    redis_add(redis, redis_config(redis)->stream);
+    struct reply info;
+    reading->length = reading->added = 0;
+    reading->first = status->last = (struct entry_id){0};
+    if (!redis_call_for_reply(redis, &info, error))
+        return redis_refused_with(redis, "no such key"); /* That reads as an empty stream. */
+    reading->length = reply_number(reply_field(info, "length"));
+    reading->added = reply_number(reply_field(info, "entries-added"));
+    if (reading->length > 0) {
+        reading->first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
+        status->last = reply_entry(reply_at(reply_field(info, "last-entry"), 0));
+    }
+    return reply_check(info, error);
+}
+
+/* Reads again if a settle and a trim came between the two. */
+static bool read_positions(struct redis *redis, struct stream_status *status,
+                           struct reading *reading, struct error *error)
+{
+    struct entry_id before = ENTRY_ID_END;
+    while (read_state(redis, status, reading, error) &&
+           read_stream(redis, status, reading, error)) {
+        if (entry_id_compare(reading->first, status->settled) <= 0 ||
+            entry_id_compare(before, status->settled) == 0)
+            return true;
+        before = status->settled;
+    }
+    return false;
+}
+
+static bool read_lease(struct redis *redis, struct stream_status *status, struct error *error)
+{
+    redis_begin(redis, "HGET");
+    redis_add_key(redis, "lease");
+    redis_add(redis, "state");
+    struct reply lease;
+    if (!redis_call_for_reply(redis, &lease, error))
+        return false;
+    snprintf(status->daemon, sizeof status->daemon, "%s",
+             reply_is_nil(lease) ? STATE_STOPPED : reply_string(lease));
+    if (!status->halted)
+        memcpy(status->state, status->daemon, sizeof status->state);
+    return reply_check(lease, error);
+}
+
+/* After the positions, since a settle or a redo asks for its resync before it ends. */
+static bool read_resync(struct redis *redis, struct stream_status *status, struct error *error)
+{
+    redis_begin(redis, "EXISTS");
+    redis_add_key(redis, "resync");
+    redis_add_key(redis, "resyncing");
+    int64_t count = 0;
+    bool ok = redis_call_for_number(redis, &count, error);
+    status->consistent = status->consistent && ok && count == 0;
+    return ok;
+}
+
+static bool read_clock(struct redis *redis, int64_t *now_ms, struct error *error)
+{
+    redis_begin(redis, "TIME");
+    struct reply time;
+    if (!redis_call_for_reply(redis, &time, error))
+        return false;
+
+    *now_ms = reply_number(reply_at(time, 0)) * 1000 + reply_number(reply_at(time, 1)) / 1000;
+    return reply_check(time, error);
+}
+
+static int64_t age_ms(struct entry_id entry, int64_t now_ms)
+{
+    return entry.ms < (uint64_t)now_ms ? now_ms - (int64_t)entry.ms : 0;
+}
+
+static bool read_lag(struct redis *redis, int64_t now_ms, struct stream_status *status,
+                     struct error *error)
+{
+    char after[1 + sizeof(struct entry_id_text)];
+    snprintf(after, sizeof after, "(%s", entry_id_format(status->settled).text);
+    redis_begin(redis, "XRANGE");
+    redis_add(redis, redis_config(redis)->stream);
+    redis_add(redis, after);
+    redis_add(redis, "+");
+    redis_add(redis, "COUNT");
+    redis_add(redis, "1");
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
+        return false;
+    if (reply_count(page) > 0)
+        status->lag_ms = age_ms(reply_entry(reply_at(reply_at(page, 0), 0)), now_ms);
+    return reply_check(page, error);
+}
+
+static void work_out(const struct reading *reading, struct stream_status *status)
+{
+    int64_t oldest_age_ms = reading->length > 0 ? age_ms(reading->first, reading->now_ms) : 0;
+    status->retained_since_ms = reading->now_ms - oldest_age_ms;
+    if (entry_id_compare(status->settled, reading->first) < 0 ||
+        entry_id_compare(status->settled, status->last) > 0) {
+        /* Nothing is settled yet, or someone has removed the settled entry. */
+        status->unsettled = reading->length;
+        status->consistent = status->consistent && entry_id_is_start(status->settled);
+    } else if (entry_id_compare(status->settled, status->last) < 0) {
+        status->unsettled = MAX(MIN(reading->added - reading->consumed, reading->length), 1);
+    }
+    status->added = reading->added;
+    status->first = reading->first;
+    status->backlog = MAX(status->unsettled - reading->admin_commands, 0);
+}
+
+bool status_has_passed(const struct stream_status *status, struct entry_id last)
+{
+    return status->consistent &&
+           (status->unsettled == 0 || entry_id_compare(status->settled, last) >= 0);
+}
+
+bool redis_read_status(struct redis *redis, struct stream_status *status, struct error *error)
+{
+    struct reading reading = {0};
+    *status = (struct stream_status){.state = "unknown"};
+    if (!redis_check_format(redis, error) || !read_positions(redis, status, &reading, error) ||
+        !read_resync(redis, status, error) || !read_clock(redis, &reading.now_ms, error) ||
+        !read_lease(redis, status, error))
+        return false;
+    work_out(&reading, status);
+    return status->backlog == 0 || read_lag(redis, reading.now_ms, status, error);
+}

@@ -1,0 +1,117 @@
+#include "stream/stream.h"
+
+#include "base/thread.h"
+#include "stream/state.h"
+
+#include <stdlib.h>
+
+enum { PAGE_ENTRIES = 1000, USUAL_FIELDS = 32 };
+
+static void add_entry(struct batch *batch, struct reply reply)
+{
+    struct reply fields = reply_at(reply, 1);
+    size_t count = reply_count(fields);
+    struct span usual[USUAL_FIELDS];
+    struct span *spans = count <= USUAL_FIELDS ? usual : memory_new(count * sizeof *spans);
+    for (size_t i = 0; i < count; i++)
+        spans[i] = reply_span(reply_at(fields, i));
+    batch_add(batch, &(struct entry){reply_entry(reply_at(reply, 0)), spans, count});
+    if (spans != usual)
+        free(spans);
+}
+
+static bool fail_gap(struct entry_id position, struct error *error)
+{
+    return FAIL(error, ERROR_TERM_ENDED, "the stream no longer reaches back to entry %s",
+                entry_id_format(position).text);
+}
+
+/* Before the first entry there is none to look for, so Redis compares its counts. */
+static bool check_start(struct redis *redis, struct error *error)
+{
+    struct checkpoint start = {0};
+    struct stream_state stream_state;
+    return redis_read_stream_state(redis, &start, &stream_state, error) &&
+           (stream_state.unbroken || fail_gap(start.position, error));
+}
+
+bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
+                     bool *more, struct error *error)
+{
+    /* A page begins with the last entry that we have. A trim takes the oldest entries first, so
+     * while that one is there, so are all after it. */
+    size_t known = entry_id_is_start(batch->last) ? 0 : 1;
+    size_t count = known + MIN(most, PAGE_ENTRIES);
+    redis_begin(redis, "XRANGE");
+    redis_add(redis, redis_config(redis)->stream);
+    redis_add_entry(redis, batch->last);
+    redis_add_entry(redis, until);
+    redis_add(redis, "COUNT");
+    redis_add_number(redis, (int64_t)count);
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
+        return false;
+    size_t found = reply_count(page);
+    if (known && (found == 0 ||
+                  entry_id_compare(reply_entry(reply_at(reply_at(page, 0), 0)), batch->last) != 0))
+        return reply_check(page, error) && fail_gap(batch->last, error);
+
+    for (size_t i = known; i < found; i++)
+        add_entry(batch, reply_at(page, i));
+    *more = found == count || batch->closed;
+    return reply_check(page, error) &&
+           (known || found == 0 || batch->repeated || check_start(redis, error));
+}
+
+bool redis_append_admin_commands(struct redis *redis, enum admin_command_kind kind,
+                                 const struct type *type, const char *verb, const struct list *ids,
+                                 struct entry_id *last, struct error *error)
+{
+    redis_begin_function(redis, "_order");
+    redis_add(redis, admin_command_kind_name(kind));
+    redis_add(redis, type->name);
+    redis_add(redis, verb);
+    redis_add_all(redis, ids);
+    return redis_call_for_entry(redis, last, error);
+}
+
+bool redis_read_entry(struct redis *redis, struct entry_id entry, struct batch *batch,
+                      struct error *error)
+{
+    redis_begin(redis, "XRANGE");
+    redis_add(redis, redis_config(redis)->stream);
+    redis_add_entry(redis, entry);
+    redis_add_entry(redis, entry);
+    struct reply page;
+    if (!redis_call_for_reply(redis, &page, error))
+        return false;
+    if (reply_count(page) > 0)
+        add_entry(batch, reply_at(page, 0));
+    return reply_check(page, error);
+}
+
+bool redis_find_entry(struct redis *redis, struct entry_id *position, struct error *error)
+{
+    redis_begin_function(redis, "_find_entry");
+    redis_add_entry(redis, *position);
+    return redis_call_for_entry(redis, position, error);
+}
+
+bool retained_read(struct redis *redis, struct entry_id *position,
+                   bool (*take)(void *context, struct batch *batch, struct error *error),
+                   void *context, struct error *error)
+{
+    bool ok = true;
+    for (bool more = true; ok && more;) {
+        struct batch *batch = batch_new(redis_model(redis), *position);
+        batch->repeated = true;
+        ok = redis_read_page(redis, batch, ENTRY_ID_END, SIZE_MAX, &more, error) &&
+             take(context, batch, error) &&
+             (!stop_requested() || FAIL(error, ERROR_NO, "interrupted: it is safe to run again"));
+        *position = batch->last;
+        batch_free(batch);
+    }
+    if (!ok && error->kind == ERROR_TERM_ENDED)
+        return FAIL(error, ERROR_NO, "the stream was trimmed while it was being read: run again");
+    return ok;
+}

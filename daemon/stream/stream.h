@@ -1,0 +1,35 @@
+/* Reads the stream in order, and appends the tools' orders to it. */
+#ifndef STREAM_STREAM_H
+#define STREAM_STREAM_H
+
+#include "model/batch.h"
+#include "redis/connection.h"
+
+/* Adds to the batch a page of up to `most` entries that follow its last one, and that are not after
+ * `until`. Sets `more` unless it reached the end.
+ * Fails with ERROR_TERM_ENDED if someone has removed entries that we have not read. */
+MUST_CHECK bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until,
+                                size_t most, bool *more, struct error *error);
+
+/* One for each id (a string). The verb is empty for a forget. */
+MUST_CHECK bool redis_append_admin_commands(struct redis *redis, enum admin_command_kind kind,
+                                            const struct type *type, const char *verb,
+                                            const struct list *ids, struct entry_id *last,
+                                            struct error *error);
+
+/* Adds that one entry to the batch, if the stream has it. */
+MUST_CHECK bool redis_read_entry(struct redis *redis, struct entry_id entry, struct batch *batch,
+                                 struct error *error);
+
+/* Moves a position back to an entry that the stream has, or else to the start, so that a read can
+ * go on from it. */
+MUST_CHECK bool redis_find_entry(struct redis *redis, struct entry_id *position,
+                                 struct error *error);
+
+/* Shows all entries after `*position` to `take`, in short batches that are not merged, and moves
+ * the position to the last. */
+MUST_CHECK bool retained_read(struct redis *redis, struct entry_id *position,
+                              bool (*take)(void *context, struct batch *batch, struct error *error),
+                              void *context, struct error *error);
+
+#endif

@@ -1,0 +1,252 @@
+#include "tables/bind.h"
+
+#include "tables/indexes.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum { SHORT_KEY_LENGTH = 19, HEX_KEY_LENGTH = 32, UUID_LENGTH = 36 };
+
+bool bind_table(struct binding *binding, bool written)
+{
+    const struct table_info *table = binding->table;
+    binding->fits = table->engine != NULL;
+    if (!table->engine)
+        findings_add(binding->findings, FOUND_MISSING,
+                     "there is no table %s: correct the name, grant access to it, or let "
+                     "`likesync init` create it",
+                     table->name);
+    else if (written && strcasecmp(table->engine, "InnoDB") != 0)
+        MISFIT(binding,
+               "table %s is %s, which has no transactions: run ALTER TABLE `%s` ENGINE=InnoDB",
+               table->name, table->engine, table->name);
+    return table->engine != NULL;
+}
+
+static const struct column_info *find_column(struct binding *binding, const char *name)
+{
+    const struct table_info *table = binding->table;
+    const struct column_info *info = table_column(table, name);
+    if (info)
+        return info;
+    struct text names = {0};
+    for (size_t i = 0; i < table->columns.count; i++)
+        text_join(&names, ", ", ((const struct column_info *)table->columns.items[i])->name);
+    MISFIT(binding, "table %s has no column \"%s\" (it has: %s)", table->name, name,
+           text_string(&names));
+    text_free(&names);
+    return NULL;
+}
+
+const struct column_info *bind_column(struct binding *binding, struct column *column)
+{
+    const struct column_info *info = column->name ? find_column(binding, column->name) : NULL;
+    if (info)
+        column->is_text = column_of(info).is_text;
+    return info;
+}
+
+void bind_wrong_type(struct binding *binding, const struct column_info *info, const char *needed)
+{
+    MISFIT(binding, "column %s.%s is of type %s, but must be %s", binding->table->name, info->name,
+           info->type, needed);
+}
+
+struct id_rule bind_id(struct binding *binding, struct column *column)
+{
+    const struct column_info *info = bind_column(binding, column);
+    if (!info || column_integer_max(info))
+        return (struct id_rule){.max = info ? column_integer_max(info) : 0};
+    if (!column_is(info, "varchar") && !column_is(info, "char") && !column_is(info, "varbinary"))
+        bind_wrong_type(binding, info, "an integer, CHAR, VARCHAR or VARBINARY");
+    return (struct id_rule){.length = MIN(info->length, LIKESYNC_ID_MAX),
+                            .lower = strstr(info->collation, "_ci") != NULL};
+}
+
+void bind_time(struct binding *binding, struct time_column *time)
+{
+    const struct column_info *info = time->name ? find_column(binding, time->name) : NULL;
+    struct error problem;
+    if (!time_column_bind(time, info, &problem))
+        MISFIT(binding, "column %s.%s %s", binding->table->name, time->name, problem.text);
+}
+
+static void bind_value(struct binding *binding, struct column *column, const char *value)
+{
+    const struct column_info *info = bind_column(binding, column);
+    if (!info)
+        return;
+    if (!column->is_text && (!value[0] || value[strspn(value, "-0123456789")]))
+        MISFIT(binding, "column %s.%s holds numbers, so it cannot be \"%s\"", binding->table->name,
+               column->name, value);
+    else if (!column_takes(info, value))
+        MISFIT(binding,
+               "column %s.%s is %s, so it cannot be \"%s\": correct the value, or change "
+               "the column",
+               binding->table->name, column->name, info->full_type, value);
+}
+
+static void bind_constants(struct binding *binding, const struct list *constants)
+{
+    for (size_t i = 0; i < constants->count; i++) {
+        struct constant *constant = constants->items[i];
+        bind_value(binding, &constant->column, constant->value);
+    }
+}
+
+void bind_status(struct binding *binding, struct status *status)
+{
+    const struct column_info *info = bind_column(binding, &status->column);
+    if (!info)
+        return;
+    status->is_time = column_is_time(info);
+    if (status->is_time && info->not_null)
+        MISFIT(binding,
+               "column %s.%s is NOT NULL, but a time as status is NULL while the row counts: let "
+               "it take NULL, or name another column",
+               binding->table->name, info->name);
+    bind_value(binding, &status->column, status->on);
+    bind_value(binding, &status->column, status->off);
+}
+
+static void bind_pairs(struct binding *binding, struct relation *relation)
+{
+    struct pair_table *pairs = &relation->pairs;
+    relation->id_rule = bind_id(binding, &pairs->target);
+    relation->user_rule = bind_id(binding, &pairs->user);
+    bind_time(binding, &pairs->time);
+    bind_status(binding, &pairs->status);
+    bind_constants(binding, &pairs->where);
+    bind_constants(binding, &pairs->insert);
+
+    const struct column_info *key = table_key(&pairs->info);
+    bool can_page = key && (column_integer_max(key) || key->collation[0]);
+    pairs->key = can_page ? column_of(key) : (struct column){0};
+    pairs->unique = index_keeps_pairs_unique(pairs);
+}
+
+static void bind_targets(struct binding *binding, struct relation *relation)
+{
+    struct target_table *targets = &relation->targets;
+    struct id_rule rule = bind_id(binding, &targets->id);
+    /* Where the two tables differ, an id must have one spelling in both. */
+    if (rule.max && !relation->id_rule.max)
+        relation->id_rule = rule;
+    relation->id_rule.lower = relation->id_rule.lower || rule.lower;
+    bind_id(binding, &targets->author);
+
+    const struct column_info *counter = bind_column(binding, &targets->counter);
+    if (counter && !column_integer_max(counter))
+        bind_wrong_type(binding, counter, "an integer");
+    targets->counter_max = counter ? (int64_t)MIN(column_integer_max(counter), INT64_MAX) : 0;
+}
+
+static void add_separator(struct id_rule *rule, char c)
+{
+    size_t length = strlen(rule->separators);
+    if (ispunct((unsigned char)c) && !strchr(rule->separators, c) &&
+        length + 1 < sizeof rule->separators)
+        rule->separators[length] = c;
+}
+
+/* Punctuation that touches an id in some key cannot be part of an id. */
+static void find_separators(const struct relation *relation, struct id_rule *rule)
+{
+    for (size_t kind = 0; kind < RELATION_VIEWS; kind++) {
+        const struct view *view = &relation->views[kind];
+        if (!view->name)
+            continue;
+        if (view->prefix[0])
+            add_separator(rule, view->prefix[strlen(view->prefix) - 1]);
+        add_separator(rule, view->infix[0]);
+        add_separator(rule, view->suffix[0]);
+    }
+}
+
+static bool is_named(const char *name, const struct column_info *info)
+{
+    return name && strcasecmp(name, info->name) == 0;
+}
+
+static bool is_configured(const struct pair_table *pairs, const struct column_info *info)
+{
+    return is_named(pairs->target.name, info) || is_named(pairs->user.name, info) ||
+           is_named(pairs->time.name, info) || is_named(pairs->status.column.name, info) ||
+           constant_find(&pairs->where, info->name) || constant_find(&pairs->insert, info->name);
+}
+
+/* A like must not make a bookmark that shares its row, whatever that column's default is. */
+static bool fit_other_status(const struct pair_table *pairs, const struct model *model,
+                             const struct column_info *info, struct extra *extra)
+{
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct pair_table *other = &((struct relation *)model->relations.items[i])->pairs;
+        if (strcmp(other->name, pairs->name) != 0 || !is_named(other->status.column.name, info))
+            continue;
+        extra->kind = column_is_time(info) ? EXTRA_TIME : EXTRA_VALUE;
+        extra->value = other->status.off;
+        return info->required || column_is_time(info) ||
+               strcmp(info->fallback ? info->fallback : "0", other->status.on) == 0;
+    }
+    return false;
+}
+
+static bool fit_required(const struct pair_table *pairs, const struct column_info *info,
+                         struct extra *extra)
+{
+    if (column_is_time(info)) {
+        extra->kind = EXTRA_TIME;
+        return true;
+    }
+    extra->kind = info->length >= UUID_LENGTH      ? EXTRA_UUID_KEY
+                  : info->length >= HEX_KEY_LENGTH ? EXTRA_HEX_KEY
+                                                   : EXTRA_SHORT_KEY;
+    return info == table_key(&pairs->info) &&
+           (column_is(info, "bigint") || (info->collation[0] && info->length >= SHORT_KEY_LENGTH));
+}
+
+/* Sets `pairs->extras`, stored in `arena`. A column that needs a value from the config is a
+ * problem. */
+static void extras_find(struct pair_table *pairs, const struct model *model, struct arena *arena,
+                        struct findings *findings)
+{
+    pairs->extras = (struct list){0};
+    for (size_t i = 0; i < pairs->info.columns.count; i++) {
+        const struct column_info *info = pairs->info.columns.items[i];
+        if (is_configured(pairs, info))
+            continue;
+        struct extra *extra = arena_new(arena, sizeof *extra);
+        *extra = (struct extra){.column = column_of(info), .time = {info->name}};
+        if (fit_other_status(pairs, model, info, extra) ||
+            (info->required && fit_required(pairs, info, extra))) {
+            struct error unused;
+            extra->time.zone = column_is(info, "datetime") ? pairs->time.zone : NULL;
+            IGNORE_FAILURE(time_column_bind(&extra->time, info, &unused));
+            list_append_in(arena, &pairs->extras, extra);
+        } else if (info->required) {
+            findings_add(findings, FOUND_PROBLEM,
+                         "column %s.%s has no default, so no row can be added: give it a value in "
+                         "pairs, as in: insert = { %s = %s; };",
+                         pairs->name, info->name, info->name, extra->column.is_text ? "\"\"" : "0");
+        }
+    }
+}
+
+bool relation_bind(struct relation *relation, const struct model *model, struct arena *arena,
+                   struct findings *findings)
+{
+    struct binding pairs = {&relation->pairs.info, findings};
+    struct binding targets = {&relation->targets.info, findings, true};
+    findings->subject = relation->origin;
+    if (bind_table(&pairs, true))
+        bind_pairs(&pairs, relation);
+    if (relation->targets.name && bind_table(&targets, relation->targets.counter.name != NULL))
+        bind_targets(&targets, relation);
+    if (pairs.fits)
+        extras_find(&relation->pairs, model, arena, findings);
+    find_separators(relation, &relation->id_rule);
+    find_separators(relation, &relation->user_rule);
+    findings->subject = NULL;
+    return pairs.fits && targets.fits;
+}

@@ -1,0 +1,170 @@
+#include "tables/clauses.h"
+
+#include "base/clock.h"
+#include "mysql/sql.h"
+#include "tables/indexes.h"
+
+#include <string.h>
+
+enum { JOIN_FROM = 10 }; /* pairs */
+
+void sql_add_ids(struct text *sql, const struct column *column, const struct list *totals)
+{
+    sql_add(sql, "%n IN (", column->name);
+    for (size_t i = 0; i < totals->count; i++) {
+        const struct total *total = totals->items[i];
+        sql_add(sql, i > 0 ? ",%v" : "%v", column, total->id);
+    }
+    sql_add(sql, ")");
+}
+
+void sql_add_own_rows(struct text *sql, const struct pair_table *table)
+{
+    for (size_t i = 0; i < table->where.count; i++) {
+        const struct constant *constant = table->where.items[i];
+        sql_add(sql, "%n = %v AND ", constant->column.name, &constant->column, constant->value);
+    }
+}
+
+void sql_add_is_active(struct text *sql, const struct status *status)
+{
+    const struct column *column = &status->column;
+    if (!column->name)
+        sql_add(sql, "1");
+    else if (status->is_time)
+        sql_add(sql, "%n IS NULL", column->name);
+    else /* A row that was never cancelled may have NULL there. */
+        sql_add(sql, strcmp(status->on, "0") == 0 ? "COALESCE(%n, 0) = %v" : "%n = %v",
+                column->name, column, status->on);
+}
+
+void sql_add_active_rows(struct text *sql, const struct pair_table *table)
+{
+    sql_add_own_rows(sql, table);
+    if (!table->status.column.name)
+        return;
+    sql_add_is_active(sql, &table->status);
+    sql_add(sql, " AND ");
+}
+
+void sql_add_status(struct text *sql, const struct status *status, bool on)
+{
+    if (status->is_time)
+        sql_add(sql, on ? "%n = NULL" : "%n = NOW()", status->column.name);
+    else
+        sql_add(sql, "%n = %v", status->column.name, &status->column,
+                on ? status->on : status->off);
+}
+
+void sql_add_count(struct text *sql, const struct pair_table *table, const struct column *member)
+{
+    sql_add(sql, table->unique ? "COUNT(%n)" : "COUNT(DISTINCT %n)", member->name);
+}
+
+void sql_add_rows_of_target(struct text *sql, const struct relation *relation)
+{
+    sql_add(sql, " FROM %n p WHERE ", relation->pairs.name);
+    sql_add_active_rows(sql, &relation->pairs);
+    sql_add(sql, "p.%n = t.%n", relation->pairs.target.name, relation->targets.id.name);
+}
+
+/* One term for each target. On MariaDB, (a, b) IN (...) is over ten times slower in a DELETE. */
+void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
+{
+    const char *id = NULL;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = pairs->items[i];
+        if (id && strcmp(id, pair->id) == 0) {
+            sql_add(sql, ",%v", &table->user, pair->user);
+            continue;
+        }
+        sql_add(sql, id ? ") OR " : "(");
+        sql_add(sql, "%n=%v AND %n IN (%v", table->target.name, &table->target, pair->id,
+                table->user.name, &table->user, pair->user);
+        id = pair->id;
+    }
+    sql_add(sql, "))");
+}
+
+/* Strings would need their column's collation. */
+bool sql_should_join(const struct pair_table *table, const struct list *pairs)
+{
+    const char *target = table->target.name;
+    const char *user = table->user.name;
+    return pairs->count >= JOIN_FROM && !table->target.is_text && !table->user.is_text &&
+           (index_finds_rows(table, target, user) || index_finds_rows(table, user, target));
+}
+
+void sql_add_from_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
+{
+    if (!sql_should_join(table, pairs)) {
+        sql_add(sql, " FROM %n WHERE ", table->name);
+        sql_add_pairs(sql, table, pairs);
+        sql_add(sql, " AND ");
+        return;
+    }
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = pairs->items[i];
+        sql_add(sql, i == 0 ? " FROM JSON_TABLE('[[%v,%v]" : ",[%v,%v]", &table->target, pair->id,
+                &table->user, pair->user);
+    }
+    sql_add(
+        sql,
+        "]', '$[*]' COLUMNS (likesync_target BIGINT UNSIGNED PATH '$[0]', likesync_user BIGINT "
+        "UNSIGNED PATH '$[1]')) AS likesync_pairs STRAIGHT_JOIN %n WHERE %n = likesync_target AND "
+        "%n = likesync_user AND ",
+        table->name, table->target.name, table->user.name);
+}
+
+void sql_add_time_column(struct text *sql, const struct time_column *time)
+{
+    if (!time->name)
+        sql_add(sql, "0");
+    else if (time->kind == TIME_EPOCH)
+        sql_add(sql, "%n * %d", time->name, time->step_ms);
+    else if (time->kind == TIME_TIMESTAMP)
+        sql_add(sql, "FLOOR(UNIX_TIMESTAMP(%n) * 1000)", time->name);
+    else
+        sql_add(
+            sql,
+            time->zone
+                ? "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CONVERT_TZ(%n, %s, '+00:00')) DIV 1000"
+                : "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', %n) DIV 1000",
+            time->name, time->zone);
+}
+
+void sql_add_time_value(struct text *sql, const struct time_column *time, int64_t at_ms)
+{
+    at_ms = at_ms / time->step_ms * time->step_ms;
+    if (time->kind == TIME_EPOCH)
+        sql_add(sql, "%d", at_ms / time->step_ms);
+    else if (time->kind == TIME_TIMESTAMP)
+        sql_add(sql, "FROM_UNIXTIME(%d * 0.001)", at_ms);
+    else
+        sql_add(sql, time->zone ? "CONVERT_TZ(%s,'+00:00',%s)" : "%s", timestamp_of(at_ms).text,
+                time->zone);
+}
+
+void sql_add_page(struct text *sql, const struct column *column, bool distinct,
+                  const struct pair *after, int64_t limit)
+{
+    sql_add(sql, after ? "%n > %v" : "%n IS NOT NULL", column->name, column,
+            after ? after->id : NULL);
+    sql_add(sql, distinct ? " GROUP BY %n" : "", column->name);
+    sql_add(sql, " ORDER BY %n LIMIT %d", column->name, limit);
+}
+
+bool sql_pages_by_key(const struct pair_table *table, const struct column *first,
+                      const struct column *second)
+{
+    return table->key.name && !index_finds_rows(table, first->name, second->name);
+}
+
+void sql_select_distinct(struct text *sql, const char *table, const struct column *column,
+                         const struct pair_table *pairs, const struct pair *after, int64_t limit)
+{
+    sql_add(sql, "SELECT %n, '', %n FROM %n WHERE ", column->name, column->name, table);
+    if (pairs)
+        sql_add_active_rows(sql, pairs);
+    sql_add_page(sql, column, true, after, limit);
+}

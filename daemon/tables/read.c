@@ -1,0 +1,247 @@
+#include "tables/read.h"
+
+#include "mysql/sql.h"
+#include "tables/clauses.h"
+
+enum { PAIRS_PER_SELECT = 500, IDS_PER_SELECT = 900 };
+
+/* pairs -> target, user, epoch ms, whether it holds */
+static void sql_select_pairs(struct text *sql, const struct relation *relation,
+                             const struct list *pairs)
+{
+    const struct pair_table *table = &relation->pairs;
+    sql_add(sql, "SELECT %n, %n, ", table->target.name, table->user.name);
+    sql_add_time_column(sql, &table->time);
+    sql_add(sql, ", ");
+    sql_add_is_active(sql, &table->status);
+    sql_add_from_pairs(sql, table, pairs);
+    sql_add_own_rows(sql, table);
+    sql_add(sql, "TRUE");
+}
+
+/* tallies -> id, counter, author. Either may be NULL. */
+static void sql_select_targets(struct text *sql, const struct relation *relation,
+                               const struct list *totals)
+{
+    const struct target_table *table = &relation->targets;
+    sql_add(sql, "SELECT %n", table->id.name);
+    sql_add(sql, table->counter.name ? ", %n" : ", NULL", table->counter.name);
+    sql_add(sql, table->author.name ? ", %n" : ", NULL", table->author.name);
+    sql_add(sql, " FROM %n WHERE ", table->name);
+    sql_add_ids(sql, &table->id, totals);
+}
+
+static void sql_lock_targets(struct text *sql, const struct relation *relation,
+                             const struct list *totals)
+{
+    sql_select_targets(sql, relation, totals);
+    sql_add(sql, " FOR UPDATE");
+}
+
+static void count_by(struct text *sql, const struct pair_table *table, const struct column *owner,
+                     const struct column *member, const struct list *totals)
+{
+    sql_add(sql, "SELECT %n, ", owner->name);
+    sql_add_count(sql, table, member);
+    sql_add(sql, " FROM %n WHERE ", table->name);
+    sql_add_active_rows(sql, table);
+    sql_add_ids(sql, owner, totals);
+    sql_add(sql, " GROUP BY %n", owner->name);
+}
+
+/* tallies -> target, number of users; and user, number of targets */
+static void sql_count_users(struct text *sql, const struct relation *relation,
+                            const struct list *totals)
+{
+    count_by(sql, &relation->pairs, &relation->pairs.target, &relation->pairs.user, totals);
+}
+
+static void sql_count_targets(struct text *sql, const struct relation *relation,
+                              const struct list *totals)
+{
+    count_by(sql, &relation->pairs, &relation->pairs.user, &relation->pairs.target, totals);
+}
+
+static bool take_pairs(struct db *db, const struct chunks *chunks, const struct list *chunk,
+                       struct error *error)
+{
+    (void)error;
+    for (char **row = db_row(db); row; row = db_row(db)) {
+        struct id id;
+        struct id user;
+        if (!id_from_column(&chunks->relation->id_rule, row[0], &id) ||
+            !id_from_column(&chunks->relation->user_rule, row[1], &user))
+            continue;
+        struct pair *pair =
+            list_find(chunk, &(struct pair){.id = id.text, .user = user.text}, pair_compare);
+        if (!pair)
+            continue;
+        int64_t since_ms = db_number(row[2]);
+        pair->rows++;
+        /* Of duplicates, the first counts. */
+        if (db_number(row[3]) && (!pair->active || since_ms < pair->since_ms)) {
+            pair->active = true;
+            pair->since_ms = since_ms;
+        }
+    }
+    return true;
+}
+
+bool db_read_pairs(struct db *db, const struct relation *relation, const struct list *pairs,
+                   struct error *error)
+{
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct pair *pair = pairs->items[i];
+        *pair = (struct pair){pair->id, pair->user};
+    }
+    struct chunks select = {relation, pairs, PAIRS_PER_SELECT, .build = sql_select_pairs,
+                            .done = take_pairs};
+    return db_run_chunks(db, &select, error);
+}
+
+static struct total *find_tally(const struct list *totals, const struct id_rule *rule,
+                                const char *value)
+{
+    struct id id;
+    if (!id_from_column(rule, value, &id))
+        return NULL;
+    return list_find(totals, &(struct total){.id = id.text}, total_compare);
+}
+
+static bool take_targets(struct db *db, const struct chunks *chunks, const struct list *chunk,
+                         struct error *error)
+{
+    (void)error;
+    const struct view *received = &db->config->model.received;
+    for (char **row = db_row(db); row; row = db_row(db)) {
+        struct total *total = find_tally(chunk, &chunks->relation->id_rule, row[0]);
+        if (!total)
+            continue;
+        total->exists = true;
+        total->count = db_number(row[1]);
+        struct id author;
+        if (row[2] && id_from_column(&received->relation->user_rule, row[2], &author))
+            total->author = arena_string(chunks->context, author.text);
+    }
+    return true;
+}
+
+static bool select_targets(struct db *db, const struct relation *relation,
+                           const struct list *totals, bool lock, struct arena *arena,
+                           struct error *error)
+{
+    for (size_t i = 0; i < totals->count; i++) {
+        struct total *total = totals->items[i];
+        *total = (struct total){.id = total->id, .exists = !relation->targets.name};
+    }
+    struct chunks select = {relation,
+                            totals,
+                            IDS_PER_SELECT,
+                            arena,
+                            .build = lock ? sql_lock_targets : sql_select_targets,
+                            .done = take_targets};
+    return !relation->targets.name || db_run_chunks(db, &select, error);
+}
+
+bool db_read_targets(struct db *db, const struct relation *relation, const struct list *totals,
+                     struct arena *arena, struct error *error)
+{
+    return select_targets(db, relation, totals, false, arena, error);
+}
+
+bool db_lock_targets(struct db *db, const struct relation *relation, const struct list *totals,
+                     struct arena *arena, struct error *error)
+{
+    return select_targets(db, relation, totals, true, arena, error);
+}
+
+bool db_add_counts(struct db *db, const struct chunks *chunks, const struct list *chunk,
+                   struct error *error)
+{
+    (void)error;
+    for (char **row = db_row(db); row; row = db_row(db)) {
+        struct total *total = find_tally(chunk, chunks->context, row[0]);
+        if (total)
+            total->count += db_number(row[1]);
+    }
+    return true;
+}
+
+bool db_count_members(struct db *db, const struct relation *relation, enum view_role role,
+                      const struct list *totals, struct error *error)
+{
+    for (size_t i = 0; i < totals->count; i++)
+        ((struct total *)totals->items[i])->count = 0;
+    bool by_user = role == VIEW_BY_USER;
+    struct id_rule rule = by_user ? relation->user_rule : relation->id_rule;
+    struct chunks count = {relation,
+                           totals,
+                           IDS_PER_SELECT,
+                           &rule,
+                           .build = by_user ? sql_count_targets : sql_count_users,
+                           .done = db_add_counts};
+    return db_run_chunks(db, &count, error);
+}
+
+bool db_read_counts(struct db *db, const struct relation *relation, const struct list *totals,
+                    struct arena *arena, struct error *error)
+{
+    bool from_rows = relation->views[VIEW_COUNT].name && !relation->targets.counter.name;
+    return db_read_targets(db, relation, totals, arena, error) &&
+           (!from_rows || db_count_members(db, relation, VIEW_BY_TARGET, totals, error));
+}
+
+void page_cursor_free(struct page_cursor *page_cursor)
+{
+    text_free(&page_cursor->first);
+    text_free(&page_cursor->second);
+    *page_cursor = (struct page_cursor){0};
+}
+
+void page_cursor_move(struct page_cursor *page_cursor, const char *first, const char *second)
+{
+    page_cursor->begun = true;
+    text_clear(&page_cursor->first);
+    text_add(&page_cursor->first, first);
+    text_clear(&page_cursor->second);
+    text_add(&page_cursor->second, second);
+}
+
+void page_cursor_copy(struct page_cursor *to, const struct page_cursor *from)
+{
+    page_cursor_move(to, text_string(&from->first), text_string(&from->second));
+    to->begun = from->begun;
+    to->ended = from->ended;
+}
+
+static void set_aside_orphans(struct batch *batch, const struct relation_batch *part)
+{
+    struct text reason = {0};
+    for (size_t i = 0; i < part->targets.count; i++) {
+        const struct target *target = part->targets.items[i];
+        for (size_t j = 0; !target->total.exists && j < target->changes.count; j++) {
+            text_clear(&reason);
+            text_format(&reason, "there is no %s %s", part->relation->type->name, target->total.id);
+            batch_reject_change(batch, target->changes.items[j], true, text_string(&reason));
+        }
+    }
+    text_free(&reason);
+}
+
+bool db_look_at_targets(struct db *db, struct batch *batch, struct relation_batch *part,
+                        struct error *error)
+{
+    bool locks = batch->lock_targets && part->relation->targets.counter.name;
+    if (!(locks ? db_lock_targets : db_read_targets)(db, part->relation, &part->targets,
+                                                     &batch->arena, error))
+        return false;
+    set_aside_orphans(batch, part);
+    return true;
+}
+
+bool db_look_at_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+                     struct error *error)
+{
+    return db_look_at_targets(db, batch, part, error) &&
+           db_read_pairs(db, part->relation, &part->changes, error);
+}
