@@ -1,5 +1,5 @@
 #include "base/log.h"
-#include "cli/parse.h"
+#include "cli/command.h"
 #include "config/load.h"
 
 #include <errno.h>

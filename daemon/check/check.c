@@ -1,9 +1,9 @@
 #include "check/check.h"
 
 #include "base/log.h"
-#include "config/bind.h"
+#include "config/load.h"
 #include "leader/adoption.h"
-#include "stream/status.h"
+#include "stream/state.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The indexes that a relation lacks or that are in its way, each with its remedy. No I/O. */
-#include "tables/indexes.h"
 #include "check/check.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
+#include "tables/indexes.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The other half of redis/health.h. A scan for one type of key at a time tells each key's type
  * without a call for it. */
-#include "views/keys.h"
 #include "check/check.h"
+#include "views/keys.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "check/check.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,9 +4,9 @@
 #include "base/embedded.h"
 #include "base/thread.h"
 #include "cli/command.h"
-#include "config/bind.h"
+#include "config/load.h"
 #include "stream/state.h"
-#include "tables/create.h"
+#include "tables/schema.h"
 
 #include <inttypes.h>
 

@@ -8,6 +8,8 @@
 
 #include <jansson.h>
 
+/* ---- command.c */
+
 enum exit_code { EXIT_DONE, EXIT_NO, EXIT_USAGE, EXIT_SERVER };
 
 enum flag {
@@ -93,5 +95,15 @@ void print_json_line(json_t *value);
 
 /* A string without its quotes, a number, or "unknown" for null. */
 void print_plain(const json_t *value);
+
+/* ---- parse.c */
+
+/* Fills in all but the config. Flags may come anywhere. With --help or --version the command may be
+ * NULL, and its arguments are not checked. The invocation borrows `argv`. */
+MUST_CHECK bool parse_command_line(int argc, char **argv, struct invocation *invocation,
+                                   struct error *error);
+
+/* Prints the help for one command, or for the program if that is NULL. */
+void help_print(const struct command *command);
 
 #endif

@@ -1,7 +1,7 @@
 /* The verbs for likes, follows and other relations. */
 #include "base/clock.h"
 #include "cli/verb.h"
-#include "stream/status.h"
+#include "stream/state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,5 @@
-#include "cli/parse.h"
-
 #include "base/clock.h"
+#include "cli/command.h"
 #include "config/load.h"
 
 #include <getopt.h>

@@ -1,10 +1,9 @@
 /* forget, pause, resume and replay. */
+#include "recovery/recovery.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "cli/command.h"
-#include "recovery/replay.h"
-#include "recovery/resume.h"
-#include "repair/forget.h"
+#include "repair/repair.h"
 
 #include <inttypes.h>
 

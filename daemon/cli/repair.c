@@ -1,10 +1,9 @@
+#include "repair/repair.h"
 #include "base/thread.h"
 #include "cli/command.h"
 #include "flush/dead_letters.h"
-#include "repair/dead_letters.h"
 #include "repair/reconcile.h"
-#include "repair/warm.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <inttypes.h>
 

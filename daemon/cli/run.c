@@ -2,7 +2,6 @@
 #include "base/thread.h"
 #include "cli/command.h"
 #include "service/daemon.h"
-#include "service/monitor.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
-#include "stream/status.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "flush/dead_letters.h"
-#include "tables/describe.h"
+#include "stream/state.h"
+#include "tables/schema.h"
 
 #include <inttypes.h>
 #include <string.h>

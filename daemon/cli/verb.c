@@ -1,6 +1,6 @@
 #include "cli/verb.h"
 
-#include "stream/status.h"
+#include "stream/state.h"
 
 static struct redisContext *dial(void *data)
 {

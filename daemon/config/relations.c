@@ -1,6 +1,8 @@
-#include "config/relations.h"
-
-#include "config/views.h"
+/* Reads the model: `types`, `relations` and `received`. Each of the three that the file leaves out
+ * comes from the default config.
+ *
+ * Reads a relation's `pairs`: which rows of which table are its own. */
+#include "config/sections.h"
 #include "model/event.h"
 
 #include <inttypes.h>

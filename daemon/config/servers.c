@@ -1,6 +1,6 @@
-#include "config/servers.h"
-
+/* The groups `redis` and `mysql`: where a server is, and how to log in to it. */
 #include "base/clock.h"
+#include "config/sections.h"
 
 #include <errno.h>
 #include <inttypes.h>

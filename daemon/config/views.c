@@ -1,5 +1,5 @@
-#include "config/views.h"
-
+/* Reads views and their key templates, and adds them to the config's model. */
+#include "config/sections.h"
 #include "views/view.h"
 
 #include <ctype.h>

@@ -5,9 +5,7 @@
 #include "base/metrics.h"
 #include "fill/queues.h"
 #include "leader/checkpoint_row.h"
-#include "login/cache.h"
-#include "login/rows.h"
-#include "login/tickets.h"
+#include "login/login.h"
 
 #include <stdlib.h>
 #include <string.h>

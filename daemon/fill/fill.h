@@ -10,7 +10,10 @@
 #ifndef FILL_FILL_H
 #define FILL_FILL_H
 
-#include "views/view.h"
+#include "leader/leader.h"
+#include "views/keys.h"
+
+/* ---- fill.c */
 
 struct filler {
     const struct model *model;
@@ -35,5 +38,47 @@ MUST_CHECK bool fills_round(struct filler *filler, bool background, bool *busy,
 
 /* A load does not outlive its term: another leader may have begun it again. */
 void fills_abandon(struct filler *filler);
+
+/* ---- keep_warm.c */
+
+/* Starts zeroed. */
+struct keep_warm {
+    struct cursor cursor;
+    int64_t due_ms; /* of its next step, on the steady clock */
+};
+
+/* Takes a step if one is due. */
+MUST_CHECK bool keep_warm_step(struct keep_warm *sweep, struct redis *redis, int64_t term,
+                               const struct view *view, struct error *error);
+
+/* Waits for messages until the time is up or a stop is asked for. Adds the keys that have expired
+ * to the page. The connection serves for nothing else. */
+MUST_CHECK bool redis_listen(struct redis *redis, int64_t duration_ms, struct key_page *expired,
+                             struct error *error);
+
+/* Asks for those of these keys that are kept. */
+MUST_CHECK bool redis_note_expired(struct redis *redis, int64_t term, const struct key_page *keys,
+                                   struct error *error);
+
+/* ---- resync.c */
+
+/* For a tool that has changed rows: the leader reads every cached key again. */
+MUST_CHECK bool redis_ask_resync(struct redis *redis, struct error *error);
+
+/* Starts zeroed with each term. */
+struct resync {
+    enum { RESYNC_IDLE, RESYNC_OVERLAYS, RESYNC_KEYS, RESYNC_FILLS } phase;
+    bool all;
+    struct cursor cursor;
+    int64_t due_ms; /* of its next step, on the steady clock */
+};
+
+/* Takes a step if one is due. */
+MUST_CHECK bool resync_step(struct resync *resync, struct filler *filler, struct error *error);
+
+/* ---- refill.c */
+
+/* Runs until a stop is asked for. It works whenever the team's term is the current one. */
+void refill_run(struct daemon_context *daemon);
 
 #endif

@@ -1,5 +1,9 @@
-#include "fill/keep_warm.h"
-
+/* A slow walk through a view's recently named keys, which queues those that are missing or about to
+ * expire.
+ *
+ * Listens for the bell that a waiting caller rings, and for Redis's expiry notifications.
+ * Both only make refills quicker, so a lost message does no harm. */
+#include "fill/fill.h"
 #include "fill/queues.h"
 
 /* Queues the view's kept keys that will not outlive the margin. Says how many it keeps in all. */

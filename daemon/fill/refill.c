@@ -1,9 +1,8 @@
-#include "fill/refill.h"
-
+/* The daemon's second job: bring keys back from MySQL. It has a thread and connections of its own,
+ * so that a reader never waits for the backlog. */
 #include "base/log.h"
 #include "base/thread.h"
-#include "fill/keep_warm.h"
-#include "fill/resync.h"
+#include "fill/fill.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,11 @@
-#include "fill/resync.h"
-
+/* Finds the keys that need a fill although no caller asked for one: lua/upkeep.lua and
+ * lua/resync.lua. Each call with the leader's term makes one short step.
+ *
+ * A walk through every cached key. It follows a loss of data in Redis, a restore, a replay or a
+ * change of settings, and then has every key read again; or a forget, and then only those that the
+ * forgotten id was in. */
 #include "base/log.h"
+#include "fill/fill.h"
 #include "fill/queues.h"
 
 enum { BULK_QUEUE_MAX = 10000, IDLE_POLL_MS = 50, QUEUE_POLL_MS = 5 };

@@ -1,12 +1,9 @@
 #include "flush/commit.h"
 
 #include "base/fault.h"
-#include "flush/counters.h"
 #include "flush/dead_letters.h"
-#include "flush/removal.h"
-#include "flush/rows.h"
 #include "leader/checkpoint_row.h"
-#include "login/tickets.h"
+#include "login/login.h"
 
 static bool write_rows(struct db *db, struct batch *batch, struct error *error)
 {

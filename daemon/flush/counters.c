@@ -1,5 +1,10 @@
-#include "flush/counters.h"
-
+/* The steps of a commit that write counters.
+ *
+ * A trigger may keep a counter already, and a user who may not create triggers cannot see it. So
+ * each counter is read before and after. If one did not move by exactly its rows, the batch is
+ * tried again "carefully": with its targets locked from the start, adding only what is still
+ * missing. */
+#include "flush/commit.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
 #include "tables/read.h"

@@ -2,13 +2,11 @@
 
 #include "base/clock.h"
 #include "base/fault.h"
-#include "base/log.h"
 #include "base/metrics.h"
 #include "base/thread.h"
 #include "flush/commit.h"
 #include "flush/dead_letters.h"
-#include "flush/settle.h"
-#include "leader/resume.h"
+#include "leader/halt.h"
 #include "stream/stream.h"
 
 #include <errno.h>

@@ -17,6 +17,8 @@
 
 #include "leader/leader.h"
 
+/* ---- flush.c */
+
 /* Stores one batch. Sets `more` if that did not reach the end of the stream: it may then be
  * left for the next call to settle. */
 MUST_CHECK bool flush_batch(struct leader *leader, bool *more, struct error *error);
@@ -30,5 +32,10 @@ void flush_abandon(struct leader *leader);
 /* For a resume: stores all that the stream has up to the checkpoint, recounts the targets, and asks
  * for a resync. It settles nothing, as the cache never goes back. To do this twice does no harm. */
 MUST_CHECK bool flush_again(struct leader *leader, struct error *error);
+
+/* ---- settle.c */
+
+/* Leaves MySQL alone if the batch knows its gains. */
+MUST_CHECK bool step_settle(struct leader *leader, struct batch *batch, struct error *error);
 
 #endif

@@ -1,9 +1,7 @@
-#include "flush/removal.h"
-
-#include "flush/counters.h"
+/* The step of a commit that carries out an order to prune or to forget. */
+#include "flush/commit.h"
 #include "flush/dead_letters.h"
-#include "flush/rows.h"
-#include "login/tickets.h"
+#include "login/login.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
 

@@ -1,6 +1,9 @@
-#include "flush/rows.h"
-
+/* The statements that write a relation's tables. Each list is sorted and not empty. No I/O.
+ *
+ * The steps of a commit that make a relation's rows what its changes ask for. Both set aside the
+ * events that cannot be stored. */
 #include "base/clock.h"
+#include "flush/commit.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
 #include "tables/bind.h"

@@ -1,8 +1,9 @@
-#include "flush/settle.h"
-
+/* The calls that bring the cache in line with a committed batch: lua/settle.lua. Each takes the
+ * leader's term, and holds Redis for a few milliseconds at most. */
 #include "base/fault.h"
 #include "base/metrics.h"
-#include "login/tickets.h"
+#include "flush/flush.h"
+#include "login/login.h"
 #include "views/count.h"
 
 enum { CALL_SIZE = 200 }; /* pairs or authors */

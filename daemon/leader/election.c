@@ -1,12 +1,19 @@
-#include "leader/election.h"
-
+/* How a daemon begins a term.
+ *
+ * With the checkpoint row locked, it compares the two servers' histories, and takes a term above
+ * both. It writes that to MySQL, which ends the last leader's commits, and then to Redis, which
+ * ends its settles and fills. Every failure of a leader leads back here, so this is also how it
+ * recovers.
+ *
+ * Redis's side of leading: lua/leader.lua. A call that shows a term fails with ERROR_TERM_ENDED
+ * once that term has ended. */
 #include "api/install.h"
 #include "base/metrics.h"
 #include "leader/checkpoint_row.h"
 #include "leader/halt.h"
 #include "leader/history.h"
 #include "stream/stream.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #define OTHER_REDIS "a daemon with another Redis is using the stream name %s in this database"
 

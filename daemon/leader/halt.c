@@ -2,8 +2,7 @@
 
 #include "api/install.h"
 #include "base/clock.h"
-#include "leader/resume.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <string.h>
 

@@ -4,13 +4,32 @@
 #ifndef LEADER_LEADER_H
 #define LEADER_LEADER_H
 
-#include "leader/lease.h"
 #include "model/batch.h"
 #include "model/checkpoint.h"
 #include "mysql/connection.h"
 #include "redis/connection.h"
 
 #include <stdatomic.h>
+
+/* ---- lease.c */
+
+#define STATE_STARTING "starting"
+#define STATE_RUNNING "running"
+#define STATE_WAITING "waiting" /* for MySQL */
+#define STATE_RESUMING "resuming"
+
+struct lease *lease_open(const struct config *config);
+
+/* Gives the lease up. Call it after a stop has been asked for. */
+void lease_close(struct lease *lease);
+
+const char *lease_owner(const struct lease *lease);
+
+/* Takes the lease unless another daemon has it, and shows this state in it from now on. */
+MUST_CHECK bool lease_take(struct lease *lease, const char *state, bool *held, struct error *error);
+
+/* The same, for a caller that can do nothing about a failure. Returns whether it is held. */
+bool lease_show(struct lease *lease, const char *state);
 
 enum turn { TURN_NONE, TURN_WANTED, TURN_GIVEN };
 
@@ -49,5 +68,14 @@ struct leader {
     bool is_newcomer;             /* This is its first term, and began with a loss. */
     int64_t next_report_ms;       /* of dead letters, in the log */
 };
+
+/* ---- election.c */
+
+/* Needs the lease and a bound model. Sets the leader's checkpoint and cache.
+ * Fails with ERROR_HALTED if the stream is halted, as it now is if MySQL is behind Redis. */
+MUST_CHECK bool election_win(struct leader *leader, struct error *error);
+
+MUST_CHECK bool redis_check_term(struct redis *redis, int64_t term, bool *resync_due,
+                                 struct error *error);
 
 #endif

@@ -1,8 +1,8 @@
-#include "leader/lease.h"
-
+/* The lease in Redis, which says which daemon leads and what it is doing. A thread of its own
+ * renews it, so that a long transaction does not look like a dead daemon. */
 #include "api/install.h"
 #include "base/thread.h"
-#include "model/checkpoint.h"
+#include "leader/leader.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,9 @@
-#include "leader/resume.h"
-
+/* Ends a halt, for `resume` or for a daemon that may do so unasked. With a gap that is not
+ * accepted, both calls are an ERROR_NO, and nothing changes.
+ *
+ * The events that the stream still holds, as `resume` and `replay` need them. */
 #include "leader/checkpoint_row.h"
+#include "leader/halt.h"
 #include "leader/history.h"
 #include "stream/stream.h"
 

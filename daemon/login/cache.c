@@ -1,5 +1,4 @@
-#include "login/cache.h"
-
+#include "login/login.h"
 #include "mysql/sql.h"
 #include "tables/indexes.h"
 

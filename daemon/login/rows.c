@@ -1,6 +1,5 @@
-#include "login/rows.h"
-
-#include "login/cache.h"
+/* Reads the rows that are cached whole. */
+#include "login/login.h"
 #include "mysql/sql.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
-#include "login/settings.h"
-
-#include "base/clock.h"
+/* Reads the settings `rows`, `tickets` and `captchas` into the model. */
+#include "login/login.h"
 #include "tables/bind.h"
 
 #include <string.h>

@@ -1,7 +1,12 @@
-#include "login/tickets.h"
-
+/* The table of login tickets.
+ *
+ * Tickets are compared as bytes, whatever the column's collation. The table needs no unique key: a
+ * ticket with several rows is valid only while they all are, and name one user. MySQL's errors
+ * quote values, so these functions pass on only the texts that are known not to.
+ *
+ * The fills and settles of the login caches: lua/caches.lua. */
 #include "base/fault.h"
-#include "login/cache.h"
+#include "login/login.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"

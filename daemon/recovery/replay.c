@@ -1,14 +1,18 @@
-#include "recovery/replay.h"
-
+/* Writes one chunk of a replay: a merged batch with one add for each pair that should hold.
+ *
+ * Adds the rows that are missing, from a dump and from the retained events.
+ *
+ * The dump's rows and the events are sorted together, so that each pair's last word is known. What
+ * should hold is then inserted in chunks. Each chunk's transaction holds the checkpoint row, which
+ * orders it with the leader's commits, and first reads the undos that have come since. */
 #include "base/fault.h"
-#include "fill/resync.h"
-#include "flush/counters.h"
+#include "fill/fill.h"
+#include "flush/commit.h"
 #include "flush/dead_letters.h"
-#include "flush/rows.h"
 #include "leader/checkpoint_row.h"
 #include "leader/history.h"
 #include "model/later_events.h"
-#include "recovery/sorted_events.h"
+#include "recovery/recovery.h"
 #include "stream/stream.h"
 
 #include <inttypes.h>

@@ -4,8 +4,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "recovery/dump/reader.h"
-#include "recovery/replay.h"
-#include "recovery/sorted_events.h"
+#include "recovery/recovery.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,12 +1,9 @@
-#include "recovery/resume.h"
-
+/* Stops and restarts the daemon's use of MySQL, around a restore. */
 #include "api/install.h"
 #include "base/clock.h"
-#include "config/bind.h"
-#include "leader/halt.h"
-#include "service/admin_session.h"
-#include "tables/create.h"
-#include "tables/describe.h"
+#include "config/load.h"
+#include "recovery/recovery.h"
+#include "tables/schema.h"
 
 #include <string.h>
 

@@ -1,6 +1,9 @@
-/* Each part of a record is its length in one byte, and then its bytes: an id's characters, or a
+/* More events than fit in memory, sorted by relation, pair and stream order. A dump's rows come
+ * before every entry, and among themselves in the order of their times, with NULL last.
+ *
+ * Each part of a record is its length in one byte, and then its bytes: an id's characters, or a
  * number's, most significant first. So memcmp orders them as id_compare and < do. */
-#include "recovery/sorted_events.h"
+#include "recovery/recovery.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "redis/reply.h"
-#include "redis/tls.h"
 
 #include <errno.h>
 #include <inttypes.h>

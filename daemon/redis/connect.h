@@ -8,6 +8,8 @@
 
 #include <hiredis.h>
 
+/* ---- connect.c */
+
 struct connect_options {
     const char *socket; /* or else: */
     struct endpoint endpoint;
@@ -37,5 +39,14 @@ struct sentinel {
 MUST_CHECK bool sentinel_find_primary(struct sentinel *sentinel, const struct server_config *server,
                                       struct primary *primary, struct error *error);
 void sentinel_close(struct sentinel *sentinel);
+
+/* ---- tls.c */
+
+/* Fails with ERROR_INPUT in a build without it. */
+MUST_CHECK bool tls_is_built_in(struct error *error);
+
+/* Shakes hands, and fails unless the certificate is from the config's CA and is for this host. */
+MUST_CHECK bool tls_begin(redisContext *context, const struct tls_config *tls, const char *host,
+                          struct error *error);
 
 #endif

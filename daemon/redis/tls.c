@@ -1,4 +1,5 @@
-#include "redis/tls.h"
+/* TLS to Redis, for which hiredis must have come with hiredis_ssl. */
+#include "redis/connect.h"
 
 #ifdef HAVE_HIREDIS_SSL
 

@@ -1,13 +1,17 @@
-#include "repair/dead_letters.h"
-
-#include "base/fault.h"
+/* Picks dead letters by their ids, and drops them.
+ *
+ * Gives dead letters another try, as new events at the end of the stream.
+ *
+ * Such an event would undo any opposite one that followed the letter. So a letter is retried only
+ * while the stream has its entry and all since, and only if none of those overrules it. */
 #include "flush/dead_letters.h"
+#include "base/fault.h"
 #include "leader/checkpoint_row.h"
 #include "model/later_events.h"
+#include "repair/repair.h"
 #include "service/admin_session.h"
-#include "stream/state.h"
 #include "stream/stream.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,8 @@
-#include "repair/forget.h"
-
+/* Removes a deleted target or an erased user from MySQL and from the cache. It is one entry in the
+ * stream, so a later resume or replay repeats it. */
 #include "flush/dead_letters.h"
 #include "leader/adoption.h"
+#include "repair/repair.h"
 #include "service/admin_session.h"
 #include "stream/stream.h"
 

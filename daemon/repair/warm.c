@@ -1,8 +1,9 @@
-#include "repair/warm.h"
-
+/* Loads the cache from MySQL. It only queues the keys: the leader fills them, as it does all
+ * others, so live traffic is safe. */
 #include "leader/adoption.h"
+#include "repair/repair.h"
 #include "service/admin_session.h"
-#include "stream/retention.h"
+#include "stream/stream.h"
 #include "views/view.h"
 
 #include <inttypes.h>

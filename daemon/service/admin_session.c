@@ -2,13 +2,12 @@
 
 #include "api/install.h"
 #include "base/thread.h"
-#include "config/bind.h"
+#include "config/load.h"
 #include "fill/queues.h"
 #include "leader/adoption.h"
 #include "leader/halt.h"
 #include "service/daemon.h"
-#include "stream/state.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "mysql/connection.h"
-#include "stream/status.h"
+#include "stream/state.h"
 
 struct admin_session {
     struct config *config;

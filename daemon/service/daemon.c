@@ -1,19 +1,15 @@
 #include "service/daemon.h"
 
 #include "api/install.h"
-#include "base/clock.h"
 #include "base/metrics.h"
 #include "base/thread.h"
 #include "check/check.h"
-#include "fill/refill.h"
+#include "fill/fill.h"
 #include "flush/flush.h"
 #include "leader/adoption.h"
 #include "leader/checkpoint_row.h"
-#include "leader/election.h"
 #include "leader/halt.h"
-#include "stream/retention.h"
-#include "stream/state.h"
-#include "stream/status.h"
+#include "stream/stream.h"
 
 #include <inttypes.h>
 

@@ -6,6 +6,8 @@
 
 #include "model/config.h"
 
+/* ---- daemon.c */
+
 /* Runs until a stop is asked for or, with `drain`, until the backlog is empty. Returns only after
  * asking for a stop itself. */
 MUST_CHECK bool daemon_run(struct config *config, bool drain, struct error *error);
@@ -15,5 +17,13 @@ MUST_CHECK bool daemon_run(struct config *config, bool drain, struct error *erro
 MUST_CHECK bool daemon_run_beside(struct config *config,
                                   bool (*job)(void *context, struct error *error), void *context,
                                   struct error *error);
+
+/* ---- monitor.c */
+
+/* Returns NULL with an ERROR_INPUT if it cannot listen. Call stop_on_signals first. */
+struct monitor *monitor_open(const struct config *config, struct error *error);
+
+/* Call it after a stop has been asked for. */
+void monitor_close(struct monitor *monitor);
 
 #endif

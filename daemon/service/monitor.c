@@ -1,11 +1,16 @@
-#include "service/monitor.h"
-
+/* Serves a few pages of plain text, from a thread of its own.
+ *
+ * Looks at each server from a thread of its own, so that a frozen one holds up no scrape.
+ *
+ * Shows the daemon to whoever watches it: /metrics, /healthz and /readyz over HTTP if the config
+ * asks for that, and systemd's watchdog if systemd does. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/thread.h"
 #include "flush/dead_letters.h"
-#include "stream/status.h"
+#include "service/daemon.h"
+#include "stream/state.h"
 
 #include <errno.h>
 #include <microhttpd.h>

@@ -1,6 +1,6 @@
-/* Plain commands, one after the other: a Redis that is full refuses MULTI. */
-#include "stream/status.h"
-
+/* Where the stream and its daemon stand. This needs neither the functions nor their settings.
+ *
+ * Plain commands, one after the other: a Redis that is full refuses MULTI. */
 #include "stream/state.h"
 
 #include <string.h>

@@ -32,4 +32,14 @@ MUST_CHECK bool retained_read(struct redis *redis, struct entry_id *position,
                               bool (*take)(void *context, struct batch *batch, struct error *error),
                               void *context, struct error *error);
 
+/* Nearly full is at nine tenths of maxmemory. Overfull is past it, with nothing to evict. */
+enum fullness { REDIS_HAS_ROOM, REDIS_NEARLY_FULL, REDIS_OVERFULL };
+MUST_CHECK bool redis_read_fullness(struct redis *redis, enum fullness *fullness,
+                                    struct error *error);
+
+/* Removes some of the settled entries that are past retention, which is all of them unless Redis
+ * has room. */
+MUST_CHECK bool redis_trim(struct redis *redis, int64_t term, enum fullness fullness,
+                           int64_t *removed, struct error *error);
+
 #endif

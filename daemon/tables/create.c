@@ -1,9 +1,8 @@
-#include "tables/create.h"
-
+/* The SQL that sets up a database for a model. No I/O. */
 #include "base/embedded.h"
 #include "model/login.h"
 #include "mysql/sql.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "tables/describe.h"
-
+/* Asks MySQL what a table looks like. */
 #include "mysql/errors.h"
 #include "mysql/sql.h"
+#include "tables/schema.h"
 
 #include <string.h>
 

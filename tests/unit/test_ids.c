@@ -43,7 +43,7 @@ static void a_queue_item_names_a_view_and_its_ids(void **state)
     struct config *config = open_bound("");
     struct view_key item;
     assert_true(view_key_parse(&config->model, "like:post:flag 65 34", &item));
-    assert_int_equal(item.view->kind, VIEW_FLAG);
+    assert_ptr_equal(item.view->kind, &flag_kind);
     assert_string_equal(key_id_of(item.id.text, item.user.text).text, "65 34");
     const char *strays[] = {"", "like:song:count 1", "like:post:flag 65", "received 1 2",
                             "received"};

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "flush/rows.h"
+#include "flush/commit.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
 

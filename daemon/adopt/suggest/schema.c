@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "mysql/connection.h"
 #include "mysql/sql.h"
-#include "tables/describe.h"
+#include "tables/schema.h"
 
 #include <string.h>
 

@@ -1,16 +1,21 @@
-/* Writes one chunk of a replay: a merged batch with one add for each pair that should hold.
- *
- * Adds the rows that are missing, from a dump and from the retained events.
- *
- * The dump's rows and the events are sorted together, so that each pair's last word is known. What
- * should hold is then inserted in chunks. Each chunk's transaction holds the checkpoint row, which
- * orders it with the leader's commits, and first reads the undos that have come since. */
-#ifndef RECOVERY_REPLAY_H
-#define RECOVERY_REPLAY_H
+#ifndef RECOVERY_RECOVERY_H
+#define RECOVERY_RECOVERY_H
 
 #include "base/sorter.h"
-#include "leader/resume.h"
+#include "leader/halt.h"
 #include "service/admin_session.h"
+
+/* ---- resume.c */
+
+/* Returns once no daemon uses MySQL any more. It needs only Redis. */
+MUST_CHECK bool pause_run(struct config *config, int64_t timeout_ms, struct error *error);
+
+/* Has the leader store the retained events again, and waits for it. A gap that is not accepted is
+ * an ERROR_NO, and nothing changes. Call stop_on_signals first. */
+MUST_CHECK bool resume_run(struct config *config, struct resumption *resumption,
+                           struct error *error);
+
+/* ---- replay.c */
 
 struct replay_options {
     const char *path;
@@ -39,5 +44,18 @@ MUST_CHECK bool replay_read_dump(struct admin_session *session,
                                  const struct replay_options *options, struct sorter *sorted_events,
                                  struct checkpoint *checkpoint, struct replay_report *report,
                                  struct error *error);
+
+/* ---- sorted_events.c */
+
+MUST_CHECK bool sorted_events_add(struct sorter *sorter, const struct event *event,
+                                  struct error *error);
+
+struct sorted_event {
+    struct event event; /* After the last one, its relation is NULL. */
+    struct id id, user; /* which it points to */
+};
+
+MUST_CHECK bool sorted_events_next(struct sorter *sorter, const struct model *model,
+                                   struct sorted_event *sorted_event, struct error *error);
 
 #endif

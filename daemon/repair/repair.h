@@ -1,13 +1,20 @@
-/* Picks dead letters by their ids, and drops them.
- *
- * Gives dead letters another try, as new events at the end of the stream.
- *
- * Such an event would undo any opposite one that followed the letter. So a letter is retried only
- * while the stream has its entry and all since, and only if none of those overrules it. */
-#ifndef REPAIR_DEAD_LETTERS_H
-#define REPAIR_DEAD_LETTERS_H
+#ifndef REPAIR_REPAIR_H
+#define REPAIR_REPAIR_H
 
 #include "model/config.h"
+
+/* ---- forget.c */
+
+/* Returns once both servers are done. Call stop_on_signals first. */
+MUST_CHECK bool forget_run(struct config *config, const char *type, const char *id,
+                           struct error *error);
+
+/* ---- warm.c */
+
+/* Shows its progress, and says how many keys it has loaded. Call stop_on_signals first. */
+MUST_CHECK bool warm_run(struct config *config, int64_t *loaded, struct error *error);
+
+/* ---- dead_letters.c */
 
 /* All includes those that were only counted. */
 MUST_CHECK bool letters_drop(struct config *config, const struct list *ids, int64_t *dropped,

@@ -1,0 +1,33 @@
+#ifndef TABLES_SCHEMA_H
+#define TABLES_SCHEMA_H
+
+#include "mysql/connection.h"
+
+/* ---- describe.c */
+
+/* Everything in `table`, its lists too, is stored in `arena`. */
+MUST_CHECK bool db_describe_table(struct db *db, const char *name, struct arena *arena,
+                                  struct table_info *table, struct error *error);
+
+/* The format of the likesync_* tables, or 0 if they are missing. Fails with ERROR_INPUT if a later
+ * release has written them. */
+MUST_CHECK bool db_read_format(struct db *db, int64_t *format, struct error *error);
+
+/* The same, but fails with ERROR_SCHEMA if they are missing. */
+MUST_CHECK bool db_require_own_tables(struct db *db, struct error *error);
+
+/* ---- create.c */
+
+struct ddl {
+    const char *table; /* that it creates; NULL for the statement that records the format */
+    const char *sql;   /* with no semicolon */
+};
+
+/* Adds the statements (struct ddl) for each table that the relations and the tickets
+ * name, then likesync's own. */
+void ddl_list(const struct model *model, struct arena *arena, struct list *statements);
+
+/* Creates the tables that are missing, and adds their names to `created`, with commas. */
+MUST_CHECK bool db_create_tables(struct db *db, struct text *created, struct error *error);
+
+#endif
