@@ -26,8 +26,8 @@ target_compile_options(example PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(example PRIVATE likesync_static)
 
 # The program again, but with a fault_point that lets a test stop a thread at a step.
-add_executable(likesync-with-traps ../daemon/main.c harness/breakpoints.c)
-target_link_libraries(likesync-with-traps PRIVATE likesync_core)
+add_executable(likesync-with-breakpoints ../daemon/main.c harness/breakpoints.c)
+target_link_libraries(likesync-with-breakpoints PRIVATE likesync_core)
 
 file(GLOB system_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(file IN LISTS system_tests)
@@ -35,7 +35,7 @@ foreach(file IN LISTS system_tests)
   add_test(NAME ${name}
     COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-    "LIKESYNC=$<TARGET_FILE:likesync-with-traps>;LIKESYNC_BUILD=${PROJECT_BINARY_DIR}")
+    "LIKESYNC=$<TARGET_FILE:likesync-with-breakpoints>;LIKESYNC_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
 # Only `./dev test --all` runs these. They need a browser, npm, promtool or a second build.
