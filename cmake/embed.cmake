@@ -44,9 +44,10 @@ local LIBRARY_REVISION, LIBRARY_DIGEST = ${LIBRARY_REVISION}, '${digest}'
 ${modules}require('api.library')
 ")
 
-# EVAL sends and hashes the whole script in each call, so it is printed without comment lines.
+# EVAL sends and hashes the whole script in each call, so it has no comment lines or indentation.
 bundle(modules api.script)
 string(REGEX REPLACE "\n *--[^\n]*" "" modules "${modules}")
+string(REGEX REPLACE "\n +" "\n" modules "${modules}")
 embed(embedded_script "${modules}return require('api.script')\n")
 
 file(READ "${SOURCE_DIR}/sql/likesync.sql" text)

@@ -32,24 +32,23 @@ local function append(deployment, relation, id, user, state, cached)
   return entries.append_event(stream, op, relation.type, id, user)
 end
 
+-- What the views are told of a write. Calls run one at a time, so all share this table.
+--   id, user, state  the pair, and its new state
+--   keys, values     the string keys that the views need, and what those had before the write
+--   entry            the event's id in the stream
+--   delta            what the write adds to the count
+--   pending          the pair's write in the overlay, unless that is simple
+local write = {}
+
 -- This is the hot path, where each Redis command counts. So one MGET reads for all the views.
 local function write_pair(deployment, relation, id, user, state)
-  local write = {
-    id = id,
-    user = user,
-    state = state,
-    keys = { nil, nil, nil }, -- the string keys that the views need; it starts with room for three
-    values = false, -- what those had before the write
-    entry = false, -- the event's id in the stream
-    delta = false, -- what the write adds to the count
-    pending = false, -- the pair's write in the overlay, unless that is simple
-  }
-  local list = relation.views
+  local list, keys = relation.views, { nil, nil, nil } -- empty, but with room for three
   local cached, before, count
+  write.id, write.user, write.state, write.keys = id, user, state, keys
   for i = 1, #list do
     list[i]:prefetch(deployment, write)
   end
-  write.values = write.keys[1] and redis.call('MGET', unpack(write.keys))
+  write.values = keys[1] and redis.call('MGET', unpack(keys))
   for i = 1, #list do
     cached = cached or list[i]:state_before(deployment, write)
   end

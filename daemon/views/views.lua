@@ -110,14 +110,15 @@ function operations.resync(view, deployment, key_ids, all, forgotten)
   queues.add(deployment, 'bulk', view, refilled)
 end
 
-local DEFAULTS = { __index = operations }
-
 -- Views are bound when a call first needs them. So the script, which starts afresh in each call,
 -- runs only the modules of the kinds that the call's relation has.
 local function bind(view, relation, awaiting_import)
   for _, kind in ipairs(KINDS) do
     if kind.name == view.kind then
-      setmetatable(view, { __index = setmetatable(require(kind.module), DEFAULTS) })
+      local own = require(kind.module)
+      for name, default in pairs(operations) do
+        view[name] = own[name] or default
+      end
     end
   end
   view.relation, view.awaiting_import = relation, awaiting_import
@@ -159,7 +160,7 @@ end
 -- Returns the view of likes received, if there is one.
 function views.received(deployment)
   local settings = deployment.settings
-  if settings.received and not getmetatable(settings.received) then
+  if settings.received and not settings.received.key then
     local awaiting_import = false
     for _, relation in pairs(settings.relations) do
       awaiting_import = awaiting_import
