@@ -1,5 +1,5 @@
 #include "adopt/import.h"
-#include "adopt/suggest/guess.h"
+#include "adopt/suggest/suggest.h"
 #include "api/install.h"
 #include "base/embedded.h"
 #include "base/thread.h"

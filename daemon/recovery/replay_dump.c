@@ -3,7 +3,7 @@
  * The first step of a replay: reads the whole dump. */
 #include "base/clock.h"
 #include "base/thread.h"
-#include "recovery/dump/reader.h"
+#include "recovery/dump/dump.h"
 #include "recovery/recovery.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* A libFuzzer target for the dump reader. Whatever the input, the reader must give well-formed
  * rows, or an error of one printable line. */
 #undef NDEBUG
-#include "recovery/dump/reader.h"
+#include "recovery/dump/dump.h"
 
 #include <assert.h>
 #include <stdio.h>

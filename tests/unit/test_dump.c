@@ -1,7 +1,7 @@
 /* Tests the dump reader on small dumps, on truncated ones, and on random rows in each encoding. */
 #include "support.h"
 
-#include "recovery/dump/reader.h"
+#include "recovery/dump/dump.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #ifndef SUGGEST_DRAFT_H
 #define SUGGEST_DRAFT_H
 
-#include "adopt/suggest/guess.h"
+#include "adopt/suggest/suggest.h"
 
 /* words.c. A vocabulary is a string of singular words with spaces between them. */
 

@@ -1,6 +1,6 @@
 /* Reads from MySQL what the guesses are based on: tables, columns, foreign keys, comments and a few
  * sample values. */
-#include "adopt/suggest/guess.h"
+#include "adopt/suggest/suggest.h"
 
 #include "base/log.h"
 #include "mysql/connection.h"

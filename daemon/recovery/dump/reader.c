@@ -2,8 +2,6 @@
  *
  * The reader cannot apply UPDATE, DELETE, DROP and the like, so it refuses them on a wanted table.
  * The exception is emptying a table before its first row, which is how most dumps begin. */
-#include "recovery/dump/reader.h"
-
 #include "recovery/dump/parser.h"
 
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 #ifndef DUMP_TOKENS_H
 #define DUMP_TOKENS_H
 
-#include "recovery/dump/reader.h"
+#include "recovery/dump/dump.h"
 
 /* input.c */
 

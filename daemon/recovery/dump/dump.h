@@ -5,8 +5,8 @@
  *
  * Truncation can only be detected at the end of a dump, so do not act on any row until dump_read
  * has returned true. */
-#ifndef DUMP_READER_H
-#define DUMP_READER_H
+#ifndef DUMP_DUMP_H
+#define DUMP_DUMP_H
 
 #include "base/error.h"
 #include "base/memory.h"

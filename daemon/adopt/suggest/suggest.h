@@ -7,8 +7,8 @@
  *     values.c   which columns hold a type, a status or a time, and what their values mean
  *     words.c    which words a name or a comment contains
  *   write.c    prints the drafts as a config */
-#ifndef SUGGEST_GUESS_H
-#define SUGGEST_GUESS_H
+#ifndef SUGGEST_SUGGEST_H
+#define SUGGEST_SUGGEST_H
 
 #include "base/text.h"
 #include "model/table.h"
