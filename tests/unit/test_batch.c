@@ -66,7 +66,7 @@ static void changes_come_in_the_order_of_the_index(void **state)
     batch_free(batch);
 }
 
-/* Every run of up to six likes and unlikes, on a pair that holds and on one that does not. */
+/* Every run of up to six likes and unlikes, on a pair that is active and on one that is not. */
 static void a_merged_change_does_what_its_events_do_one_by_one(void **state)
 {
     (void)state;
@@ -94,7 +94,7 @@ static void a_merged_change_does_what_its_events_do_one_by_one(void **state)
     }
 }
 
-static void setting_the_likes_aside_leaves_the_unlike(void **state)
+static void rejecting_the_likes_leaves_the_unlike(void **state)
 {
     (void)state;
     struct batch *batch = MERGE("op like type 1 id 1 user 1", "op unlike type 1 id 1 user 1",
@@ -108,6 +108,82 @@ static void setting_the_likes_aside_leaves_the_unlike(void **state)
     batch_free(batch);
 }
 
+static void a_rejected_first_like_gives_way_to_the_next(void **state)
+{
+    (void)state;
+    struct batch *batch =
+        MERGE("op like type 1 id 1 user 1 at 5", "op like type 1 id 1 user 1 at 9");
+    struct change *change = batch->relations[0].changes.items[0];
+    assert_int_equal(change->add->at_ms, 5);
+    batch_reject_first_add(batch, change, "no");
+    assert_int_equal(change->add->at_ms, 9);
+    batch_reject_first_add(batch, change, "no");
+    assert_false(change_inserts(change));
+    batch_free(batch);
+}
+
+static void an_event_after_an_admin_command_waits_for_the_next_batch(void **state)
+{
+    (void)state;
+    struct batch *batch = MERGE("op like type 1 id 1 user 1", "op forget type post id 1",
+                                "op like type 1 id 1 user 2", "op forget type post id 2");
+    assert_true(batch->closed);
+    assert_int_equal(batch->entry_count, 2);
+    assert_int_equal(batch->last.ms, 2000);
+    assert_int_equal(batch->relations[0].changes.count, 1);
+    assert_int_equal(batch->admin_commands.count, 1);
+    batch_free(batch);
+}
+
+static void recounts_of_one_target_merge_and_keep_the_imported_count(void **state)
+{
+    (void)state;
+    struct batch *batch =
+        MERGE("op like type 1 id 9 user 1",
+              "op recount type post id 5 likesync_verb like likesync_least 501",
+              "op recount type post id 5 likesync_verb like likesync_least counter");
+    const struct list *targets = &batch->relations[0].targets;
+    assert_int_equal(targets->count, 2);
+    const struct target *first = targets->items[0];
+    assert_string_equal(first->total.id, "5");
+    assert_true(first->recount);
+    assert_int_equal(first->least, 501);
+    assert_false(((const struct target *)targets->items[1])->recount);
+    batch_free(batch);
+}
+
+static void an_imported_like_adds_a_row_and_leaves_the_counter(void **state)
+{
+    (void)state;
+    struct batch *batch = MERGE("op like type 1 id 1 user 1 likesync_imported 1");
+    const struct change *change = batch->relations[0].changes.items[0];
+    assert_true(change_inserts(change));
+    assert_false(change_looks_new(change));
+    assert_int_equal(change_delta(change), 0);
+    batch_free(batch);
+}
+
+static void an_authors_changes_add_up_over_targets_and_relations(void **state)
+{
+    (void)state;
+    struct batch *batch = MERGE("op like type post id 1 user 1", "op like type post id 2 user 1",
+                                "op like type comment id 1 user 1");
+    struct target *targets[] = {batch->relations[0].targets.items[0],
+                                batch->relations[0].targets.items[1],
+                                batch->relations[1].targets.items[0]};
+    const int64_t changes[] = {3, 4, -1};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        targets[i]->total.author = i == 1 ? "8" : "10";
+        targets[i]->count_change = changes[i];
+    }
+    struct list authors = batch_list_authors(batch);
+    assert_int_equal(authors.count, 2);
+    assert_int_equal(((const struct total *)authors.items[0])->count, 4);
+    assert_int_equal(((const struct total *)authors.items[1])->count, 2);
+    list_release(&authors);
+    batch_free(batch);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,7 +191,12 @@ int main(void)
         cmocka_unit_test(a_bad_event_becomes_a_dead_letter),
         cmocka_unit_test(changes_come_in_the_order_of_the_index),
         cmocka_unit_test(a_merged_change_does_what_its_events_do_one_by_one),
-        cmocka_unit_test(setting_the_likes_aside_leaves_the_unlike),
+        cmocka_unit_test(rejecting_the_likes_leaves_the_unlike),
+        cmocka_unit_test(a_rejected_first_like_gives_way_to_the_next),
+        cmocka_unit_test(an_event_after_an_admin_command_waits_for_the_next_batch),
+        cmocka_unit_test(recounts_of_one_target_merge_and_keep_the_imported_count),
+        cmocka_unit_test(an_imported_like_adds_a_row_and_leaves_the_counter),
+        cmocka_unit_test(an_authors_changes_add_up_over_targets_and_relations),
     };
     config = open_bound("");
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -109,7 +109,7 @@ static void after_a_loss_a_new_epoch_starts_where_redis_is(void **state)
     assert_int_equal(next.position.ms, 30);
 }
 
-static void any_change_to_the_row_deposes_its_leader(void **state)
+static void any_change_to_the_row_ends_the_term(void **state)
 {
     (void)state;
     const struct checkpoint others[] = {
@@ -122,6 +122,25 @@ static void any_change_to_the_row_deposes_its_leader(void **state)
     }
 }
 
+static void the_new_epoch_after_a_loss_has_a_gap_only_for_an_older_dump(void **state)
+{
+    (void)state;
+    const struct stream_state rolled_back = {5, {"a"}, {40, 0}, .restart = {40, 0}};
+    const struct checkpoint older = {5, {"a"}, {70, 0}};
+    struct stream_state next = stream_state_after_loss(&mysql, &rolled_back);
+    assert_false(history_has_gap(&mysql, &next));
+    assert_true(history_has_gap(&older, &next));
+}
+
+static void a_resume_starts_its_term_where_the_cache_is(void **state)
+{
+    (void)state;
+    const struct stream_state redis = {7, {"b"}, {300, 0}, WHOLE, .redo = 1};
+    struct checkpoint next = checkpoint_next(&mysql, &redis, epoch_of("fresh"));
+    assert_string_equal(next.epoch.text, "b");
+    assert_int_equal(next.position.ms, 300);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,7 +149,9 @@ int main(void)
         cmocka_unit_test(what_precedes_a_hole_is_repeated_only_if_the_dump_lacks_it),
         cmocka_unit_test(a_new_term_is_above_both_servers),
         cmocka_unit_test(after_a_loss_a_new_epoch_starts_where_redis_is),
-        cmocka_unit_test(any_change_to_the_row_deposes_its_leader),
+        cmocka_unit_test(any_change_to_the_row_ends_the_term),
+        cmocka_unit_test(the_new_epoch_after_a_loss_has_a_gap_only_for_an_older_dump),
+        cmocka_unit_test(a_resume_starts_its_term_where_the_cache_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,7 @@ static void pairs_are_grouped_by_target_under_the_constants(void **state)
     config_close(config);
 }
 
-static void only_an_events_own_fault_sets_it_aside(void **state)
+static void only_an_events_own_fault_makes_it_a_dead_letter(void **state)
 {
     (void)state;
     /* read-only twice, disk full, no grant, no default, unknown column, lost connection, unknown */
@@ -48,12 +48,32 @@ static void only_an_events_own_fault_sets_it_aside(void **state)
     assert_int_equal(db_classify(1452), ERROR_REFUSED);
 }
 
+static void a_broken_constraint_is_the_events_fault(void **state)
+{
+    (void)state;
+    /* duplicate key, foreign key twice, out of range, too long, a trigger's SIGNAL, CHECK twice */
+    const unsigned refused[] = {1062, 1451, 1216, 1264, 1406, 1644, 3819, 4025};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_int_equal(db_classify(refused[i]), ERROR_REFUSED);
+}
+
+static void an_error_that_may_quote_a_ticket_is_not_known_to_be_safe(void **state)
+{
+    (void)state;
+    assert_false(db_code_quotes_no_value(1062)); /* duplicate entry '...' */
+    assert_false(db_code_quotes_no_value(9999));
+    assert_true(db_code_quotes_no_value(1213));
+    assert_true(db_code_quotes_no_value(2013));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_values_stay_text),
         cmocka_unit_test(pairs_are_grouped_by_target_under_the_constants),
-        cmocka_unit_test(only_an_events_own_fault_sets_it_aside),
+        cmocka_unit_test(only_an_events_own_fault_makes_it_a_dead_letter),
+        cmocka_unit_test(a_broken_constraint_is_the_events_fault),
+        cmocka_unit_test(an_error_that_may_quote_a_ticket_is_not_known_to_be_safe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
