@@ -33,13 +33,13 @@ groups:
         expr: max by (job) (likesync_lag_seconds) > 60 unless on (job) likesync_halted == 1
         for: 5m
         labels: {severity: critical}
-        annotations: {summary: Events wait over a minute for MySQL.}
+        annotations: {summary: Events take over a minute to reach MySQL.}
 
       - alert: LikesyncHalted
         expr: max by (job) (likesync_halted) == 1
         for: 10m
         labels: {severity: critical}
-        annotations: {summary: The stream waits for a resume.}
+        annotations: {summary: Flushing is stopped until someone runs likesync resume.}
 
       - alert: LikesyncPossibleLoss
         expr: >
@@ -59,7 +59,7 @@ groups:
         expr: max by (job) (likesync_reconcile_differences) > 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: The last reconcile left differences.}
+        annotations: {summary: The last reconcile left differences between counters, rows and cached keys.}
 
       - alert: LikesyncReconcileOverdue
         expr: time() - max by (job) (likesync_reconcile_timestamp_seconds) > 25 * 3600

@@ -26,7 +26,7 @@ install(FILES ../LICENSE RENAME copyright TYPE DOC)
 install(FILES ../etc/likesync.service ../etc/likesync-reconcile.service ../etc/likesync-reconcile.timer
   DESTINATION lib/systemd/system)
 
-# The package's scripts and its config's place assume this prefix.
+# The package's scripts and the path of its config assume this prefix.
 if(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
   file(STRINGS ../include/likesync.h version REGEX "define LIKESYNC_VERSION ")
   string(REGEX MATCH "[0-9.]+" CPACK_PACKAGE_VERSION "${version}")

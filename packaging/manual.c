@@ -1,4 +1,4 @@
-/* Prints a man page or the bash completion, from the tables that --help is made of. */
+/* Prints a man page or the bash completion, from the same tables as --help. */
 #include "base/embedded.h"
 #include "cli/command.h"
 
@@ -41,7 +41,7 @@ static void put_flags(unsigned flags)
 
 static void put_program_page(void)
 {
-    put_heading("likesync", 1, "keep likes and follows in Redis and MySQL in step");
+    put_heading("likesync", 1, "keep likes and follows in sync between Redis and MySQL");
     puts(".SH SYNOPSIS\n.B likesync\n.I COMMAND\n[OPTION...] [ARGUMENT...]\n.SH OPTIONS");
     put_flags(FLAGS_OF_ALL);
     puts(".SH COMMANDS");

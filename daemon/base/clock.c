@@ -36,7 +36,8 @@ void clock_sleep(int64_t duration_ms)
     nanosleep(&duration, NULL);
 }
 
-/* A batch's rows mostly share their second, and strftime would be a tenth of the daemon's work. */
+/* Reuses the text of the previous call if the second is the same, as it is for most rows of a
+ * batch. Without this, strftime would be a tenth of the daemon's work. */
 struct timestamp timestamp_of(int64_t epoch_ms)
 {
     static _Thread_local struct timestamp last;

@@ -15,7 +15,7 @@
 
 #define DURATION_HELP "a whole number with ms, s, m, h or d"
 
-/* For deadlines: never jumps. */
+/* For deadlines: unlike the time of day, this clock never jumps. */
 int64_t clock_steady_ms(void);
 int64_t clock_epoch_ms(void);
 void clock_sleep(int64_t duration_ms);
@@ -26,12 +26,14 @@ struct timestamp {
 };
 struct timestamp timestamp_of(int64_t epoch_ms);
 
-/* The reverse. It also takes a date alone, a T before the time, and any number of decimals. */
+/* Reads a UTC timestamp. Also accepts a date alone, a T before the time, and any number of
+ * decimals. */
 MUST_CHECK bool timestamp_parse(const char *text, int64_t *epoch_ms);
 
+/* Reads a duration such as "50ms" or "72h". */
 MUST_CHECK bool duration_parse(const char *text, int64_t *duration_ms);
 
-/* In the largest unit that divides it. */
+/* A duration in the largest unit that divides it: 120000 gives "2m". */
 struct duration {
     char text[24];
 };

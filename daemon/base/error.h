@@ -14,12 +14,12 @@ enum error_kind {
     ERROR_INPUT,      /* Bad usage or config, or data in a newer format: stop. */
     ERROR_SCHEMA,     /* A table is missing, as while a dump loads: retry. */
     ERROR_SERVER,     /* A server failed or is unreachable: reconnect and retry. */
-    ERROR_CONFLICT,   /* Another transaction was in the way: run ours again. */
-    ERROR_REFUSED,    /* MySQL will not store these values: set their events aside. */
-    ERROR_TERM_ENDED, /* The leader's term has ended: stand for a new one. */
+    ERROR_CONFLICT,   /* A deadlock or a lock timeout: run the transaction again. */
+    ERROR_REFUSED,    /* MySQL will not store these values: make dead letters. */
+    ERROR_TERM_ENDED, /* The leader's term has ended: run a new election. */
     ERROR_HALTED,     /* The stream is paused, or MySQL went back in time: wait for `resume`. */
-    ERROR_STALE,      /* A commit overtook this snapshot: take another. */
-    ERROR_COLD,       /* The cache does not know yet: ask again. */
+    ERROR_STALE,      /* A batch was committed after this snapshot: take another. */
+    ERROR_COLD,       /* The value is not cached yet: ask again. */
     ERROR_NO,         /* The request was understood, and the answer is no. */
 };
 

@@ -1,5 +1,5 @@
-/* The seam where tests kill or freeze the daemon at an exact step. The tests' own build of the
- * program links another definition; the one that is installed does nothing. */
+/* Marks a named step at which a test can kill or freeze the daemon. The tests' build of the
+ * program links tests/harness/breakpoints.c for this. In the installed program it does nothing. */
 #ifndef BASE_FAULT_H
 #define BASE_FAULT_H
 

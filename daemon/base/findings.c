@@ -4,16 +4,14 @@
 
 #include <string.h>
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 static bool is_known(const struct findings *findings, const char *text)
 {
-    for (size_t i = 0; i < findings->items.count; i++)
-        if (ends_with(((const struct finding *)findings->items.items[i])->text, text))
+    for (size_t i = 0; i < findings->items.count; i++) {
+        const char *known = ((const struct finding *)findings->items.items[i])->text;
+        if (strlen(known) >= strlen(text) &&
+            strcmp(known + strlen(known) - strlen(text), text) == 0)
             return true;
+    }
     return false;
 }
 

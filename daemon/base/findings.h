@@ -1,4 +1,4 @@
-/* What a check has found, so that it can go on and name every problem at once. */
+/* Collects the problems that a check finds, so that one run can report all of them. */
 #ifndef BASE_FINDINGS_H
 #define BASE_FINDINGS_H
 
@@ -8,10 +8,10 @@
 #include <stdbool.h>
 
 enum severity {
-    FOUND_WARNING, /* It works, but slowly or at a risk. */
-    FOUND_PROBLEM, /* Some of the work stalls until this is mended. */
-    FOUND_MISSING, /* A table is not there, which may mend: nothing can start until then. */
-    FOUND_FATAL,   /* To run would store wrong data. */
+    FOUND_WARNING, /* likesync works, but slowly or at a risk. */
+    FOUND_PROBLEM, /* Some of the work stalls until this is fixed. */
+    FOUND_MISSING, /* A table is missing, perhaps only for now. Nothing starts without it. */
+    FOUND_FATAL,   /* Running would store wrong data. */
 };
 
 struct finding {
@@ -22,17 +22,18 @@ struct finding {
 /* Starts zeroed. */
 struct findings {
     struct list items;   /* struct finding */
-    const char *subject; /* unless NULL, goes before the text of those that are added */
+    const char *subject; /* if set, findings_add puts "subject: " before each text */
     struct arena arena;
 };
 
-/* Drops a text that an earlier finding has, whatever its subject. */
+/* Adds nothing if an earlier finding has the same text, even under another subject. */
 PRINTF_LIKE(3)
 void findings_add(struct findings *findings, enum severity severity, const char *format, ...);
 
+/* Counts the findings whose severity is `least` or worse. */
 size_t findings_count(const struct findings *findings, enum severity least);
 
-/* Fails with the first of the worst, unless likesync can start: ERROR_INPUT if it is fatal, and
+/* Fails with ERROR_INPUT and the first fatal finding, if there is one. Otherwise fails with
  * ERROR_SCHEMA if a table is missing. */
 MUST_CHECK bool findings_allow_start(const struct findings *findings, struct error *error);
 

@@ -17,7 +17,7 @@ static bool quiet, as_json;
 
 static void write_json(const char *level, char *message)
 {
-    for (char *c = message; *c; c++) /* It need not be UTF-8. */
+    for (char *c = message; *c; c++) /* JSON needs UTF-8, which the message may not be. */
         if ((unsigned char)*c > '~')
             *c = '?';
     struct timestamp time = timestamp_of(clock_epoch_ms());
@@ -35,7 +35,7 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *level, 
 {
     char line[2048];
     vsnprintf(line, sizeof line, format, args);
-    for (char *c = line; *c; c++) /* A server's message may quote anything. */
+    for (char *c = line; *c; c++) /* A server's message may contain line breaks. */
         if ((unsigned char)*c < ' ')
             *c = '?';
     if (as_json)

@@ -1,9 +1,5 @@
-/* One line on standard error for each happening. Safe from any thread.
- *
- * Backoff for a job that retries for ever. It logs an outage's start and end, not every retry.
- *
- * A running count on standard error: one line that is rewritten on a terminal, and a line every few
- * seconds elsewhere. */
+/* What the program writes to standard error: log lines, reports of outages, and progress.
+ * Any thread may log. */
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 
@@ -14,36 +10,37 @@
 PRINTF_LIKE(1) void log_info(const char *format, ...);
 PRINTF_LIKE(1) void log_warning(const char *format, ...);
 
-/* For tools that do the daemon's work on the side: warnings only. Call it before any thread starts.
- */
+/* Suppresses log_info, for admin commands that run daemon code. Call before any thread starts. */
 void log_quietly(void);
 
-/* Makes each line an object with a time, a level and a message. Call it as early. */
+/* Logs JSON objects with a time, a level and a message. Call before any thread starts. */
 void log_as_json(void);
 
-/* Why the program ends. */
+/* Reports the error that ends the program. */
 void log_failure(struct error error);
 
+/* Backoff for a job that retries forever. Logs the start and end of an outage, not every retry. */
 struct outage {
-    const char *job; /* for the log; the rest starts zeroed */
+    const char *job; /* its name in the log; the other fields start zeroed */
     int64_t began_ms, delay_ms, logged_ms;
     struct error logged;
 };
 
-/* Notes a failure, and returns how long to wait before the next try. */
+/* Records a failure, and returns how long to wait before the next try. */
 int64_t outage_failed(struct outage *outage, const struct error *error);
 
-/* Notes a success. */
+/* Records a success, which ends the outage if there was one. */
 void outage_over(struct outage *outage);
 
-/* Starts zeroed. */
+/* A progress report: one line that is rewritten on a terminal, and a new line every five seconds
+ * elsewhere. Starts zeroed. */
 struct progress {
     int64_t shown_ms;
 };
 
 PRINTF_LIKE(2) void progress_show(struct progress *progress, const char *format, ...);
 
-/* Takes the line off the terminal, before anything else is printed. */
+/* Erases the line from the terminal. Call it before printing anything else. */
 void progress_clear(struct progress *progress);
 
 #endif

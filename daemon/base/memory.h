@@ -1,4 +1,5 @@
-/* Allocation. Running out of memory ends the process, which loses nothing. */
+/* Allocation, arenas and lists. Running out of memory ends the process. That loses no data,
+ * because every event stays in the Redis stream until it is stored. */
 #ifndef BASE_MEMORY_H
 #define BASE_MEMORY_H
 
@@ -8,24 +9,24 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* Returns `pointer`, which a library has just allocated, unless it is NULL. */
+/* Returns `pointer`, which a library has just allocated. Ends the process if it is NULL. */
 __attribute__((returns_nonnull)) void *memory_checked(void *pointer);
 
-/* Zeroed. Free it with free(). */
+/* Returns zeroed memory. Free it with free(). */
 __attribute__((returns_nonnull)) void *memory_new(size_t size);
 
-/* Many small allocations that end together. A zeroed arena is ready for use. */
+/* Many small allocations that are freed together. A zeroed arena is ready for use. */
 struct arena {
     struct arena_block *block;
 };
 
-/* Zeroed. */
+/* Returns zeroed memory. */
 __attribute__((returns_nonnull)) void *arena_new(struct arena *arena, size_t size);
 char *arena_copy(struct arena *arena, const char *bytes, size_t length);
 char *arena_string(struct arena *arena, const char *string);
 void arena_free(struct arena *arena);
 
-/* Pointers to things that something else owns. A zeroed list is empty. */
+/* A growing array of pointers. It does not own what they point to. A zeroed list is empty. */
 struct list {
     void **items;
     size_t count, capacity;
@@ -33,7 +34,7 @@ struct list {
 
 void list_append(struct list *list, void *item);
 
-/* For a list that ends with the arena, and is never released. Do not mix it with list_append. */
+/* Grows the list inside the arena. Never call list_append or list_release on such a list. */
 void list_append_in(struct arena *arena, struct list *list, void *item);
 
 /* `compare` gets pointers to the items' pointers, as from qsort. */

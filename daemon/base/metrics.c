@@ -10,61 +10,61 @@
 static const struct {
     const char *name, *kind, *help;
 } table[METRICS] = {
-    [METRIC_LEADER] = {"leader", "gauge", "1 while this daemon leads."},
+    [METRIC_LEADER] = {"leader", "gauge", "1 while this daemon is the leader."},
     [METRIC_REDIS_UP] = {"redis_up", "gauge", "1 while Redis answers."},
     [METRIC_MYSQL_UP] = {"mysql_up", "gauge", "1 while MySQL answers."},
-    [METRIC_HALTED] = {"halted", "gauge", "1 while the stream waits for a resume."},
+    [METRIC_HALTED] = {"halted", "gauge", "1 while flushing is stopped until `likesync resume`."},
     [METRIC_BACKLOG] = {"backlog_events", "gauge", "Events that are not stored and settled yet."},
-    [METRIC_LAG] = {"lag_seconds", "gauge", "The age of the oldest of those."},
+    [METRIC_LAG] = {"lag_seconds", "gauge", "The age of the oldest event in the backlog."},
     [METRIC_DEAD_LETTERS] = {"dead_letters", "gauge", "Events that could not be stored."},
     [METRIC_RETAINED_SINCE] = {"retained_since_timestamp_seconds", "gauge", "The time of the oldest event in the stream."},
     [METRIC_REDIS_LOST_AT] = {"redis_lost_timestamp_seconds", "gauge", "When Redis was last found to have lost data, or 0."},
-    [METRIC_REDIS_RESTARTED_AT] = {"redis_restarted_timestamp_seconds", "gauge", "When it was last found to have restarted or failed over, or 0."},
-    [METRIC_RECONCILED_AT] = {"reconcile_timestamp_seconds", "gauge", "When a reconcile last came to its end, or 0."},
-    [METRIC_RECONCILE_LEFT] = {"reconcile_differences", "gauge", "The differences that it left."},
+    [METRIC_REDIS_RESTARTED_AT] = {"redis_restarted_timestamp_seconds", "gauge", "When Redis was last found to have restarted or failed over, or 0."},
+    [METRIC_RECONCILED_AT] = {"reconcile_timestamp_seconds", "gauge", "When a reconcile last finished, or 0."},
+    [METRIC_RECONCILE_LEFT] = {"reconcile_differences", "gauge", "Differences that the last reconcile did not fix."},
     [METRIC_EVENTS] = {"events_total", "counter", "Events that this daemon has committed."},
-    [METRIC_ROWS_ADDED] = {"rows_added_total", "counter", "Pairs that those added to MySQL."},
-    [METRIC_ROWS_REMOVED] = {"rows_removed_total", "counter", "Pairs that those removed from MySQL."},
-    [METRIC_DEAD_LETTERS_ADDED] = {"events_set_aside_total", "counter", "Those that became dead letters."},
-    [METRIC_REFILLS] = {"refills_total", "counter", "Keys that it has loaded from MySQL."},
-    [METRIC_TERMS] = {"terms_total", "counter", "Elections that it has won. Each failure leads to one."},
-    [METRIC_POSSIBLE_LOSSES] = {"possible_losses_total", "counter", "Times that it has found that Redis may have lost events."},
-    [METRIC_BATCH_TIME] = {"batch_duration_seconds", "histogram", "From the first read of a batch to the end of its settle."},
-    [METRIC_COMMIT_TIME] = {"commit_duration_seconds", "histogram", "A batch's transaction, with its retries."},
+    [METRIC_ROWS_ADDED] = {"rows_added_total", "counter", "Pairs that this daemon has added to MySQL."},
+    [METRIC_ROWS_REMOVED] = {"rows_removed_total", "counter", "Pairs that this daemon has removed from MySQL."},
+    [METRIC_DEAD_LETTERS_ADDED] = {"events_set_aside_total", "counter", "Events that this daemon has turned into dead letters."},
+    [METRIC_REFILLS] = {"refills_total", "counter", "Keys that this daemon has loaded from MySQL."},
+    [METRIC_TERMS] = {"terms_total", "counter", "Elections that this daemon has won. A leader runs a new election after each failure."},
+    [METRIC_POSSIBLE_LOSSES] = {"possible_losses_total", "counter", "Times that this daemon has found that Redis may have lost events."},
+    [METRIC_BATCH_TIME] = {"batch_duration_seconds", "histogram", "Time from the first read of a batch until Redis is updated after its commit."},
+    [METRIC_COMMIT_TIME] = {"commit_duration_seconds", "histogram", "Time in a batch's MySQL transaction, including retries."},
 };
 /* clang-format on */
 
 static const int64_t bounds_ms[] = {2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct figure {
-    int64_t value; /* a histogram's sum, of so many: */
-    int64_t count;
-    int64_t within[COUNT_OF(bounds_ms)];
-} figures[METRICS];
+static struct sample {
+    int64_t value; /* for a histogram, the sum of the observations */
+    int64_t count; /* of the observations */
+    int64_t buckets[COUNT_OF(bounds_ms)];
+} samples[METRICS];
 
 void metric_set(enum metric gauge, int64_t value)
 {
     pthread_mutex_lock(&mutex);
-    figures[gauge].value = value;
+    samples[gauge].value = value;
     pthread_mutex_unlock(&mutex);
 }
 
 void metric_add(enum metric counter, int64_t amount)
 {
     pthread_mutex_lock(&mutex);
-    figures[counter].value += amount;
+    samples[counter].value += amount;
     pthread_mutex_unlock(&mutex);
 }
 
 void metric_observe(enum metric histogram, int64_t duration_ms)
 {
-    struct figure *figure = &figures[histogram];
+    struct sample *sample = &samples[histogram];
     pthread_mutex_lock(&mutex);
-    figure->value += duration_ms;
-    figure->count++;
+    sample->value += duration_ms;
+    sample->count++;
     for (size_t i = 0; i < COUNT_OF(bounds_ms); i++)
-        figure->within[i] += duration_ms <= bounds_ms[i];
+        sample->buckets[i] += duration_ms <= bounds_ms[i];
     pthread_mutex_unlock(&mutex);
 }
 
@@ -73,14 +73,14 @@ static double seconds(int64_t duration_ms)
     return (double)duration_ms / 1000;
 }
 
-static void write_histogram(struct text *text, const char *name, const struct figure *figure)
+static void write_histogram(struct text *text, const char *name, const struct sample *sample)
 {
     for (size_t i = 0; i < COUNT_OF(bounds_ms); i++)
         text_format(text, "likesync_%s_bucket{le=\"%g\"} %" PRId64 "\n", name,
-                    seconds(bounds_ms[i]), figure->within[i]);
-    text_format(text, "likesync_%s_bucket{le=\"+Inf\"} %" PRId64 "\n", name, figure->count);
-    text_format(text, "likesync_%s_sum %.3f\n", name, seconds(figure->value));
-    text_format(text, "likesync_%s_count %" PRId64 "\n", name, figure->count);
+                    seconds(bounds_ms[i]), sample->buckets[i]);
+    text_format(text, "likesync_%s_bucket{le=\"+Inf\"} %" PRId64 "\n", name, sample->count);
+    text_format(text, "likesync_%s_sum %.3f\n", name, seconds(sample->value));
+    text_format(text, "likesync_%s_count %" PRId64 "\n", name, sample->count);
 }
 
 void metrics_write(struct text *text)
@@ -88,13 +88,13 @@ void metrics_write(struct text *text)
     pthread_mutex_lock(&mutex);
     for (enum metric metric = 0; metric < METRICS; metric++) {
         const char *name = table[metric].name;
-        int64_t value = figures[metric].value;
+        int64_t value = samples[metric].value;
         if (value == METRIC_UNKNOWN)
             continue;
         text_format(text, "# HELP likesync_%s %s\n", name, table[metric].help);
         text_format(text, "# TYPE likesync_%s %s\n", name, table[metric].kind);
         if (strcmp(table[metric].kind, "histogram") == 0)
-            write_histogram(text, name, &figures[metric]);
+            write_histogram(text, name, &samples[metric]);
         else if (strstr(name, "_seconds"))
             text_format(text, "likesync_%s %.3f\n", name, seconds(value));
         else

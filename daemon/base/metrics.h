@@ -1,10 +1,10 @@
-/* The process's figures, for Prometheus. Safe from any thread. */
+/* The Prometheus metrics of this process. Any thread may update them. */
 #ifndef BASE_METRICS_H
 #define BASE_METRICS_H
 
 #include "base/text.h"
 
-/* metrics.c says what each is. Times are given in ms, and shown in seconds. */
+/* metrics.c has the name and help text of each. Times are given in ms, and shown in seconds. */
 enum metric {
     METRIC_LEADER,
     METRIC_REDIS_UP,
@@ -30,14 +30,14 @@ enum metric {
     METRICS,
 };
 
-/* A gauge with this value is left out. */
+/* A gauge with this value is left out of the output. */
 enum { METRIC_UNKNOWN = -1 };
 
 void metric_set(enum metric gauge, int64_t value);
 void metric_add(enum metric counter, int64_t amount);
 void metric_observe(enum metric histogram, int64_t duration_ms);
 
-/* In Prometheus's text format. */
+/* Appends all metrics in Prometheus's text format. */
 void metrics_write(struct text *text);
 
 #endif

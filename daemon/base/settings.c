@@ -38,7 +38,7 @@ static const char *syntax_remedy(const struct source *source)
 
 static bool is_utf8(const char *text)
 {
-    json_t *string = json_string(text); /* which refuses anything else */
+    json_t *string = json_string(text); /* jansson refuses invalid UTF-8 */
     json_decref(string);
     return string != NULL;
 }
@@ -53,7 +53,8 @@ static const config_setting_t *next_node(const config_setting_t *node)
     return next;
 }
 
-/* A comment may be in any encoding, and a \x escape in a UTF-8 file is meant as it is. */
+/* Rejects strings that an editor saved in another encoding. Comments may be in any encoding. If
+ * the whole file is UTF-8, invalid bytes in a string came from \x escapes, and are intended. */
 static bool check_encoding(struct source *source, struct error *error)
 {
     bool file_is_utf8 = is_utf8(text_string(&source->text));
@@ -69,16 +70,6 @@ static bool check_encoding(struct source *source, struct error *error)
     return true;
 }
 
-static bool parse(struct source *source, struct error *error)
-{
-    config_t *tree = &source->tree;
-    config_init(tree);
-    return config_read_string(tree, text_string(&source->text)) ||
-           FAIL(error, ERROR_INPUT, "%s:%d: %s: %s",
-                config_error_file(tree) ? config_error_file(tree) : source->path,
-                config_error_line(tree), config_error_text(tree), syntax_remedy(source));
-}
-
 struct source *source_open_string(const char *path, const char *text, struct error *error)
 {
     struct source *source = memory_new(sizeof *source);
@@ -88,7 +79,13 @@ struct source *source_open_string(const char *path, const char *text, struct err
     /* libconfig rejects a last comment with no line end. */
     text_format(&source->text, "%s\n", text);
 
-    if (parse(source, error) && check_encoding(source, error))
+    config_t *tree = &source->tree;
+    config_init(tree);
+    if (!config_read_string(tree, text_string(&source->text)))
+        error_set(error, ERROR_INPUT, "%s:%d: %s: %s",
+                  config_error_file(tree) ? config_error_file(tree) : source->path,
+                  config_error_line(tree), config_error_text(tree), syntax_remedy(source));
+    else if (check_encoding(source, error))
         return source;
     source_close(source);
     return NULL;
@@ -159,8 +156,8 @@ bool source_integer(const struct source *source, const config_setting_t *node, i
         return false;
     *number = config_setting_get_int64(node);
 
-    /* libconfig 1.5 silently keeps the low 32 bits of a number with no L, so see what was written.
-     */
+    /* libconfig 1.5 silently keeps only the low 32 bits of a number with no L suffix, so read the
+     * number again from its line in the file. */
     const char *name = config_setting_name(node);
     struct span line = find_line(source, config_setting_source_line(node));
     for (const char *at = strstr(line.bytes, name); at && at < line.bytes + line.length;
@@ -253,6 +250,7 @@ static bool read_value(struct source *source, const config_setting_t *node,
     return true;
 }
 
+/* Says what the setting accepts, to follow "<name> must be". */
 static void describe(const struct setting *setting, struct text *text)
 {
     switch (setting->kind) {
@@ -292,11 +290,11 @@ static void describe(const struct setting *setting, struct text *text)
 static bool fail_value(struct source *source, const config_setting_t *node,
                        const struct setting *setting, struct error *error)
 {
-    struct text wanted = {0};
-    describe(setting, &wanted);
+    struct text expected = {0};
+    describe(setting, &expected);
     (void)SOURCE_FAIL(source, node, error, "%s must be %s, as in: %s = %s;", setting->name,
-                      text_string(&wanted), setting->name, setting->example);
-    text_free(&wanted);
+                      text_string(&expected), setting->name, setting->example);
+    text_free(&expected);
     return false;
 }
 

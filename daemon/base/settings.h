@@ -1,7 +1,6 @@
-/* A config file, parsed. Settings borrow their strings from it.
- *
- * Reads libconfig groups by tables of settings. Every error names the file, the line and the
- * remedy. libconfig's own lookups take a wrong type for a missing setting, so they are not used. */
+/* Parses a config file, and reads its groups into structs as tables of settings describe them.
+ * Every error names the file, the line and the remedy. libconfig's typed lookups are not used,
+ * because they treat a setting of the wrong type as missing. */
 #ifndef BASE_SETTINGS_H
 #define BASE_SETTINGS_H
 
@@ -12,11 +11,12 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
+/* A parsed config file. The settings that are read from it borrow its strings. */
 struct source {
     const char *path;
     struct text text;
     config_t tree;
-    struct arena arena; /* for what is derived from it */
+    struct arena arena; /* for strings and structs that live as long as the source */
 };
 
 /* Return NULL on failure. */
@@ -24,9 +24,10 @@ struct source *source_open_file(const char *path, struct error *error);
 struct source *source_open_string(const char *path, const char *text, struct error *error);
 void source_close(struct source *source);
 
+/* Formats a string that lives as long as the source. */
 PRINTF_LIKE(2) const char *source_format(struct source *source, const char *format, ...);
 
-/* "likesync.conf:14" */
+/* Where the node was written, as in "likesync.conf:14". */
 const char *source_place(struct source *source, const config_setting_t *node);
 
 /* Sets an ERROR_INPUT that begins with the node's place. */
@@ -38,7 +39,7 @@ const char *source_place(struct source *source, const config_setting_t *node);
 MUST_CHECK bool source_integer(const struct source *source, const config_setting_t *node,
                                int64_t *number);
 
-/* A string, or a whole number as one. NULL for anything else. */
+/* Returns a string, or a whole number in decimal. Returns NULL for any other type. */
 const char *source_value(struct source *source, const config_setting_t *node);
 
 enum { SQL_NAME_MAX = 192 }; /* 64 characters */
@@ -52,7 +53,7 @@ enum setting_kind {
     SETTING_CHOICE,   /* const char *: one of `choices` */
     SETTING_VALUE,    /* const char *: a string or a whole number, for a column */
     SETTING_BOOL,
-    SETTING_GROUP,  /* a struct, read by `members`; without those, by the caller */
+    SETTING_GROUP,  /* a struct that `members` describes; if NULL, the caller reads it */
     SETTING_CUSTOM, /* allowed here, and read by the caller */
 };
 
@@ -74,10 +75,11 @@ struct setting {
     const struct setting *members;
 };
 
+/* Reads the group into the struct at `into`. A setting that the table does not list is an error. */
 MUST_CHECK bool settings_read(struct source *source, const config_setting_t *group,
                               const struct setting *table, void *into, struct error *error);
 
-/* Whether it can name a type, a verb or a cache: a lower-case word. */
+/* Whether the text is a lower-case word, as the name of a type, a verb or a cache must be. */
 bool setting_is_word(const char *text);
 
 #endif

@@ -11,6 +11,7 @@
 
 enum { BUFFER_SIZE = 6 * 1024 * 1024, WINDOW_SIZE = 16 * 1024, STORED_MAX = SORTER_RECORD_MAX + 1 };
 
+/* A sorted part of the file, and a window on it for reading. */
 struct run {
     off_t start, end, read_to;
     size_t at, filled; /* in the window */
@@ -23,7 +24,7 @@ struct sorter {
     struct list records; /* in the buffer */
     FILE *file;
     struct list runs, heap;
-    unsigned char last[STORED_MAX];
+    unsigned char last[STORED_MAX]; /* the record returned last, to skip duplicates */
     bool has_last;
 };
 
@@ -45,7 +46,7 @@ void sorter_free(struct sorter *sorter)
     free(sorter);
 }
 
-static const char *folder(void)
+static const char *temp_folder(void)
 {
     const char *named = getenv("TMPDIR");
     return named && named[0] ? named : "/tmp";
@@ -54,13 +55,13 @@ static const char *folder(void)
 static bool fail_file(struct error *error)
 {
     return FAIL(error, ERROR_INPUT, "a temporary file in %s: %s: set TMPDIR to a folder with room",
-                folder(), strerror(errno));
+                temp_folder(), strerror(errno));
 }
 
 static bool open_file(struct sorter *sorter, struct error *error)
 {
     struct text path = {0};
-    text_format(&path, "%s/likesync-XXXXXX", folder());
+    text_format(&path, "%s/likesync-XXXXXX", temp_folder());
     int fd = mkstemp(path.bytes);
     if (fd >= 0 && unlink(path.bytes) == 0)
         sorter->file = memory_checked(fdopen(fd, "w"));
@@ -75,7 +76,7 @@ static int compare(const unsigned char *a, const unsigned char *b)
     return order ? order : a[0] - b[0];
 }
 
-static int compare_items(const void *a, const void *b)
+static int compare_pointers(const void *a, const void *b)
 {
     return compare(*(void *const *)a, *(void *const *)b);
 }
@@ -90,7 +91,7 @@ static bool write_run(struct sorter *sorter, struct error *error)
     run->start = ftello(sorter->file);
     run->end = run->start + (off_t)sorter->used;
     list_append(&sorter->runs, run);
-    list_sort(&sorter->records, compare_items);
+    list_sort(&sorter->records, compare_pointers);
     for (size_t i = 0; i < sorter->records.count; i++) {
         const unsigned char *stored = sorter->records.items[i];
         fwrite(stored, 1, 1U + stored[0], sorter->file);
@@ -113,36 +114,36 @@ bool sorter_add(struct sorter *sorter, struct span record, struct error *error)
     return true;
 }
 
-/* Makes sure that the window has the run's next record whole, if there is one. */
-static bool slide(const struct sorter *sorter, struct run *run, struct error *error)
+/* Reads more of the run if its next record might not be whole in the window. */
+static bool fill_window(const struct sorter *sorter, struct run *run, struct error *error)
 {
     size_t left = run->filled - run->at;
     if (left >= STORED_MAX || run->read_to == run->end)
         return true;
     memmove(run->window, run->window + run->at, left);
-    size_t wanted = MIN(WINDOW_SIZE - left, (size_t)(run->end - run->read_to));
-    if (pread(fileno(sorter->file), run->window + left, wanted, run->read_to) != (ssize_t)wanted)
+    size_t length = MIN(WINDOW_SIZE - left, (size_t)(run->end - run->read_to));
+    if (pread(fileno(sorter->file), run->window + left, length, run->read_to) != (ssize_t)length)
         return fail_file(error);
-    run->read_to += (off_t)wanted;
+    run->read_to += (off_t)length;
     run->at = 0;
-    run->filled = left + wanted;
+    run->filled = left + length;
     return true;
 }
 
-static const unsigned char *head(const struct list *heap, size_t place)
+static const unsigned char *head(const struct list *heap, size_t index)
 {
-    const struct run *run = heap->items[place];
+    const struct run *run = heap->items[index];
     return run->window + run->at;
 }
 
-static void sift_down(struct list *heap, size_t place)
+static void sift_down(struct list *heap, size_t index)
 {
-    for (size_t child = 0; (child = 2 * place + 1) < heap->count; place = child) {
+    for (size_t child = 0; (child = 2 * index + 1) < heap->count; index = child) {
         child += child + 1 < heap->count && compare(head(heap, child + 1), head(heap, child)) < 0;
-        if (compare(head(heap, place), head(heap, child)) <= 0)
+        if (compare(head(heap, index), head(heap, child)) <= 0)
             return;
-        void *run = heap->items[place];
-        heap->items[place] = heap->items[child];
+        void *run = heap->items[index];
+        heap->items[index] = heap->items[child];
         heap->items[child] = run;
     }
 }
@@ -160,12 +161,12 @@ bool sorter_rewind(struct sorter *sorter, struct error *error)
         struct run *run = sorter->runs.items[i];
         run->read_to = run->start;
         run->at = run->filled = 0;
-        if (!slide(sorter, run, error))
+        if (!fill_window(sorter, run, error))
             return false;
         list_append(&sorter->heap, run);
     }
-    for (size_t place = sorter->heap.count / 2; place-- > 0;)
-        sift_down(&sorter->heap, place);
+    for (size_t index = sorter->heap.count / 2; index-- > 0;)
+        sift_down(&sorter->heap, index);
     return true;
 }
 
@@ -182,7 +183,7 @@ bool sorter_next(struct sorter *sorter, struct span *record, struct error *error
         }
         struct run *run = heap->items[0];
         run->at += 1U + stored[0];
-        if (!slide(sorter, run, error))
+        if (!fill_window(sorter, run, error))
             return false;
         if (run->at == run->filled)
             heap->items[0] = heap->items[--heap->count];

@@ -15,7 +15,7 @@ MUST_CHECK bool sorter_add(struct sorter *sorter, struct span record, struct err
 /* Goes to the first record. Nothing may be added after this. */
 MUST_CHECK bool sorter_rewind(struct sorter *sorter, struct error *error);
 
-/* The record lasts until the next call. After the last one, its bytes are NULL. */
+/* The record is valid until the next call. At the end, `record->bytes` is NULL. */
 MUST_CHECK bool sorter_next(struct sorter *sorter, struct span *record, struct error *error);
 
 #endif

@@ -21,6 +21,13 @@ bool span_is_any_case(struct span span, const char *string)
     return span.length == strlen(string) && strncasecmp(span.bytes, string, span.length) == 0;
 }
 
+struct span span_unquote(struct span span)
+{
+    if (span.length >= 2 && span.bytes[0] == '"' && span.bytes[span.length - 1] == '"')
+        return (struct span){span.bytes + 1, span.length - 2};
+    return span;
+}
+
 bool span_to_number(struct span span, uint64_t max, uint64_t *number)
 {
     if (span.length == 0 || (span.length > 1 && span.bytes[0] == '0'))

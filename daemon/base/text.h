@@ -19,10 +19,13 @@ struct span span_of(const char *string);
 bool span_is(struct span span, const char *string);
 bool span_is_any_case(struct span span, const char *string);
 
+/* Removes surrounding double quotes, which some clients add when they encode a string as JSON. */
+struct span span_unquote(struct span span);
+
 /* Accepts a plain decimal, with no sign or leading zero, up to `max`. */
 MUST_CHECK bool span_to_number(struct span span, uint64_t max, uint64_t *number);
 
-/* A number in decimal, several times as quickly as from printf. */
+/* A number in decimal. Several times faster than printf. */
 struct digits {
     char text[24];
 };
@@ -44,7 +47,7 @@ __attribute__((format(printf, 2, 0))) void text_format_list(struct text *text, c
 /* Adds `separator` unless the text is empty, and then the string. */
 void text_join(struct text *text, const char *separator, const char *string);
 
-/* Adds someone else's bytes as one line of printable ASCII: bare if they are a plain word, else in
+/* Adds untrusted bytes as one line of printable ASCII: bare if they are a plain word, else in
  * quotes with \xNN escapes, as redis-cli reads them. Cuts off after `most` bytes, with "...". */
 void text_add_printable(struct text *text, struct span span, size_t most);
 

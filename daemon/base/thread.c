@@ -12,6 +12,13 @@
 
 enum { GRACE_SECONDS = 3 };
 
+static atomic_bool requested;
+static int wake_pipe[2]; /* written once and never read, so every later poll returns at once */
+static int forced_exit_code;
+
+static _Atomic int64_t beats_ms[LOOPS];
+static _Thread_local _Atomic int64_t *own_beat_ms;
+
 pthread_t thread_start(void *(*run)(void *), void *argument)
 {
     pthread_t thread;
@@ -21,10 +28,6 @@ pthread_t thread_start(void *(*run)(void *), void *argument)
     }
     return thread;
 }
-
-static atomic_bool requested;
-static int wake_pipe[2]; /* written once and never read, so it wakes every thread for good */
-static int forced_exit_code;
 
 void stop_request(void)
 {
@@ -71,9 +74,6 @@ bool stop_wait(int64_t duration_ms, int fd)
     struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = wake_pipe[0], .events = POLLIN}};
     return poll(fds, COUNT_OF(fds), (int)MAX(duration_ms, 0)) > 0 && fds[0].revents != 0;
 }
-
-static _Atomic int64_t beats_ms[LOOPS];
-static _Thread_local _Atomic int64_t *own_beat_ms;
 
 void heartbeat_begin(enum loop loop)
 {

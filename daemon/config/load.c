@@ -76,25 +76,20 @@ static const struct config defaults = {
     .model = {.user_type = "user"},
 };
 
-static bool read_config(struct config *config, struct error *error)
-{
-    struct source *file = config->file;
-    config->defaults = source_open_string("the default config", embedded_default_config, error);
-    return config->defaults &&
-           settings_read(file, config_root_setting(&file->tree), top_settings, config, error) &&
-           server_complete(file, "redis", &config->redis, error) &&
-           server_complete(file, "mysql", &config->mysql, error) && relations_read(config, error) &&
-           login_read(file, &config->model, error);
-}
-
-static struct config *open_source(struct source *file, struct error *error)
+/* Takes ownership of `file`, which is NULL if it could not be opened. */
+static struct config *read_config(struct source *file, struct error *error)
 {
     if (!file)
         return NULL;
     struct config *config = memory_new(sizeof *config);
     *config = defaults;
     config->file = file;
-    if (read_config(config, error))
+    config->defaults = source_open_string("the default config", embedded_default_config, error);
+    if (config->defaults &&
+        settings_read(file, config_root_setting(&file->tree), top_settings, config, error) &&
+        server_complete(file, "redis", &config->redis, error) &&
+        server_complete(file, "mysql", &config->mysql, error) && relations_read(config, error) &&
+        login_read(file, &config->model, error))
         return config;
     config_close(config);
     return NULL;
@@ -113,19 +108,21 @@ void config_add_installed_path(struct text *path)
 
 struct config *config_open_file(const char *path, struct error *error)
 {
-    return open_source(source_open_file(path, error), error);
+    return read_config(source_open_file(path, error), error);
 }
 
 struct config *config_open_string(const char *path, const char *text, struct error *error)
 {
-    return open_source(source_open_string(path, text, error), error);
+    return read_config(source_open_string(path, text, error), error);
 }
 
 void config_close(struct config *config)
 {
     if (!config)
         return;
-    relations_free(&config->model);
+    list_release(&config->model.relations);
+    list_release(&config->model.types);
+    list_release(&config->model.views);
     source_close(config->file);
     source_close(config->defaults);
     arena_free(&config->tables);
@@ -135,10 +132,12 @@ void config_close(struct config *config)
 static bool check_zone(struct db *db, const char *origin, const char *zone,
                        struct findings *findings, struct error *error)
 {
-    sql_add(db_statement(db), "SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", zone ? zone : "");
-    if (zone && !db_run(db, error))
+    if (!zone)
+        return true;
+    sql_add(db_statement(db), "SELECT CONVERT_TZ('2020-01-01', '+00:00', %s)", zone);
+    if (!db_run(db, error))
         return false;
-    if (zone && !db_row(db)[0])
+    if (!db_row(db)[0])
         findings_add(findings, FOUND_FATAL,
                      "%s: MySQL does not know the time zone \"%s\": write an offset such as "
                      "\"+08:00\", or load its zone tables with mysql_tzinfo_to_sql",
@@ -146,8 +145,8 @@ static bool check_zone(struct db *db, const char *origin, const char *zone,
     return true;
 }
 
-static bool fit_row_caches(struct db *db, struct config *config, struct findings *findings,
-                           struct error *error)
+static bool bind_row_caches(struct db *db, struct config *config, struct findings *findings,
+                            struct error *error)
 {
     struct ticket_table *tickets = config->model.tickets;
     for (size_t i = 0; i < config->model.row_caches.count; i++) {
@@ -175,7 +174,7 @@ bool db_bind_tables(struct db *db, struct config *config, struct findings *findi
             return false;
         relation->bound = relation_bind(relation, &config->model, arena, findings);
     }
-    if (!fit_row_caches(db, config, findings, error))
+    if (!bind_row_caches(db, config, findings, error))
         return false;
     config->bound = findings_count(findings, FOUND_MISSING) == 0;
     return true;

@@ -1,7 +1,5 @@
 /* Reads the model: `types`, `relations` and `received`. Each of the three that the file leaves out
- * comes from the default config.
- *
- * Reads a relation's `pairs`: which rows of which table are its own. */
+ * comes from the default config. */
 #include "config/sections.h"
 #include "model/event.h"
 
@@ -11,9 +9,33 @@
 
 #define TARGETS(field) offsetof(struct target_table, field)
 #define RELATION(field) offsetof(struct relation, field)
-
 #define PAIRS(field) offsetof(struct pair_table, field)
 #define STATUS(field) offsetof(struct status, field)
+
+static const char *const time_units[] = {"s", "ms", NULL};
+
+static const struct setting status_settings[] = {
+    {"column", SETTING_NAME, STATUS(column.name), "\"status\"", .required = true,
+     .max = SQL_NAME_MAX},
+    {"on", SETTING_VALUE, STATUS(on), .example = "1"},
+    {"off", SETTING_VALUE, STATUS(off), .example = "0"},
+    {0},
+};
+
+static const struct setting pair_settings[] = {
+    {"table", SETTING_NAME, PAIRS(name), "\"post_like\"", .required = true, .max = SQL_NAME_MAX},
+    {"target", SETTING_NAME, PAIRS(target.name), "\"post_id\"", .required = true,
+     .max = SQL_NAME_MAX},
+    {"user", SETTING_NAME, PAIRS(user.name), "\"user_id\"", .required = true, .max = SQL_NAME_MAX},
+    {"time", SETTING_NAME, PAIRS(time.name), "\"created_at\"", .max = SQL_NAME_MAX},
+    {"time_zone", SETTING_NAME, PAIRS(time.zone), "\"+08:00\"", .max = 64},
+    {"time_unit", SETTING_CHOICE, PAIRS(time.unit), "\"ms\"", .choices = time_units},
+    {"status", SETTING_GROUP, PAIRS(status), "{ column = \"status\"; on = 1; off = 0; }",
+     .members = status_settings},
+    {"where", SETTING_GROUP, .example = "{ entity_type = 1; }"},
+    {"insert", SETTING_GROUP, .example = "{ source = \"web\"; }"},
+    {0},
+};
 
 static const struct setting target_settings[] = {
     {"table", SETTING_NAME, TARGETS(name), "\"post\"", .required = true, .max = SQL_NAME_MAX},
@@ -38,7 +60,7 @@ static const struct setting relation_settings[] = {
     {0},
 };
 
-/* The file if it has this setting, else the default config. */
+/* Returns the user's file if it has this setting, and otherwise the default config. */
 static struct source *source_for(const struct config *config, const char *name)
 {
     return config_lookup(&config->file->tree, name) ? config->file : config->defaults;
@@ -91,8 +113,8 @@ static bool same_column(const char *a, const char *b)
     return a && b && strcasecmp(a, b) == 0;
 }
 
-/* Whether some column has one value in all of a's rows, and another in all of b's. */
-static bool have_other_rows(const struct pair_table *a, const struct pair_table *b)
+/* Whether a and b use different tables, target columns, or values for a `where` column. */
+static bool have_separate_rows(const struct pair_table *a, const struct pair_table *b)
 {
     for (size_t i = 0; i < a->where.count; i++) {
         const struct constant *ours = a->where.items[i];
@@ -103,13 +125,14 @@ static bool have_other_rows(const struct pair_table *a, const struct pair_table 
     return strcmp(a->name, b->name) != 0 || !same_column(a->target.name, b->target.name);
 }
 
-/* Fails if the two would overwrite each other's rows. The text follows `relation`'s origin. */
-static bool pairs_check_apart(const struct relation *relation, const struct relation *other,
+/* Fails if the two relations would overwrite each other's rows. They may share rows only if each
+ * has its own status column. */
+static bool check_shared_rows(const struct relation *relation, const struct relation *other,
                               struct error *error)
 {
     const struct pair_table *a = &relation->pairs;
     const struct pair_table *b = &other->pairs;
-    if (have_other_rows(a, b))
+    if (have_separate_rows(a, b))
         return true;
     if (!a->status.column.name || !b->status.column.name ||
         same_column(a->status.column.name, b->status.column.name))
@@ -124,52 +147,28 @@ static bool pairs_check_apart(const struct relation *relation, const struct rela
                 other->verb, other->type->name, a->time.name);
 }
 
+/* Fails if the two relations conflict. The caller puts the origin of `relation` before the text. */
 static bool check_distinct(const struct relation *relation, const struct relation *other,
                            struct error *error)
 {
     if (relation->type == other->type && (strcmp(relation->verb, other->verb) == 0 ||
                                           strcmp(relation->verb, other->undo_verb) == 0 ||
                                           strcmp(relation->undo_verb, other->verb) == 0))
-        return FAIL(error, ERROR_INPUT, "%s: it takes the same events as \"%s %s\": keep one",
-                    relation->origin, other->verb, other->type->name);
+        return FAIL(error, ERROR_INPUT, "it takes the same events as \"%s %s\": keep one",
+                    other->verb, other->type->name);
     const struct target_table *ours = &relation->targets;
     const struct target_table *theirs = &other->targets;
     if (ours->author.name && theirs->author.name && relation->app_managed != other->app_managed)
         return FAIL(error, ERROR_INPUT,
-                    "%s: it shares the keys of likes received with \"%s %s\": give both the same "
+                    "it shares the keys of likes received with \"%s %s\": give both the same "
                     "application_writes_keys",
-                    relation->origin, other->verb, other->type->name);
+                    other->verb, other->type->name);
     if (ours->counter.name && theirs->counter.name && strcmp(ours->name, theirs->name) == 0 &&
         strcasecmp(ours->counter.name, theirs->counter.name) == 0)
-        return FAIL(error, ERROR_INPUT, "%s: it has the same counter as \"%s %s\": remove one",
-                    relation->origin, other->verb, other->type->name);
-    return pairs_check_apart(relation, other, error) || FAIL_WITHIN(error, "%s", relation->origin);
+        return FAIL(error, ERROR_INPUT, "it has the same counter as \"%s %s\": remove one",
+                    other->verb, other->type->name);
+    return check_shared_rows(relation, other, error);
 }
-
-static const char *const time_units[] = {"s", "ms", NULL};
-
-static const struct setting status_settings[] = {
-    {"column", SETTING_NAME, STATUS(column.name), "\"status\"", .required = true,
-     .max = SQL_NAME_MAX},
-    {"on", SETTING_VALUE, STATUS(on), .example = "1"},
-    {"off", SETTING_VALUE, STATUS(off), .example = "0"},
-    {0},
-};
-
-static const struct setting pair_settings[] = {
-    {"table", SETTING_NAME, PAIRS(name), "\"post_like\"", .required = true, .max = SQL_NAME_MAX},
-    {"target", SETTING_NAME, PAIRS(target.name), "\"post_id\"", .required = true,
-     .max = SQL_NAME_MAX},
-    {"user", SETTING_NAME, PAIRS(user.name), "\"user_id\"", .required = true, .max = SQL_NAME_MAX},
-    {"time", SETTING_NAME, PAIRS(time.name), "\"created_at\"", .max = SQL_NAME_MAX},
-    {"time_zone", SETTING_NAME, PAIRS(time.zone), "\"+08:00\"", .max = 64},
-    {"time_unit", SETTING_CHOICE, PAIRS(time.unit), "\"ms\"", .choices = time_units},
-    {"status", SETTING_GROUP, PAIRS(status), "{ column = \"status\"; on = 1; off = 0; }",
-     .members = status_settings},
-    {"where", SETTING_GROUP, .example = "{ entity_type = 1; }"},
-    {"insert", SETTING_GROUP, .example = "{ source = \"web\"; }"},
-    {0},
-};
 
 static bool read_constants(struct source *source, const config_setting_t *group,
                            struct list *constants, struct error *error)
@@ -188,7 +187,7 @@ static bool read_constants(struct source *source, const config_setting_t *group,
     return true;
 }
 
-/* Returns a column that has two roles, or NULL. */
+/* Returns a column that `pairs` names twice, or NULL. */
 static const char *find_repeated(const struct pair_table *pairs)
 {
     const char *names[] = {pairs->target.name, pairs->user.name, pairs->time.name,
@@ -209,24 +208,20 @@ static const char *find_repeated(const struct pair_table *pairs)
     return NULL;
 }
 
-/* With only one of the two given, the other is the opposite of 0 or 1. */
-static void complete_status(struct status *status)
-{
-    if (!status->on)
-        status->on = status->off && strcmp(status->off, "1") == 0 ? "0" : "1";
-    if (!status->off)
-        status->off = strcmp(status->on, "0") == 0 ? "1" : "0";
-}
-
-static bool pairs_read(struct source *source, const config_setting_t *group,
+static bool read_pairs(struct source *source, const config_setting_t *group,
                        struct pair_table *pairs, struct error *error)
 {
     if (!settings_read(source, group, pair_settings, pairs, error) ||
         !read_constants(source, config_setting_get_member(group, "where"), &pairs->where, error) ||
         !read_constants(source, config_setting_get_member(group, "insert"), &pairs->insert, error))
         return false;
-    complete_status(&pairs->status);
-    if (strcmp(pairs->status.on, pairs->status.off) == 0)
+    /* The defaults are on = 1 and off = 0. Setting only on = 0, or only off = 1, swaps them. */
+    struct status *status = &pairs->status;
+    if (!status->on)
+        status->on = status->off && strcmp(status->off, "1") == 0 ? "0" : "1";
+    if (!status->off)
+        status->off = strcmp(status->on, "0") == 0 ? "1" : "0";
+    if (strcmp(status->on, status->off) == 0)
         return SOURCE_FAIL(source, group, error, "status has one value for on and off: change one");
     const char *repeated = find_repeated(pairs);
     return !repeated ||
@@ -240,7 +235,7 @@ static bool read_relation(struct source *source, const config_setting_t *group,
     struct relation *relation = arena_new(&source->arena, sizeof *relation);
     relation->index = model->relations.count;
     relation->targets.id.name = "id";
-    relation->id_rule.max = relation->user_rule.max = UINT64_MAX; /* as `init` would make them */
+    relation->id_rule.max = relation->user_rule.max = UINT64_MAX; /* as in the tables of `init` */
     list_append(&model->relations, relation);
 
     if (!config_setting_is_group(group))
@@ -253,36 +248,32 @@ static bool read_relation(struct source *source, const config_setting_t *group,
                            "verb must be a lower-case word, such as \"like\"");
     if (is_admin_command_name(span_of(relation->verb)))
         return SOURCE_FAIL(source, group, error,
-                           "likesync's tools use the verb \"%s\": choose another", relation->verb);
+                           "the verb \"%s\" is reserved for admin commands: choose another",
+                           relation->verb);
     relation->undo_verb = source_format(source, "un%s", relation->verb);
     relation->name = source_format(source, "%s:%s", relation->verb, relation->type->name);
     relation->origin = source_format(source, "%s: relation \"%s %s\"", source_place(source, group),
                                      relation->verb, relation->type->name);
 
-    if (!pairs_read(source, config_setting_get_member(group, "pairs"), &relation->pairs, error))
+    if (!read_pairs(source, config_setting_get_member(group, "pairs"), &relation->pairs, error))
         return false;
     for (size_t i = 0; i < relation->index; i++)
         if (!check_distinct(relation, model->relations.items[i], error))
-            return false;
+            return FAIL_WITHIN(error, "%s", relation->origin);
     return views_read(source, group, config, relation, error);
-}
-
-static bool check_user_type(struct config *config, struct error *error)
-{
-    const config_setting_t *node = config_lookup(&config->file->tree, "user_type");
-    const struct type *type = model_find_type(&config->model, span_of(config->model.user_type));
-    if (node && !type)
-        return SOURCE_FAIL(config->file, node, error, "user_type must be one of the types");
-    if (type)
-        config->model.user_type = type->name;
-    return true;
 }
 
 bool relations_read(struct config *config, struct error *error)
 {
-    if (!read_types(source_for(config, "types"), &config->model, error) ||
-        !check_user_type(config, error))
+    struct model *model = &config->model;
+    if (!read_types(source_for(config, "types"), model, error))
         return false;
+    const config_setting_t *node = config_lookup(&config->file->tree, "user_type");
+    const struct type *user_type = model_find_type(model, span_of(model->user_type));
+    if (node && !user_type)
+        return SOURCE_FAIL(config->file, node, error, "user_type must be one of the types");
+    if (user_type)
+        model->user_type = user_type->name;
 
     struct source *source = source_for(config, "relations");
     const config_setting_t *list = config_lookup(&source->tree, "relations");
@@ -293,11 +284,4 @@ bool relations_read(struct config *config, struct error *error)
         if (!read_relation(source, config_setting_get_elem(list, (unsigned)i), config, error))
             return false;
     return views_read_received(source_for(config, "received"), config, error);
-}
-
-void relations_free(struct model *model)
-{
-    list_release(&model->relations);
-    list_release(&model->types);
-    list_release(&model->views);
 }

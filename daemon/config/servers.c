@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SOCKET_PATH_MAX = 107, SENTINEL_PORT = 26379 };
+enum { SOCKET_PATH_MAX = 107, SENTINEL_PORT = 26379, PASSWORD_MAX = 4096 };
 
 #define SYSTEM_CA "/etc/ssl/certs/ca-certificates.crt"
 #define SERVER(field) offsetof(struct server_config, field)
@@ -26,9 +26,6 @@ enum { SOCKET_PATH_MAX = 107, SENTINEL_PORT = 26379 };
     {"tls_ca", SETTING_NAME, SERVER(tls.ca), "\"/etc/ssl/ca.pem\"", .max = PATH_MAX}, \
     {"tls_cert", SETTING_NAME, SERVER(tls.cert), "\"/etc/ssl/likesync.pem\"", .max = PATH_MAX}, \
     {"tls_key", SETTING_NAME, SERVER(tls.key), "\"/etc/ssl/likesync.key\"", .max = PATH_MAX}
-
-enum { PASSWORD_MAX = 4096 };
-
 /* clang-format on */
 
 static const struct setting sentinel_settings[] = {
@@ -65,7 +62,7 @@ const struct setting mysql_server_settings[] = {
     {0},
 };
 
-/* "host", "host:port" or "[::1]:port" */
+/* Accepts "host", "host:port" or "[::1]:port" */
 static bool parse_sentinel(struct arena *arena, const char *text, struct endpoint *endpoint)
 {
     bool brackets = text[0] == '[';
@@ -79,8 +76,8 @@ static bool parse_sentinel(struct arena *arena, const char *text, struct endpoin
     return ok && port > 0;
 }
 
-/* Leaves out what editors add: a byte order mark, and line ends. */
-static bool read_file(struct source *source, struct login *login, struct error *error)
+/* Ignores what editors add: a byte order mark, and line ends. */
+static bool read_password_file(struct source *source, struct login *login, struct error *error)
 {
     char *bytes = arena_new(&source->arena, PASSWORD_MAX + 2);
     FILE *file = fopen(login->password_file, "rb");
@@ -103,16 +100,16 @@ static bool read_file(struct source *source, struct login *login, struct error *
     return true;
 }
 
-/* Sets the login's password from its file or variable, if the group names one. No error shows it.
- */
-static bool password_fetch(struct source *source, const config_setting_t *group,
+/* Sets the login's password from its file or variable, if the group names one. No error message
+ * contains the password. */
+static bool fetch_password(struct source *source, const config_setting_t *group,
                            struct login *login, struct error *error)
 {
     if (!!login->password + !!login->password_file + !!login->password_env > 1)
         return SOURCE_FAIL(source, group, error,
                            "keep only one of password, password_file and password_env");
     if (login->password_file)
-        return read_file(source, login, error) ||
+        return read_password_file(source, login, error) ||
                FAIL_WITHIN(error, "%s: password_file %s", source_place(source, group),
                            login->password_file);
     if (!login->password_env)
@@ -139,7 +136,7 @@ static bool read_sentinel(struct source *source, const config_setting_t *group,
         return SOURCE_FAIL(source, hosts, error,
                            "hosts must list the Sentinels, as in: hosts = [\"10.0.0.1:26379\", "
                            "\"10.0.0.2:26379\"];");
-    return password_fetch(source, group, &sentinel->login, error);
+    return fetch_password(source, group, &sentinel->login, error);
 }
 
 static bool check_tls(struct source *source, const config_setting_t *group,
@@ -163,15 +160,6 @@ static bool check_tls(struct source *source, const config_setting_t *group,
     return true;
 }
 
-static const char *describe_address(struct source *source, const struct server_config *server)
-{
-    if (server->sentinel.master)
-        return source_format(source, "Sentinel's %s", server->sentinel.master);
-    return server->socket
-               ? server->socket
-               : source_format(source, "%s:%" PRId64, server->endpoint.host, server->endpoint.port);
-}
-
 bool server_complete(struct source *source, const char *name, struct server_config *server,
                      struct error *error)
 {
@@ -184,9 +172,16 @@ bool server_complete(struct source *source, const char *name, struct server_conf
                            "%s has both a socket and a host or port: keep one of the two", name);
     if (sentinel && (server->socket || has_host))
         return SOURCE_FAIL(source, group, error,
-                           "Sentinel says where Redis is: remove the host, port or socket");
-    server->address = describe_address(source, server);
+                           "with sentinel, the address of Redis comes from Sentinel: remove the "
+                           "host, port or socket");
+    if (sentinel)
+        server->address = source_format(source, "Sentinel's %s", server->sentinel.master);
+    else if (server->socket)
+        server->address = server->socket;
+    else
+        server->address =
+            source_format(source, "%s:%" PRId64, server->endpoint.host, server->endpoint.port);
     return (!sentinel || read_sentinel(source, sentinel, &server->sentinel, error)) &&
            check_tls(source, group, server, error) &&
-           password_fetch(source, group, &server->login, error);
+           fetch_password(source, group, &server->login, error);
 }

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
+/* Moves past the prefix if the text starts with it. */
 static bool skip(const char **text, const char *prefix)
 {
     bool found = strncmp(*text, prefix, strlen(prefix)) == 0;
@@ -12,8 +13,8 @@ static bool skip(const char **text, const char *prefix)
     return found;
 }
 
-/* Splits the template at {id} and {user}, with {type} and {code} filled in. Other braces are the
- * key's own. Returns whether it has the ids that this kind of view needs. */
+/* Splits the template at {id} and {user}, with {type} and {code} filled in. Other braces stay in
+ * the key. Returns whether the template has the ids that this kind of view needs. */
 static bool split_key(struct source *source, struct view *view, const struct type *type)
 {
     struct text parts[3] = {0};
@@ -43,7 +44,7 @@ static bool split_key(struct source *source, struct view *view, const struct typ
     return ids == view->kind->key_has_target && users == view->kind->key_has_user;
 }
 
-/* A word in braces at the very start is taken for a hash tag. */
+/* A word in braces at the very start is allowed, because it may be a hash tag. */
 static bool has_unknown_placeholder(const char *part, bool is_prefix)
 {
     for (const char *at = strchr(part, '{'); at; at = strchr(at + 1, '{'))
@@ -53,7 +54,7 @@ static bool has_unknown_placeholder(const char *part, bool is_prefix)
     return false;
 }
 
-/* Each key must name one view and one subject. */
+/* A Redis key must belong to one view only, and its ids must be readable from its name. */
 static bool check_key(const struct config *config, const struct view *view, struct error *error)
 {
     size_t length = strlen(view->prefix);
@@ -82,13 +83,6 @@ static bool check_key(const struct config *config, const struct view *view, stru
     return true;
 }
 
-static const char *describe_placeholders(const struct view *view)
-{
-    if (view_is_keyed_by_pair(view))
-        return "{id} and {user} once each";
-    return view->kind->key_has_target ? "{id} once, and no {user}" : "{user} once, and no {id}";
-}
-
 static bool read_view(struct source *source, const config_setting_t *group,
                       const struct config *config, const struct type *type, struct view *view,
                       struct error *error)
@@ -102,14 +96,17 @@ static bool read_view(struct source *source, const config_setting_t *group,
     view->no_ttl_ms = 10 * MINUTE_MS;
     if (!settings_read(source, group, view->kind->settings, view, error))
         return false;
-    /* A row that someone else adds must show no later than one that they delete. */
+    /* A cached "no" must not outlive a cached "yes": a row that another program inserts has to
+     * show as soon as one that it deletes. */
     if (view->ttl_ms > 0 && !config_setting_get_member(group, "no_ttl"))
         view->no_ttl_ms = MIN(view->no_ttl_ms, view->ttl_ms);
 
     const config_setting_t *key = config_setting_get_member(group, "key");
+    const char *one_id =
+        view->kind->key_has_target ? "{id} once, and no {user}" : "{user} once, and no {id}";
     if (!split_key(source, view, type))
         return SOURCE_FAIL(source, key, error, "the key of %s must have %s", kind_name,
-                           describe_placeholders(view));
+                           view_is_keyed_by_pair(view) ? "{id} and {user} once each" : one_id);
     return check_key(config, view, error) || FAIL_WITHIN(error, "%s", source_place(source, key));
 }
 
