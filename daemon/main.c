@@ -1,3 +1,4 @@
+/* Parses the command line, loads the config, runs the command, and chooses the exit code. */
 #include "base/log.h"
 #include "cli/command.h"
 #include "config/load.h"
@@ -49,7 +50,7 @@ static bool run(struct invocation *invocation, struct error *error)
     return invocation->config && invocation->command->run(invocation, error);
 }
 
-/* A reader such as `head` may leave early, which is no failure. */
+/* A reader such as `head` may close the pipe early, which is not a failure. */
 static bool finish_output(struct error *error)
 {
     return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||

@@ -1,14 +1,34 @@
+/* The commands for setting likesync up: init, check, import and script. */
 #include "adopt/import.h"
 #include "adopt/suggest/suggest.h"
 #include "api/install.h"
 #include "base/embedded.h"
 #include "base/thread.h"
+#include "check/check.h"
 #include "cli/command.h"
 #include "config/load.h"
 #include "stream/state.h"
 #include "tables/schema.h"
 
 #include <inttypes.h>
+
+/* Why `import` skips data: the field in its JSON, and the words in its text. */
+static const struct {
+    const char *name, *description;
+} skip_reasons[] = {
+    [SKIP_NO_TARGET] = {"no_target", "pairs or counts whose target does not exist"},
+    [SKIP_BAD_KEY] = {"bad_key", "keys whose name contains no valid id"},
+    [SKIP_SERIALIZED_KEY] = {"serialized_key", "keys whose name is JDK-serialized"},
+    [SKIP_WRONG_TYPE] = {"wrong_type", "keys of the wrong type"},
+    [SKIP_BAD_MEMBER] = {"bad_member", "members that are no valid id"},
+    [SKIP_SERIALIZED_MEMBER] = {"serialized_member", "members that are JDK-serialized or quoted"},
+    [SKIP_BAD_TIME] = {"bad_time", "members whose score is not a time that the column accepts"},
+    [SKIP_BAD_COUNT] = {"bad_count", "counts that are not numbers"},
+    [SKIP_NO_COUNTER] = {"no_counter",
+                         "counts higher than their number of rows, with no counter column"},
+    [SKIP_REFUSED] = {"dead",
+                      "events that became dead letters meanwhile: see `likesync dead list`"},
+};
 
 static void print_sql(const struct model *model)
 {
@@ -45,15 +65,39 @@ static bool set_up_redis(const struct config *config, struct error *error)
     if (ok && in_force)
         printf("Redis: the functions are installed for %s\n", config->stream);
     else if (ok)
-        puts("Redis: a daemon is running with other settings: restart it to bring in these");
+        puts("Redis: a daemon is running with other settings: restart it to apply this config");
     redis_free(redis);
+    return ok;
+}
+
+static bool suggest_config(struct config *config, struct error *error)
+{
+    struct db *db = db_new(config, DB_READER);
+    struct survey survey = {0};
+    bool ok = db_survey(db, &survey, error);
+    struct list drafts = ok ? guess_relations(&survey) : (struct list){0};
+    if (ok && drafts.count == 0)
+        ok = FAIL(error, ERROR_NO,
+                  "no table in database %s looks like likes or follows: plain `likesync init` "
+                  "creates the default tables",
+                  config->mysql.database);
+    if (ok) {
+        struct text text = {0};
+        guess_write(&text, &drafts);
+        fputs(text_string(&text), stdout);
+        text_free(&text);
+    }
+    arena_free(&survey.arena);
+    db_free(db);
     return ok;
 }
 
 bool command_init(const struct invocation *invocation, struct error *error)
 {
+    if ((invocation->flags & FLAG_SUGGEST) && (invocation->flags & FLAG_PRINT))
+        return FAIL(error, ERROR_INPUT, "init takes --print or --suggest, not both");
     if (invocation->flags & FLAG_SUGGEST)
-        return command_suggest(invocation, error);
+        return suggest_config(invocation->config, error);
     if (invocation->flags & FLAG_PRINT) {
         print_sql(&invocation->config->model);
         return true;
@@ -61,51 +105,30 @@ bool command_init(const struct invocation *invocation, struct error *error)
     return set_up_mysql(invocation->config, error) && set_up_redis(invocation->config, error);
 }
 
-static bool print_config(struct survey *survey, const char *database, struct error *error)
+static void print_findings(const struct findings *findings, bool problems)
 {
-    struct list drafts = guess_relations(survey);
-    if (drafts.count == 0)
-        return FAIL(error, ERROR_NO,
-                    "no table in database %s looks like likes or follows: plain `likesync init` "
-                    "creates the default tables",
-                    database);
-    struct text config = {0};
-    guess_write(&config, &drafts);
-    fputs(text_string(&config), stdout);
-    text_free(&config);
-    return true;
+    for (size_t i = 0; i < findings->items.count; i++) {
+        const struct finding *finding = findings->items.items[i];
+        if ((finding->severity >= FOUND_PROBLEM) == problems)
+            printf("%s: %s\n", problems ? "problem" : "warning", finding->text);
+    }
 }
 
-bool command_suggest(const struct invocation *invocation, struct error *error)
+bool command_check(const struct invocation *invocation, struct error *error)
 {
-    if (invocation->flags & FLAG_PRINT)
-        return FAIL(error, ERROR_INPUT, "init takes --print or --suggest, not both");
-    struct db *db = db_new(invocation->config, DB_READER);
-    struct survey survey = {0};
-    bool ok = db_survey(db, &survey, error) &&
-              print_config(&survey, invocation->config->mysql.database, error);
-    arena_free(&survey.arena);
-    db_free(db);
-    return ok;
+    struct findings findings = {0};
+    bool ok = check_run(invocation->config, &findings, error);
+    size_t problems = findings_count(&findings, FOUND_PROBLEM);
+    print_findings(&findings, true);
+    print_findings(&findings, false);
+    if (problems == 0)
+        puts("likesync can run with this config");
+    findings_free(&findings);
+    return ok && (problems == 0 || FAIL(error, ERROR_NO, "%zu problem%s to fix", problems,
+                                        problems == 1 ? "" : "s"));
 }
 
-static const struct {
-    const char *name, *what;
-} reasons[] = {
-    [SKIP_NO_TARGET] = {"no_target", "pairs or counts whose target does not exist"},
-    [SKIP_BAD_KEY] = {"bad_key", "keys whose name holds no valid id"},
-    [SKIP_SERIALIZED_KEY] = {"serialized_key", "keys whose name is JDK-serialized"},
-    [SKIP_WRONG_TYPE] = {"wrong_type", "keys of the wrong type"},
-    [SKIP_BAD_MEMBER] = {"bad_member", "members that are no valid id"},
-    [SKIP_SERIALIZED_MEMBER] = {"serialized_member", "members that are JDK-serialized or quoted"},
-    [SKIP_BAD_TIME] = {"bad_time", "members whose score is no time that the column takes"},
-    [SKIP_BAD_COUNT] = {"bad_count", "counts that are no number"},
-    [SKIP_NO_COUNTER] = {"no_counter", "counts above their rows, with no counter to hold them"},
-    [SKIP_REFUSED] = {"dead",
-                      "events that became dead letters meanwhile: see `likesync dead list`"},
-};
-
-static void print_text(const struct import_report *report)
+static void print_import(const struct import_report *report)
 {
     printf("%s %" PRId64 " of the %" PRId64 " pairs in %" PRId64 " keys, and %s %" PRId64
            " counters\n",
@@ -113,17 +136,17 @@ static void print_text(const struct import_report *report)
            report->keys, report->dry_run ? "raise" : "raised", report->counters_raised);
     for (size_t i = 0; i < SKIPS; i++)
         if (report->skipped[i] > 0)
-            printf("Skipped %" PRId64 " %s%s%s\n", report->skipped[i], reasons[i].what,
+            printf("Skipped %" PRId64 " %s%s%s\n", report->skipped[i], skip_reasons[i].description,
                    report->examples[i].length > 0 ? ", as in " : "",
                    text_string(&report->examples[i]));
 }
 
-static json_t *to_json(const struct import_report *report)
+static json_t *import_to_json(const struct import_report *report)
 {
     json_t *skipped = json_object();
     for (size_t i = 0; i < SKIPS; i++)
         if (report->skipped[i] > 0)
-            json_object_set_new(skipped, reasons[i].name, json_integer(report->skipped[i]));
+            json_object_set_new(skipped, skip_reasons[i].name, json_integer(report->skipped[i]));
     return json_pack("{s:I, s:I, s:I, s:I, s:o}",                            //
                      "keys", (json_int_t)report->keys,                       //
                      "pairs", (json_int_t)report->pairs,                     //
@@ -139,13 +162,13 @@ bool command_import(const struct invocation *invocation, struct error *error)
                                    .accept_skipped = invocation->flags & FLAG_ACCEPT_SKIPPED};
     bool ok = import_run(invocation->config, &report, error);
     if (ok && (invocation->flags & FLAG_JSON))
-        print_json_line(to_json(&report));
+        print_json_line(import_to_json(&report));
     else if (ok)
-        print_text(&report);
+        print_import(&report);
     if (ok && report.awaiting_import.length > 0)
         ok = FAIL(error, ERROR_NO,
-                  "still held, so that what was skipped stays in Redis: %s. Mend that and run this "
-                  "again, or give it up with --accept-skipped",
+                  "these keys still await an import, so that the skipped data stays in Redis: %s. "
+                  "Fix the cause and run this again, or discard the data with --accept-skipped",
                   text_string(&report.awaiting_import));
     import_report_free(&report);
     return ok;

@@ -1,6 +1,5 @@
-/* A command takes its parsed command line and prints its results. table.c has the list of them.
- *
- * Every command and flag, declared once for parsing and for help. A zeroed row ends each table. */
+/* The command line. command.c declares every command and flag once, for parsing, --help and the
+ * man page. The other files in this folder run the commands and print their results. */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
@@ -41,7 +40,8 @@ struct invocation {
     const struct command *command;
     struct list arguments; /* strings, after the command's name */
     unsigned flags;
-    const char *config_path, *type, *from, *to, *database; /* the flags' values, as are: */
+    /* The values of the flags that take one. */
+    const char *config_path, *type, *from, *to, *database;
     int64_t timeout_ms, throttle_ms;
     struct config *config;
 };
@@ -50,20 +50,17 @@ typedef bool command_function(const struct invocation *invocation, struct error 
 
 struct command {
     const char *name;      /* one word or two */
-    const char *arguments; /* a word for each; the last may repeat... or be [optional] */
-    unsigned flags;        /* that it takes, besides those that all do */
+    const char *arguments; /* as in help: "TYPE ID", "NAME ID..." or "[ID...]" */
+    unsigned flags;        /* the flags that it accepts besides FLAGS_OF_ALL */
     command_function *run;
     const char *summary;
-    bool without_config; /* It needs none, so none is read. */
+    bool without_config; /* if set, no config file is read */
 };
 
 command_function command_init, command_check, command_run, command_status, command_wait,
     command_warm, command_dead_list, command_dead_retry, command_dead_drop, command_import,
     command_reconcile, command_forget, command_pause, command_resume, command_replay,
     command_script;
-
-/* init --suggest */
-command_function command_suggest;
 
 /* These call the Redis function of the command's name. */
 command_function command_write, command_states, command_received, command_list, command_rows,
@@ -79,22 +76,28 @@ struct flag_info {
     enum flag flag;
     const char *name;
     char letter;       /* or 0 */
-    const char *value; /* what it takes, or NULL */
+    const char *value; /* the name of its value in help, or NULL */
     const char *summary;
-    size_t field; /* of the invocation, for its value: an int64_t for a DURATION, else a string */
+    size_t field; /* offset in the invocation: of an int64_t for a DURATION, else of a string */
 };
 
+/* A zeroed row ends each table. */
 extern const struct command commands[];
 extern const struct flag_info flag_infos[];
 
-/* On one line, with no line end. */
+/* ---- output.c */
+
+/* Prints one line, with no line end. */
 void print_json(const json_t *value);
 
-/* With a line end. It releases the value. */
+/* Adds a line end, and releases the value. */
 void print_json_line(json_t *value);
 
-/* A string without its quotes, a number, or "unknown" for null. */
+/* Prints a string without its quotes, a number, or "unknown" for null. */
 void print_plain(const json_t *value);
+
+/* Prints the help for one command, or for the program if `command` is NULL. */
+void help_print(const struct command *command);
 
 /* ---- parse.c */
 
@@ -102,8 +105,5 @@ void print_plain(const json_t *value);
  * NULL, and its arguments are not checked. The invocation borrows `argv`. */
 MUST_CHECK bool parse_command_line(int argc, char **argv, struct invocation *invocation,
                                    struct error *error);
-
-/* Prints the help for one command, or for the program if that is NULL. */
-void help_print(const struct command *command);
 
 #endif

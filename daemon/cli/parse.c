@@ -1,10 +1,11 @@
+/* Parses the command line, by the tables in command.c. */
 #include "base/clock.h"
 #include "cli/command.h"
-#include "config/load.h"
 
 #include <getopt.h>
 #include <string.h>
 
+/* getopt_long returns WORD for a plain argument, and FIRST_FLAG + i for a flag with no letter. */
 enum { FLAGS_MAX = 32, FIRST_FLAG = 256, WORD = 1 };
 
 static bool take_flag(const struct flag_info *info, struct invocation *invocation,
@@ -20,7 +21,8 @@ static bool take_flag(const struct flag_info *info, struct invocation *invocatio
     return true;
 }
 
-/* What looks like an option may then be the ticket, which no message may quote. */
+/* In a ticket command, an unknown option may be a ticket that starts with a dash. A ticket is a
+ * secret, so the error must not quote it. */
 static bool takes_ticket(const struct list *words)
 {
     return words->count > 0 && strcmp(words->items[0], "ticket") == 0;
@@ -66,13 +68,9 @@ static size_t count_words(const char *text)
     return count;
 }
 
-static bool is_named(const struct command *command, const struct list *words)
+static bool has_first_word(const struct command *command, const char *word)
 {
-    size_t length = strcspn(command->name, " ");
-    if (!span_is((struct span){command->name, length}, words->items[0]))
-        return false;
-    return !command->name[length] ||
-           (words->count > 1 && strcmp(command->name + length + 1, words->items[1]) == 0);
+    return span_is((struct span){command->name, strcspn(command->name, " ")}, word);
 }
 
 /* Takes the command's name off the front of the arguments. */
@@ -80,7 +78,9 @@ static void find_command(struct invocation *invocation)
 {
     struct list *words = &invocation->arguments;
     for (const struct command *command = commands; command->name && words->count > 0; command++) {
-        if (!is_named(command, words))
+        const char *space = strchr(command->name, ' ');
+        if (!has_first_word(command, words->items[0]) ||
+            (space && (words->count < 2 || strcmp(space + 1, words->items[1]) != 0)))
             continue;
         size_t taken = count_words(command->name);
         words->count -= taken;
@@ -120,45 +120,8 @@ bool parse_command_line(int argc, char **argv, struct invocation *invocation, st
         return FAIL(error, ERROR_INPUT, "name a command: see `likesync --help`");
     const char *word = invocation->arguments.items[0];
     for (const struct command *command = commands; command->name; command++)
-        if (span_is((struct span){command->name, strcspn(command->name, " ")}, word))
+        if (has_first_word(command, word))
             return FAIL(error, ERROR_INPUT, "%s needs a second word, as in `likesync %s`", word,
                         command->name);
     return FAIL(error, ERROR_INPUT, "unknown command \"%s\": see `likesync --help`", word);
-}
-
-static void print_flags(unsigned flags)
-{
-    puts("\nOptions:");
-    struct text name = {0};
-    for (const struct flag_info *info = flag_infos; info->name; info++) {
-        if (!(flags & info->flag))
-            continue;
-        text_clear(&name);
-        if (info->letter)
-            text_format(&name, "-%c, ", info->letter);
-        text_format(&name, "--%s %s", info->name, info->value ? info->value : "");
-        printf("  %-21s%s\n", text_string(&name), info->summary);
-    }
-    text_free(&name);
-}
-
-void help_print(const struct command *command)
-{
-    if (command) {
-        printf("Usage: likesync %s [OPTION...]%s%s\n\n%s.\n", command->name,
-               command->arguments[0] ? " " : "", command->arguments, command->summary);
-        print_flags(command->flags | FLAGS_OF_ALL);
-        return;
-    }
-    puts("Usage: likesync COMMAND [OPTION...] [ARGUMENT...]\n\n"
-         "Keeps likes and follows in Redis and MySQL in step.\n\nCommands:");
-    for (command = commands; command->name; command++)
-        printf("  %-15s%s\n", command->name, command->summary);
-    print_flags(FLAGS_OF_ALL);
-    struct text path = {0};
-    config_add_installed_path(&path);
-    printf("\nThe installed config is %s.\n", text_string(&path));
-    text_free(&path);
-    puts("`likesync COMMAND --help` gives a command's arguments and options.\n"
-         "Exit codes: " EXIT_CODES);
 }

@@ -1,28 +1,16 @@
-/* forget, pause, resume and replay. */
+/* The commands for recovering from a backup: pause, resume and replay. */
 #include "recovery/recovery.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "cli/command.h"
-#include "repair/repair.h"
 
 #include <inttypes.h>
-
-bool command_forget(const struct invocation *invocation, struct error *error)
-{
-    const char *type = invocation->arguments.items[0];
-    const char *id = invocation->arguments.items[1];
-    stop_on_signals(EXIT_NO);
-    if (!forget_run(invocation->config, type, id, error))
-        return false;
-    printf("%s %s is forgotten\n", type, id);
-    return true;
-}
 
 bool command_pause(const struct invocation *invocation, struct error *error)
 {
     if (!pause_run(invocation->config, invocation->timeout_ms, error))
         return false;
-    puts("Paused: likesync leaves MySQL alone, and events wait in Redis until `likesync resume`");
+    puts("Paused: likesync does not use MySQL, and events wait in Redis until `likesync resume`");
     return true;
 }
 
@@ -67,7 +55,7 @@ bool command_resume(const struct invocation *invocation, struct error *error)
     if (ok && has_gap)
         warn_of_gap(invocation, &resumption.gap);
     else if (ok)
-        puts("No gap shows. If the dump lacks likesync's own tables, it must be newer than the "
+        puts("No gap was found. If the dump lacks likesync's own tables, it must be newer than the "
              "oldest of those events");
     resumption_free(&resumption);
     return ok;
@@ -83,8 +71,8 @@ static void print_replay(const struct replay_report *report, bool dry_run)
     printf("Read %" PRId64 " rows. %s %" PRId64 ", of which %" PRId64 " from retained events\n",
            report->rows, dry_run ? "Would add" : "Added", report->added, report->added_from_events);
     if (skipped_rows(report) > 0)
-        printf("Skipped %" PRId64 ": %" PRId64 " are there, %" PRId64
-               " were withdrawn since, %" PRId64 " are switched off in the dump, %" PRId64
+        printf("Skipped %" PRId64 ": %" PRId64 " already exist, %" PRId64
+               " were removed since, %" PRId64 " are inactive in the dump, %" PRId64
                " cannot be stored\n",
                skipped_rows(report), report->present, report->withdrawn, report->inactive,
                report->unusable);

@@ -1,3 +1,4 @@
+/* The commands for repairs: reconcile, dead list, dead retry, dead drop, warm and forget. */
 #include "repair/repair.h"
 #include "base/thread.h"
 #include "cli/command.h"
@@ -12,7 +13,7 @@ static int64_t surplus_rows(const struct reconcile_report *report)
     return report->orphans + report->duplicates;
 }
 
-static void print_text(const struct reconcile_report *report, bool prunes)
+static void print_reconcile(const struct reconcile_report *report, bool prunes)
 {
     fputs(text_string(&report->examples), stdout);
     if (report->differences > 0)
@@ -36,12 +37,12 @@ static bool check_outcome(const struct reconcile_report *report,
         return FAIL(error, ERROR_NO, "differences remain: %s",
                     options->fix ? "a constraint, a trigger or another writer may be in the way. "
                                    "`likesync reconcile` lists them"
-                                 : "--fix mends them");
+                                 : "--fix corrects them");
     return !options->prune || report->pruned == surplus_rows(report) ||
            FAIL(error, ERROR_NO, "some rows could not be removed: see `likesync dead list`");
 }
 
-static json_t *to_json(const struct reconcile_report *report)
+static json_t *reconcile_to_json(const struct reconcile_report *report)
 {
     return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}",               //
                      "compared", (json_int_t)report->compared,       //
@@ -67,9 +68,9 @@ bool command_reconcile(const struct invocation *invocation, struct error *error)
     struct reconcile_report report = {0};
     bool ok = reconcile_run(invocation->config, &options, &report, error);
     if (report.complete && (invocation->flags & FLAG_JSON))
-        print_json_line(to_json(&report));
+        print_json_line(reconcile_to_json(&report));
     else if (report.complete)
-        print_text(&report, options.prune);
+        print_reconcile(&report, options.prune);
     text_free(&report.examples);
     return ok && check_outcome(&report, &options, error);
 }
@@ -81,7 +82,8 @@ static void print_line(const struct stored_letter *letter, void *context)
            letter->event, letter->reason);
 }
 
-/* One at a time, so that memory does not grow with the list. The context counts them. */
+/* Prints one element of a JSON array, so that the whole list is never in memory. The context is
+ * the number printed so far. */
 static void print_element(const struct stored_letter *letter, void *context)
 {
     size_t *printed = context;
@@ -109,7 +111,7 @@ bool command_dead_list(const struct invocation *invocation, struct error *error)
     return ok;
 }
 
-static bool check_choice(const struct invocation *invocation, struct error *error)
+static bool check_ids_or_all(const struct invocation *invocation, struct error *error)
 {
     return (invocation->arguments.count > 0) != ((invocation->flags & FLAG_ALL) != 0) ||
            FAIL(error, ERROR_INPUT, "%s takes either ids from `likesync dead list`, or --all",
@@ -135,19 +137,19 @@ bool command_dead_retry(const struct invocation *invocation, struct error *error
 {
     stop_on_signals(EXIT_NO);
     struct retry_report report = {0};
-    bool ok = check_choice(invocation, error) &&
+    bool ok = check_ids_or_all(invocation, error) &&
               retry_run(invocation->config, &invocation->arguments, &report, error);
     if (ok)
         print_retry(&report, invocation->flags & FLAG_JSON);
     text_free(&report.refusals);
     return ok && (report.failed + report.refused == 0 ||
-                  FAIL(error, ERROR_NO, "some are still dead: see `likesync dead list`"));
+                  FAIL(error, ERROR_NO, "some dead letters remain: see `likesync dead list`"));
 }
 
 bool command_dead_drop(const struct invocation *invocation, struct error *error)
 {
     int64_t dropped = 0;
-    if (!check_choice(invocation, error) ||
+    if (!check_ids_or_all(invocation, error) ||
         !letters_drop(invocation->config, &invocation->arguments, &dropped, error))
         return false;
     if (invocation->flags & FLAG_JSON)
@@ -164,5 +166,16 @@ bool command_warm(const struct invocation *invocation, struct error *error)
     if (!warm_run(invocation->config, &loaded, error))
         return false;
     printf("%" PRId64 " keys loaded\n", loaded);
+    return true;
+}
+
+bool command_forget(const struct invocation *invocation, struct error *error)
+{
+    const char *type = invocation->arguments.items[0];
+    const char *id = invocation->arguments.items[1];
+    stop_on_signals(EXIT_NO);
+    if (!forget_run(invocation->config, type, id, error))
+        return false;
+    printf("%s %s is forgotten\n", type, id);
     return true;
 }
