@@ -19,7 +19,7 @@ struct span span_of(const char *string);
 bool span_is(struct span span, const char *string);
 bool span_is_any_case(struct span span, const char *string);
 
-/* Removes surrounding double quotes, which some clients add when they encode a string as JSON. */
+/* Removes surrounding double quotes. Spring's Jackson serializer adds them to every string. */
 struct span span_unquote(struct span span);
 
 /* Accepts a plain decimal, with no sign or leading zero, up to `max`. */

@@ -5,14 +5,6 @@
 
 enum { DESCRIBED_VALUE_MAX = 80, DESCRIBED_ENTRY_MAX = 600, REQUIRED_FIELDS = 3 };
 
-/* Spring's Jackson serializer writes every string as JSON. */
-static struct span unquote(struct span span)
-{
-    if (span.length >= 2 && span.bytes[0] == '"' && span.bytes[span.length - 1] == '"')
-        return (struct span){span.bytes + 1, span.length - 2};
-    return span;
-}
-
 static bool check_size(const struct entry *entry, struct error *error)
 {
     size_t size = 0;
@@ -46,7 +38,7 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
     if (!check_size(entry, error))
         return false;
     for (size_t i = 0; i + 1 < entry->field_count; i += 2) {
-        struct span name = unquote(entry->fields[i]);
+        struct span name = span_unquote(entry->fields[i]);
         size_t k = 0;
         while (k < COUNT_OF(known) && !span_is(name, known[k].name))
             k++;
@@ -54,7 +46,7 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
             continue;
         if (known[k].value->bytes)
             return FAIL(error, ERROR_INPUT, "the field %s is there twice", known[k].name);
-        *known[k].value = unquote(entry->fields[i + 1]);
+        *known[k].value = span_unquote(entry->fields[i + 1]);
     }
     for (size_t k = 0; k < REQUIRED_FIELDS; k++)
         if (!known[k].value->bytes)
@@ -66,8 +58,8 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
 struct span entry_field(const struct entry *entry, const char *name)
 {
     for (size_t i = 0; i + 1 < entry->field_count; i += 2)
-        if (span_is(unquote(entry->fields[i]), name))
-            return unquote(entry->fields[i + 1]);
+        if (span_is(span_unquote(entry->fields[i]), name))
+            return span_unquote(entry->fields[i + 1]);
     return (struct span){0};
 }
 
@@ -92,7 +84,7 @@ void entry_describe(const struct entry *entry, struct text *text)
             text_add(text, "...");
             return;
         }
-        if (i % 2 == 1 && span_is_any_case(unquote(entry->fields[i - 1]), TICKET_FIELD))
+        if (i % 2 == 1 && span_is_any_case(span_unquote(entry->fields[i - 1]), TICKET_FIELD))
             text_add(text, TICKET_HIDDEN);
         else
             text_add_printable(text, entry->fields[i], DESCRIBED_VALUE_MAX);
