@@ -1,6 +1,5 @@
 #include "fill/fill.h"
 
-#include "base/fault.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "fill/queues.h"
@@ -11,38 +10,6 @@
 #include <string.h>
 
 enum { QUEUE_BUDGET_MS = 20, BACKGROUND_LOADS = 8, ROWS_REST_FACTOR = 4, ROWS_REST_MAX_MS = 200 };
-
-static bool fill_rows(struct filler *filler, const struct list *keys, struct arena *arena,
-                      struct error *error)
-{
-    struct list rows = row_records_new(keys, sizeof(struct cached_row), arena);
-    if (!db_read_cached_rows(filler->fill.db, &rows, arena, error))
-        return false;
-    fault_point("before-row-fill");
-    return redis_fill_rows(&filler->fill, &rows, error);
-}
-
-static bool fill_tickets(struct filler *filler, const struct list *keys, struct arena *arena,
-                         struct error *error)
-{
-    struct list tickets = row_records_new(keys, sizeof(struct ticket), arena);
-    if (!db_read_tickets(filler->fill.db, &tickets, arena, error))
-        return false;
-    fault_point("before-row-fill");
-    return redis_fill_tickets(&filler->fill, &tickets, error);
-}
-
-/* Fills these keys (struct row_key, sorted, of one cache) from the filler's snapshot. */
-static bool row_fills_run(struct filler *filler, const struct list *keys, struct error *error)
-{
-    const struct row_key *first = keys->items[0];
-    struct arena arena = {0};
-    bool ok =
-        (row_cache_tickets(first->cache) ? fill_tickets : fill_rows)(filler, keys, &arena, error);
-    arena_free(&arena);
-    metric_add(METRIC_REFILLS, ok ? (int64_t)keys->count : 0);
-    return ok;
-}
 
 /* A view whose table is missing or forbidden rests between tries, and holds up no other. */
 struct backoff {
@@ -194,7 +161,7 @@ static bool fill_asked(struct filler *filler, const struct queued_keys *wanted, 
     for (size_t i = 0; i < filler->model->row_caches.count; i++) {
         if (wanted->asked[i].count == 0)
             continue;
-        bool ok = row_fills_run(filler, &wanted->asked[i], error);
+        bool ok = row_cache_fill(&filler->fill, &wanted->asked[i], error);
         if (!note_outcome(filler, filler->model->views.count + i, ok, error))
             return false;
         int64_t now_ms = clock_steady_ms();

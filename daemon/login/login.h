@@ -1,3 +1,6 @@
+/* The login caches: rows that are cached whole (such as a user's profile), login tickets, and
+ * captchas. This folder has their settings, their SQL and their Redis calls. Captchas live only in
+ * Redis, so all but their settings is in captchas.lua. The plain data is in model/login.h. */
 #ifndef LOGIN_LOGIN_H
 #define LOGIN_LOGIN_H
 
@@ -6,9 +9,11 @@
 
 /* ---- settings.c */
 
+/* Reads the settings `rows`, `tickets` and `captchas` into the model. */
 MUST_CHECK bool login_read(struct source *source, struct model *model, struct error *error);
 
-/* The same for cached rows, and for the tickets. */
+/* These match a cache's settings with the columns of its table, and add a finding for each
+ * mismatch. They return whether there was none. */
 bool row_cache_bind(struct row_cache *cache, struct findings *findings);
 bool ticket_table_bind(struct ticket_table *table, struct findings *findings);
 
@@ -19,42 +24,33 @@ bool ticket_table_bind(struct ticket_table *table, struct findings *findings);
 MUST_CHECK bool redis_read_asked(struct redis *redis, int64_t term, const struct row_cache *cache,
                                  struct arena *arena, struct list *keys, struct error *error);
 
-/* "(1,2)", over a list of struct row_key. */
+/* Fills keys that redis_read_asked gave (at least one), whether they are rows or tickets. Redis
+ * skips a key that was dropped after it was queued. */
+MUST_CHECK bool row_cache_fill(const struct fill *fill, const struct list *keys,
+                               struct error *error);
+
+/* Adds the ids of a list of struct row_key, as in "(1,2)". */
 void sql_add_row_keys(struct text *sql, const struct list *keys);
 
-/* The condition that finds their rows, as their column's collation sees it. */
+/* Adds the condition that finds the rows of these keys. It compares by the column's collation. */
 void sql_add_row_match(struct text *sql, const struct list *keys);
-
-/* Returns a zeroed record of this size for each key, which starts with that key. */
-struct list row_records_new(const struct list *keys, size_t size, struct arena *arena);
-
-/* ---- rows.c */
-
-/* Sets the cells of each (struct cached_row, sorted, of one cache), and stores them in `arena`. */
-MUST_CHECK bool db_read_cached_rows(struct db *db, const struct list *rows, struct arena *arena,
-                                    struct error *error);
-
-/* Both skip a key that was dropped since it was asked for. */
-MUST_CHECK bool redis_fill_rows(const struct fill *fill, const struct list *rows,
-                                struct error *error);
 
 /* ---- tickets.c */
 
-/* Sets what MySQL holds for each (struct ticket, sorted). Their users go into `arena`. */
+/* Sets each struct ticket in a sorted list to what MySQL has. The user ids go into `arena`. */
 MUST_CHECK bool db_read_tickets(struct db *db, const struct list *tickets, struct arena *arena,
                                 struct error *error);
 
-/* A step of a commit. Afterwards, the batch's tickets say what MySQL holds. */
+/* A step of a commit. Afterwards, the batch's tickets are as MySQL has them. */
 MUST_CHECK bool db_store_tickets(struct db *db, struct batch *batch, struct error *error);
 
-/* A step of a forget: deletes the tickets of the user that it names, if it names one. */
+/* A step of a forget: if the forgotten id is a user's, deletes that user's tickets. */
 MUST_CHECK bool db_forget_tickets(struct db *db, const struct admin_command *forget,
                                   struct error *error);
 
+/* These send Redis what db_read_tickets or db_store_tickets has left in the tickets. */
 MUST_CHECK bool redis_fill_tickets(const struct fill *fill, const struct list *tickets,
                                    struct error *error);
-
-/* The batch's tickets must say what MySQL now holds. */
 MUST_CHECK bool redis_settle_tickets(struct redis *redis, int64_t term, const struct batch *batch,
                                      struct error *error);
 

@@ -1,4 +1,4 @@
-/* Reads the settings `rows`, `tickets` and `captchas` into the model. */
+/* Reads the settings `rows`, `tickets` and `captchas`, and binds them to their tables. */
 #include "login/login.h"
 #include "tables/bind.h"
 
@@ -158,7 +158,7 @@ bool row_cache_bind(struct row_cache *cache, struct findings *findings)
     return binding.fits;
 }
 
-/* One ticket that cannot be inserted would hold up every event behind it. */
+/* One ticket that cannot be inserted would block every event behind it. */
 static void refuse_required_columns(struct binding *binding, const struct ticket_table *table)
 {
     const char *ours[] = {table->cache.id.name, table->user.name, table->expiry.name,
@@ -181,7 +181,7 @@ bool ticket_table_bind(struct ticket_table *table, struct findings *findings)
     findings->subject = cache->origin;
     if (bind_table(&binding, true)) {
         cache->id_rule = bind_id(&binding, &cache->id);
-        cache->id_rule.lower = false; /* See mysql/tickets.h. */
+        cache->id_rule.lower = false; /* Tickets are compared as bytes: see tickets.c. */
         if (cache->id_rule.max)
             bind_wrong_type(&binding, table_column(&cache->info, cache->id.name),
                             "CHAR, VARCHAR or VARBINARY");

@@ -1,10 +1,10 @@
-/* The table of login tickets.
+/* Stores login tickets in MySQL, reads them, and sends them to the cache (tickets.lua).
  *
  * Tickets are compared as bytes, whatever the column's collation. The table needs no unique key: a
- * ticket with several rows is valid only while they all are, and name one user. MySQL's errors
- * quote values, so these functions pass on only the texts that are known not to.
+ * ticket with several rows is valid only while all of them are valid and name the same user.
  *
- * The fills and settles of the login caches: lua/caches.lua. */
+ * Tickets are secrets and MySQL's errors can quote values, so an error's text is passed on only if
+ * it is known to quote none. */
 #include "base/fault.h"
 #include "login/login.h"
 #include "mysql/errors.h"
@@ -13,16 +13,14 @@
 
 #include <string.h>
 
-enum { TICKETS_PER_STATEMENT = 500 };
-
-enum { CALL_SIZE = 250 };
+enum { TICKETS_PER_STATEMENT = 500, TICKETS_PER_CALL = 250 };
 
 static const struct ticket_table *table_of(const struct list *tickets)
 {
     return row_cache_tickets(((const struct row_key *)tickets->items[0])->cache);
 }
 
-/* Returns false. */
+/* Replaces an error text that may quote a ticket. Always returns false. */
 static bool hide_values(const struct db *db, struct error *error)
 {
     if (db_code_quotes_no_value(db->code))
@@ -112,7 +110,8 @@ static void insert_tickets(struct text *sql, const struct relation *unused,
     }
 }
 
-/* The first condition finds the rows by their index, and the second tells cases apart. */
+/* The first condition finds the rows by their index. The second compares bytes, since the
+ * collation may ignore case. */
 static void log_tickets_out(struct text *sql, const struct relation *unused,
                             const struct list *changes)
 {
@@ -121,7 +120,7 @@ static void log_tickets_out(struct text *sql, const struct relation *unused,
     const char *expiry = table->expiry.name;
     sql_add(sql, "UPDATE %n SET ", table->cache.table);
     sql_add_status(sql, &table->status, false);
-    if (table_column(&table->cache.info, expiry)->stamped)
+    if (table_column(&table->cache.info, expiry)->stamped) /* Prevents its ON UPDATE. */
         sql_add(sql, ", %n = %n", expiry, expiry);
     sql_add(sql, " WHERE ");
     sql_add_row_match(sql, changes);
@@ -131,9 +130,10 @@ static void log_tickets_out(struct text *sql, const struct relation *unused,
     sql_add_is_active(sql, &table->status);
 }
 
-static bool dead(struct db *db, const struct chunks *chunks, void *item, struct error *error)
+static bool reject_event(struct db *db, const struct chunks *chunks, void *refused,
+                         struct error *error)
 {
-    const struct ticket_change *change = item;
+    const struct ticket_change *change = refused;
     hide_values(db, error);
     batch_reject_ticket(chunks->context,
                         chunks->build == insert_tickets ? change->issue : change->logout,
@@ -149,19 +149,19 @@ bool db_store_tickets(struct db *db, struct batch *batch, struct error *error)
     struct list logouts = {0};
     for (size_t i = 0; i < batch->tickets.count; i++) {
         struct ticket_change *change = batch->tickets.items[i];
-        const char *holder = change->ticket.user;
+        const char *stored_user = change->ticket.user;
         bool issued = change->issue && !change->issue->dead;
-        if (issued && !holder)
+        if (issued && !stored_user)
             list_append_in(&batch->arena, &issues, change);
-        else if (issued && strcmp(holder, change->issue->user) != 0)
+        else if (issued && strcmp(stored_user, change->issue->user) != 0)
             batch_reject_ticket(batch, change->issue, "another user has the ticket");
-        if (change->logout && !change->logout->dead && (holder || issued))
+        if (change->logout && !change->logout->dead && (stored_user || issued))
             list_append_in(&batch->arena, &logouts, change);
     }
     struct chunks insert = {
-        .items = &issues, .context = batch, .build = insert_tickets, .refused = dead};
+        .items = &issues, .context = batch, .build = insert_tickets, .refused = reject_event};
     struct chunks update = {
-        .items = &logouts, .context = batch, .build = log_tickets_out, .refused = dead};
+        .items = &logouts, .context = batch, .build = log_tickets_out, .refused = reject_event};
     return run_chunks(db, insert, error) && run_chunks(db, update, error) &&
            db_read_tickets(db, &batch->tickets, &batch->arena, error);
 }
@@ -201,13 +201,13 @@ bool redis_fill_tickets(const struct fill *fill, const struct list *tickets, str
 bool redis_settle_tickets(struct redis *redis, int64_t term, const struct batch *batch,
                           struct error *error)
 {
-    for (size_t start = 0; start < batch->tickets.count; start += CALL_SIZE) {
-        struct list chunk = list_slice(&batch->tickets, start, CALL_SIZE);
+    for (size_t start = 0; start < batch->tickets.count; start += TICKETS_PER_CALL) {
+        struct list chunk = list_slice(&batch->tickets, start, TICKETS_PER_CALL);
         redis_begin_fenced(redis, "_settle_tickets", term);
         redis_add_entry(redis, batch->last);
         for (size_t i = 0; i < chunk.count; i++) {
             const struct ticket_change *change = chunk.items[i];
-            /* A logout holds even if MySQL has refused it. */
+            /* The cache honours a logout even if MySQL has refused it. */
             add_ticket(redis, &change->ticket, change->ticket.logged_out || change->logout);
         }
         if (!redis_call(redis, error))
