@@ -1,3 +1,4 @@
+/* Decodes stream entries into a batch, and merges them. batch.h has the rule, with examples. */
 #include "model/batch.h"
 
 #include <stdlib.h>
@@ -31,7 +32,7 @@ void batch_free(struct batch *batch)
     free(batch);
 }
 
-/* Takes the description, and frees it. */
+/* Frees `description`. */
 static struct dead_letter *add_dead_letter(struct batch *batch, struct entry_id entry,
                                            struct text *description, const char *reason)
 {
@@ -40,26 +41,26 @@ static struct dead_letter *add_dead_letter(struct batch *batch, struct entry_id 
         if (*c < ' ' || *c > '~')
             *c = '?';
 
-    struct dead_letter *letter = arena_new(&batch->arena, sizeof *letter);
-    *letter = (struct dead_letter){
+    struct dead_letter *dead_letter = arena_new(&batch->arena, sizeof *dead_letter);
+    *dead_letter = (struct dead_letter){
         .entry = entry,
         .event = arena_string(&batch->arena, text_string(description)),
         .reason = printable,
     };
-    list_append(&batch->dead_letters, letter);
+    list_append(&batch->dead_letters, dead_letter);
     batch->dead_letter_bytes += description->length + strlen(printable);
     text_free(description);
-    return letter;
+    return dead_letter;
 }
 
-static bool add_order(struct batch *batch, struct entry_id entry, const struct fields *fields,
-                      struct error *error)
+static bool add_admin_command(struct batch *batch, struct entry_id entry,
+                              const struct fields *fields, struct error *error)
 {
-    struct admin_command *order = arena_new(&batch->arena, sizeof *order);
+    struct admin_command *command = arena_new(&batch->arena, sizeof *command);
     batch->admin_command_count++;
-    if (!admin_command_decode(batch->model, entry, fields, &batch->arena, order, error))
+    if (!admin_command_decode(batch->model, entry, fields, &batch->arena, command, error))
         return false;
-    list_append(&batch->admin_commands, order);
+    list_append(&batch->admin_commands, command);
     return true;
 }
 
@@ -87,16 +88,18 @@ void batch_add(struct batch *batch, const struct entry *entry)
     struct fields fields;
     struct error problem;
     bool readable = fields_read(batch->model, entry, &fields, &problem);
-    bool is_order = readable && is_admin_command_name(fields.op);
-    batch->closed = batch->closed || (batch->admin_command_count > 0 && !is_order);
+    bool is_command = readable && is_admin_command_name(fields.op);
+    batch->closed = batch->closed || (batch->admin_command_count > 0 && !is_command);
     if (batch->closed)
         return;
     batch->last = entry->id;
     if (batch->entry_count++ == 0)
         batch->first = entry->id;
-    if (readable && (is_order ? add_order : add_event)(batch, entry->id, &fields, &problem))
+    if (readable &&
+        (is_command ? add_admin_command : add_event)(batch, entry->id, &fields, &problem))
         return;
-    /* It has no type, so a like never comes this far. */
+    /* A ticket's entry has no `type`, so fields_read refuses it. Trying tickets last keeps that
+     * check off the path of likes. */
     if (!readable && is_ticket_entry(entry) && add_ticket_event(batch, entry, &problem))
         return;
     struct text description = {0};
@@ -123,7 +126,8 @@ static int compare_events(const void *a, const void *b)
     return order ? order : entry_id_compare(left->entry, right->entry);
 }
 
-static void reduce(struct change *change)
+/* The merge rule: sets `clears` and `add` from the events that are not dead letters. */
+static void merge_events(struct change *change)
 {
     change->clears = false;
     change->add = NULL;
@@ -137,64 +141,66 @@ static void reduce(struct change *change)
     }
 }
 
-static void group_events(struct relation_batch *part, struct arena *arena)
+/* Makes one change for each pair. The events must be sorted. */
+static void group_events(struct relation_batch *relation_batch, struct arena *arena)
 {
     struct change *change = NULL;
-    for (size_t i = 0; i < part->events.count; i++) {
-        const struct event *event = part->events.items[i];
+    for (size_t i = 0; i < relation_batch->events.count; i++) {
+        const struct event *event = relation_batch->events.items[i];
         if (!change || strcmp(event->id, change->pair.id) != 0 ||
             strcmp(event->user, change->pair.user) != 0) {
             change = arena_new(arena, sizeof *change);
             change->pair = (struct pair){.id = event->id, .user = event->user};
-            change->events = list_slice(&part->events, i, 0);
-            list_append(&part->changes, change);
+            change->events = list_slice(&relation_batch->events, i, 0);
+            list_append(&relation_batch->changes, change);
         }
         change->events.count++;
     }
 }
 
-static void group_changes(struct relation_batch *part, struct arena *arena)
+/* Merges each change, and makes one target for each run of changes with the same id. */
+static void group_changes(struct relation_batch *relation_batch, struct arena *arena)
 {
     struct target *target = NULL;
-    for (size_t i = 0; i < part->changes.count; i++) {
-        struct change *change = part->changes.items[i];
-        reduce(change);
+    for (size_t i = 0; i < relation_batch->changes.count; i++) {
+        struct change *change = relation_batch->changes.items[i];
+        merge_events(change);
         if (!target || strcmp(change->pair.id, target->total.id) != 0) {
             target = arena_new(arena, sizeof *target);
             target->total.id = change->pair.id;
-            target->changes = list_slice(&part->changes, i, 0);
-            list_append(&part->targets, target);
+            target->changes = list_slice(&relation_batch->changes, i, 0);
+            list_append(&relation_batch->targets, target);
         }
         target->changes.count++;
     }
 }
 
-/* Gives each target that an order names its place in the list, and marks it. */
-static void mark_recounts(struct batch *batch, struct relation_batch *part)
+/* Marks each target that an admin command names, after adding those that have no events. */
+static void mark_recounts(struct batch *batch, struct relation_batch *relation_batch)
 {
     struct list named = {0};
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
-        const struct admin_command *order = batch->admin_commands.items[i];
-        struct target key = {.total.id = order->id};
-        if (admin_command_names_target(order, part->relation) &&
-            !list_find(&part->targets, &key, total_compare))
+        const struct admin_command *command = batch->admin_commands.items[i];
+        struct target key = {.total.id = command->id};
+        if (admin_command_names_target(command, relation_batch->relation) &&
+            !list_find(&relation_batch->targets, &key, total_compare))
             list_append(&named, memcpy(arena_new(&batch->arena, sizeof key), &key, sizeof key));
     }
     list_sort_unique(&named, total_compare);
     for (size_t i = 0; i < named.count; i++)
-        list_append(&part->targets, named.items[i]);
+        list_append(&relation_batch->targets, named.items[i]);
     if (named.count > 0)
-        list_sort(&part->targets, total_compare);
+        list_sort(&relation_batch->targets, total_compare);
     list_release(&named);
 
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
-        const struct admin_command *order = batch->admin_commands.items[i];
-        if (!admin_command_names_target(order, part->relation))
+        const struct admin_command *command = batch->admin_commands.items[i];
+        if (!admin_command_names_target(command, relation_batch->relation))
             continue;
         struct target *target =
-            list_find(&part->targets, &(struct total){.id = order->id}, total_compare);
-        if (!target->recount || order->least != LEAST_COUNTER)
-            target->least = order->least;
+            list_find(&relation_batch->targets, &(struct total){.id = command->id}, total_compare);
+        if (!target->recount || command->least != LEAST_COUNTER)
+            target->least = command->least;
         target->recount = true;
     }
 }
@@ -202,19 +208,19 @@ static void mark_recounts(struct batch *batch, struct relation_batch *part)
 void batch_merge(struct batch *batch)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        struct relation_batch *part = &batch->relations[i];
-        list_sort(&part->events, compare_events);
-        group_events(part, &batch->arena);
-        group_changes(part, &batch->arena);
-        mark_recounts(batch, part);
-        for (size_t j = 0; batch->repeated && j < part->targets.count; j++)
-            ((struct target *)part->targets.items[j])->recount = true;
+        struct relation_batch *relation_batch = &batch->relations[i];
+        list_sort(&relation_batch->events, compare_events);
+        group_events(relation_batch, &batch->arena);
+        group_changes(relation_batch, &batch->arena);
+        mark_recounts(batch, relation_batch);
+        for (size_t j = 0; batch->repeated && j < relation_batch->targets.count; j++)
+            ((struct target *)relation_batch->targets.items[j])->recount = true;
     }
     batch->tickets =
         ticket_events_merge(batch->model->tickets, &batch->ticket_events, &batch->arena);
 }
 
-static void set_event_aside(struct batch *batch, struct event *event, const char *reason)
+static void reject_event(struct batch *batch, struct event *event, const char *reason)
 {
     event->dead = true;
     struct text description = {0};
@@ -227,24 +233,24 @@ void batch_reject_change(struct batch *batch, struct change *change, bool adds, 
     for (size_t i = 0; i < change->events.count; i++) {
         struct event *event = change->events.items[i];
         if (event->adds == adds && !event->dead)
-            set_event_aside(batch, event, reason);
+            reject_event(batch, event, reason);
     }
-    reduce(change);
+    merge_events(change);
 }
 
 void batch_reject_first_add(struct batch *batch, struct change *change, const char *reason)
 {
-    set_event_aside(batch, change->add, reason);
-    reduce(change);
+    reject_event(batch, change->add, reason);
+    merge_events(change);
 }
 
-void batch_reject_admin_command(struct batch *batch, const struct admin_command *order,
+void batch_reject_admin_command(struct batch *batch, const struct admin_command *command,
                                 const char *reason)
 {
     struct text description = {0};
-    text_format(&description, "op %s type %s id %s", admin_command_kind_name(order->kind),
-                order->type->name, order->id);
-    add_dead_letter(batch, order->entry, &description, reason);
+    text_format(&description, "op %s type %s id %s", admin_command_kind_name(command->kind),
+                command->type->name, command->id);
+    add_dead_letter(batch, command->entry, &description, reason);
 }
 
 void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const char *reason)
@@ -292,25 +298,22 @@ void batch_apply(struct batch *batch)
     }
 }
 
-static void add_authors(struct batch *batch, const struct relation_batch *part,
-                        struct list *authors)
-{
-    for (size_t i = 0; i < part->targets.count; i++) {
-        const struct target *target = part->targets.items[i];
-        if (!target->total.author)
-            continue;
-        struct total *author = arena_new(&batch->arena, sizeof *author);
-        *author = (struct total){.id = target->total.author, .count = target->count_change};
-        list_append(authors, author);
-    }
-}
-
 struct list batch_list_authors(struct batch *batch)
 {
     struct list authors = {0};
-    for (size_t i = 0; !batch->model->received.app_managed && i < batch->model->relations.count;
-         i++)
-        add_authors(batch, &batch->relations[i], &authors);
+    if (batch->model->received.app_managed)
+        return authors;
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        for (size_t j = 0; j < batch->relations[i].targets.count; j++) {
+            const struct target *target = batch->relations[i].targets.items[j];
+            if (!target->total.author)
+                continue;
+            struct total *author = arena_new(&batch->arena, sizeof *author);
+            *author = (struct total){.id = target->total.author, .count = target->count_change};
+            list_append(&authors, author);
+        }
+    }
+    /* Sum each author's totals into the first of them. */
     list_sort(&authors, total_compare);
     for (size_t i = authors.count; i > 1; i--)
         if (total_compare(&authors.items[i - 2], &authors.items[i - 1]) == 0)

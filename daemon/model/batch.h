@@ -1,56 +1,72 @@
-/* A run of stream entries, reduced to one change for each pair and sorted by key. No I/O.
+/* A batch is a run of stream entries that MySQL stores in one transaction. This module decodes the
+ * entries and merges them: all the events for one pair become one change. It does no I/O.
  *
- * However a pair's events alternate, they come to at most two steps: clear the pair if any of them
- * undoes it, then add it if they end on an add. That is why batches can be cut anywhere.
+ * However a pair's events alternate, they come to at most two steps. Clear the pair if any event
+ * undoes it. Then add it if the last event is an add. For one user and one post:
  *
- * Orders take effect after all of a batch's events, so a batch takes no event after an order. */
+ *   events, in stream order         clears   add       if MySQL has the pair   if it does not
+ *   like1 like2                     no       like1     nothing                 insert
+ *   like1 unlike                    yes      none      delete                  nothing
+ *   like1 unlike like2 like3        yes      like2     delete, then insert     insert
+ *
+ * The row gets the time of `add`. The result is the same as from storing the events one by one, so
+ * the stream can be cut into batches anywhere.
+ *
+ * Changes are sorted by target and user, and grouped by target. So a thousand likes of one post
+ * need only one update of its counter.
+ *
+ * Admin commands take effect after all of a batch's events. To keep the stream's order, the first
+ * event after a command closes the batch, and starts the next one. */
 #ifndef MODEL_BATCH_H
 #define MODEL_BATCH_H
 
 #include "model/login.h"
 
+/* The merged events of one pair. */
 struct change {
     struct pair pair;   /* first, so that a list of changes is a list of pairs */
     struct list events; /* struct event, in stream order */
-    bool clears;
-    struct event *add; /* the first after the last undo, or NULL */
+    bool clears;        /* at least one event is an undo */
+    struct event *add;  /* the first add after the last undo, or NULL */
 };
 
+/* The changes of one target, such as a post. */
 struct target {
-    struct total total;  /* first, so that a list of targets is a list of tallies */
+    struct total total;  /* first, so that a list of targets is a list of totals */
     struct list changes; /* struct change */
-    bool recount;
-    int64_t least;        /* as in an order */
-    int64_t delta, goal;  /* what the commit adds to its counter, and what that should come to */
-    int64_t count_change; /* by how much its count rose, whoever moved the counter */
+    bool recount;        /* set the counter from the rows */
+    int64_t least;       /* for a recount: see struct admin_command */
+    int64_t delta,
+        goal; /* what the commit adds to the counter, and the value expected after that */
+    int64_t count_change; /* how much the count rose, whether likesync or a trigger moved it */
 };
 
-/* One relation's share of a batch. */
+/* The part of a batch that belongs to one relation. */
 struct relation_batch {
     const struct relation *relation;
     struct list events, changes, targets;
 };
 
+/* An entry that cannot be stored, and goes to the table likesync_dead_letter. */
 struct dead_letter {
     struct entry_id entry;
     const char *event, *reason; /* printable ASCII */
-    bool retried;               /* It takes the place of an earlier letter. */
+    bool retried;               /* replaces an earlier dead letter */
 };
 
 struct batch {
     const struct model *model;
-    struct entry_id first, last; /* While it is empty, `last` is the entry that it follows. */
+    struct entry_id first, last; /* In an empty batch, `last` is the entry before the batch. */
     size_t entry_count, admin_command_count;
-    bool more;                /* The stream had entries after it. */
-    bool closed;              /* It has refused an entry. */
-    bool lock_targets;        /* See mysql/counters.h. */
-    bool guessed_wrong;       /* See mysql/rows.h. */
-    bool repeated;            /* Its entries were stored once before. */
-    bool already_committed;   /* It is stored already, and only to be settled. */
-    bool knows_count_changes; /* It has just been committed, and its targets' gains are all that it
-                                 did. */
-    int64_t began_ms;         /* when it was read, by the steady clock */
-    int64_t rows_added, rows_removed;   /* once it is applied */
+    bool more;                /* The stream had entries after `last`. */
+    bool closed;              /* An entry was left for the next batch, so no more can be added. */
+    bool lock_targets;        /* Lock the targets' rows before any write: see flush/counters.c. */
+    bool guessed_wrong;       /* An insert without a lookup hit a row: see flush/rows.c. */
+    bool repeated;            /* The entries were stored once before, and are stored again. */
+    bool already_committed;   /* MySQL has the batch already, and only the settle is left. */
+    bool knows_count_changes; /* The targets' `count_change` covers all that the commit did. */
+    int64_t began_ms;         /* when the batch was read, by the steady clock */
+    int64_t rows_added, rows_removed;   /* set by batch_apply */
     struct relation_batch *relations;   /* one for each of the model's relations */
     struct list ticket_events, tickets; /* struct ticket_event, struct ticket_change */
     struct list admin_commands, dead_letters;
@@ -59,22 +75,25 @@ struct batch {
 };
 
 struct batch *batch_new(const struct model *model, struct entry_id after);
-void batch_free(struct batch *batch); /* takes NULL */
+void batch_free(struct batch *batch); /* accepts NULL */
 
-/* An entry that is no valid event or order becomes a dead letter. One that belongs in the next
- * batch closes this one. */
+/* An entry that is not a valid event or admin command becomes a dead letter. An entry that belongs
+ * in the next batch is not added, and sets `closed`. */
 void batch_add(struct batch *batch, const struct entry *entry);
 
-/* For an event that is not from the stream. It is copied, with its ids. */
+/* Adds a copy of an event that is not from the stream, such as a row of a dump. */
 void batch_add_event(struct batch *batch, const struct event *event);
 
 /* Builds the changes and targets. Call it once, after the last entry. */
 void batch_merge(struct batch *batch);
 
-/* Turns the change's adds, or its undos, into dead letters, and reduces what is left. */
+/* Turns the change's adds, or its undos, into dead letters, and merges its other events again. */
 void batch_reject_change(struct batch *batch, struct change *change, bool adds, const char *reason);
+
+/* The same for `change->add` alone. */
 void batch_reject_first_add(struct batch *batch, struct change *change, const char *reason);
-void batch_reject_admin_command(struct batch *batch, const struct admin_command *order,
+
+void batch_reject_admin_command(struct batch *batch, const struct admin_command *command,
                                 const char *reason);
 void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const char *reason);
 
@@ -82,17 +101,18 @@ void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const 
 bool change_deletes(const struct change *change);
 bool change_inserts(const struct change *change);
 
-/* Whether nothing suggests that the pair has a row, and the change only adds one. */
-bool change_looks_new(const struct change *change);
-
-/* What that adds to its target's count. */
+/* What the change adds to its target's count: -1, 0 or 1. */
 int change_delta(const struct change *change);
 
-/* Moves each change's pair from before the batch to after it. */
+/* Whether the change only adds the pair, and nothing suggests that the pair has a row already. */
+bool change_looks_new(const struct change *change);
+
+/* Updates each change's `pair` from its state before the batch to its state after it. */
 void batch_apply(struct batch *batch);
 
-/* A sorted tally for each author of its targets, with the sum of their gains. The caller releases
- * the list. It is empty if the application keeps the likes received. */
+/* Returns a sorted list with one total for each author of the batch's targets: the sum of their
+ * `count_change`. The list is empty if the application writes the keys of likes received. The
+ * caller releases it. */
 struct list batch_list_authors(struct batch *batch);
 
 #endif

@@ -1,3 +1,4 @@
+/* The settings, as plain data. config/ fills them in, and docs/settings.md describes them. */
 #ifndef MODEL_CONFIG_H
 #define MODEL_CONFIG_H
 
@@ -10,11 +11,11 @@ struct endpoint {
 
 struct tls_config {
     bool on;
-    const char *ca; /* files, as are ours, if we show one: */
-    const char *cert, *key;
+    const char *ca;         /* a path */
+    const char *cert, *key; /* paths of the client certificate and its key, or NULL */
 };
 
-/* Once the config is open, `password` has what the file or the variable holds. */
+/* Loading the config copies the password from its file or environment variable to `password`. */
 struct login {
     const char *user, *password;
     const char *password_file, *password_env;
@@ -26,7 +27,7 @@ struct sentinel_config {
     struct login login;
 };
 
-/* Either `socket`, or `endpoint`, or for Redis `sentinel`. */
+/* A server is reached through `socket`, through `endpoint`, or, for Redis, through `sentinel`. */
 struct server_config {
     const char *socket;
     struct endpoint endpoint;
@@ -45,14 +46,14 @@ struct config {
     int64_t flush_interval_ms, batch_size;
     int64_t backlog_limit, dead_letter_limit;
     int64_t retain_ms, retain_events;
-    int64_t keep_ms;
+    int64_t keep_ms; /* the setting keep_cached */
     int64_t lease_ms;
     int64_t fix_limit_percent;
     bool resume_automatically;
     struct endpoint metrics; /* off if its port is 0 */
     const char *log_format;
     struct model model;
-    bool bound; /* the model, to its tables */
+    bool bound; /* The model is bound to MySQL's tables: see tables/bind.h. */
 
     /* Storage for all of the above. */
     struct source *file, *defaults;

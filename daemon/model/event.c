@@ -3,17 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { DESCRIBED_VALUE_MAX = 80, DESCRIBED_ENTRY_MAX = 600, REQUIRED_FIELDS = 3 };
-
-static bool check_size(const struct entry *entry, struct error *error)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < entry->field_count; i++)
-        size += entry->fields[i].length;
-    if (size > LIKESYNC_EVENT_MAX)
-        return FAIL(error, ERROR_INPUT, "the event is longer than %d bytes", LIKESYNC_EVENT_MAX);
-    return true;
-}
+enum {
+    DESCRIBED_VALUE_MAX = 80,
+    DESCRIBED_ENTRY_MAX = 600,
+    REQUIRED_FIELDS = 3, /* op, type and id */
+};
 
 bool fields_read(const struct model *model, const struct entry *entry, struct fields *fields,
                  struct error *error)
@@ -35,8 +29,11 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
         {"likesync_retried", &fields->retried},
     };
     *fields = (struct fields){0};
-    if (!check_size(entry, error))
-        return false;
+    size_t size = 0;
+    for (size_t i = 0; i < entry->field_count; i++)
+        size += entry->fields[i].length;
+    if (size > LIKESYNC_EVENT_MAX)
+        return FAIL(error, ERROR_INPUT, "the event is longer than %d bytes", LIKESYNC_EVENT_MAX);
     for (size_t i = 0; i + 1 < entry->field_count; i += 2) {
         struct span name = span_unquote(entry->fields[i]);
         size_t k = 0;
@@ -113,12 +110,12 @@ static bool read_time(struct span value, struct event *event, struct error *erro
     if (value.bytes && !span_to_number(value, UINT64_MAX, &at_ms))
         return FAIL(error, ERROR_INPUT, "at must be epoch milliseconds, as a plain decimal");
     if (!event->adds)
-        return true; /* Its time is not stored. */
+        return true; /* The time of an undo is not stored. */
     if (at_ms < (uint64_t)time->min_ms || at_ms > (uint64_t)time->max_ms)
         return FAIL(error, ERROR_INPUT,
                     "at must be epoch milliseconds from %" PRId64 " to %" PRId64, time->min_ms,
                     time->max_ms);
-    /* Left to themselves, MySQL rounds and MariaDB cuts. */
+    /* Truncate to the column's precision here, since MySQL would round and MariaDB truncate. */
     event->at_ms = (int64_t)at_ms / time->step_ms * time->step_ms;
     return true;
 }
@@ -172,61 +169,58 @@ static bool is_user_type(const struct model *model, const struct type *type)
     return strcmp(type->name, model->user_type) == 0;
 }
 
-/* The id must be good for at least one column that may hold it. */
+/* The id must be valid for at least one column in which it can appear. */
 static bool read_forget(const struct model *model, const struct fields *fields, struct arena *arena,
-                        struct admin_command *order, struct error *error)
+                        struct admin_command *command, struct error *error)
 {
-    error_set(error, ERROR_INPUT, "no relation has the type %s", order->type->name);
+    error_set(error, ERROR_INPUT, "no relation has the type %s", command->type->name);
     for (size_t i = 0; i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
-        if ((relation->type == order->type &&
-             field_read_id("id", &relation->id_rule, fields->id, arena, &order->id, error)) ||
-            (is_user_type(model, order->type) &&
-             field_read_id("id", &relation->user_rule, fields->id, arena, &order->id, error)))
+        if ((relation->type == command->type &&
+             field_read_id("id", &relation->id_rule, fields->id, arena, &command->id, error)) ||
+            (is_user_type(model, command->type) &&
+             field_read_id("id", &relation->user_rule, fields->id, arena, &command->id, error)))
             return true;
     }
     return false;
 }
 
-static bool read_least(struct span value, int64_t *least, struct error *error)
+bool admin_command_decode(const struct model *model, struct entry_id entry,
+                          const struct fields *fields, struct arena *arena,
+                          struct admin_command *command, struct error *error)
 {
-    uint64_t number = 0;
-    bool keeps = span_is(value, "counter");
-    if (value.bytes && !keeps && !span_to_number(value, INT64_MAX, &number))
+    *command = (struct admin_command){entry, find_kind(fields->op), fields->type};
+    if (command->kind == ADMIN_FORGET)
+        return read_forget(model, fields, arena, command, error);
+    for (size_t i = 0; i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        if (relation->type == command->type && span_is(fields->verb, relation->verb))
+            command->relation = relation;
+    }
+    if (!command->relation)
+        return FAIL(error, ERROR_INPUT, "likesync_verb is not a verb of any relation on type %s",
+                    command->type->name);
+    if (!field_read_id("id", &command->relation->id_rule, fields->id, arena, &command->id, error))
+        return false;
+    uint64_t least = 0;
+    bool keeps_counter = span_is(fields->least, "counter");
+    if (fields->least.bytes && !keeps_counter && !span_to_number(fields->least, INT64_MAX, &least))
         return FAIL(error, ERROR_INPUT, "likesync_least must be a count");
-    *least = keeps ? LEAST_COUNTER : (int64_t)number;
+    command->least = keeps_counter ? LEAST_COUNTER : (int64_t)least;
     return true;
 }
 
-bool admin_command_decode(const struct model *model, struct entry_id entry,
-                          const struct fields *fields, struct arena *arena,
-                          struct admin_command *order, struct error *error)
+bool admin_command_names_target(const struct admin_command *command,
+                                const struct relation *relation)
 {
-    *order = (struct admin_command){entry, find_kind(fields->op), fields->type};
-    if (order->kind == ADMIN_FORGET)
-        return read_forget(model, fields, arena, order, error);
-    for (size_t i = 0; i < model->relations.count; i++) {
-        const struct relation *relation = model->relations.items[i];
-        if (relation->type == order->type && span_is(fields->verb, relation->verb))
-            order->relation = relation;
-    }
-    if (!order->relation)
-        return FAIL(error, ERROR_INPUT, "likesync_verb is not a verb of any relation on type %s",
-                    order->type->name);
-    return field_read_id("id", &order->relation->id_rule, fields->id, arena, &order->id, error) &&
-           read_least(fields->least, &order->least, error);
+    if (command->relation)
+        return command->relation == relation;
+    return command->type == relation->type && id_is_valid(&relation->id_rule, span_of(command->id));
 }
 
-bool admin_command_names_target(const struct admin_command *order, const struct relation *relation)
-{
-    if (order->relation)
-        return order->relation == relation;
-    return order->type == relation->type && id_is_valid(&relation->id_rule, span_of(order->id));
-}
-
-bool admin_command_names_user(const struct admin_command *order, const struct model *model,
+bool admin_command_names_user(const struct admin_command *command, const struct model *model,
                               const struct relation *relation)
 {
-    return order->kind == ADMIN_FORGET && is_user_type(model, order->type) &&
-           id_is_valid(&relation->user_rule, span_of(order->id));
+    return command->kind == ADMIN_FORGET && is_user_type(model, command->type) &&
+           id_is_valid(&relation->user_rule, span_of(command->id));
 }

@@ -1,48 +1,40 @@
-/* A stream entry, and the fields of it that likesync reads.
+/* Decodes the stream entries about relations. No I/O. There are two kinds.
  *
- * The stream entries that add or undo one pair.
+ * An event adds or undoes one pair:
  *
- * The stream entries with which a tool asks the leader for a repair. They take effect in stream
- * order, so no repair races with live traffic.
+ *   op like|unlike type T id N user U [at MS]
+ *
+ * An admin command asks the leader for a repair. Commands take effect in stream order, so that no
+ * repair races with live traffic:
  *
  *   op recount type T id N likesync_verb V [likesync_least COUNT|counter]
  *   op prune   type T id N likesync_verb V
- *   op forget  type T id N */
+ *   op forget  type T id N
+ *
+ * When a decoder fails, the error's text becomes the dead letter's reason. event.lua decodes events
+ * inside Redis, and must agree with this module. */
 #ifndef MODEL_EVENT_H
 #define MODEL_EVENT_H
 
 #include "model/relation.h"
 
-/* This field's value is a secret, and descriptions have the second text in its place. */
+/* A ticket is a secret, so descriptions of entries show TICKET_HIDDEN for this field's value. */
 #define TICKET_FIELD "ticket"
 #define TICKET_HIDDEN "(hidden)"
 
+/* A stream entry, as Redis returns it. */
 struct entry {
     struct entry_id id;
     const struct span *fields; /* name, value, name, value... */
     size_t field_count;        /* names and values together */
 };
 
-/* Without JSON's quotes. `bytes` is NULL for one that is missing. */
+/* The values of an entry's known fields, without JSON quotes. A missing one has NULL `bytes`. */
 struct fields {
     struct span op, id, user, at;
-    struct span verb, least, imported, repeat, retried; /* only likesync writes these */
+    struct span verb, least, imported, repeat, retried; /* likesync_*: only likesync writes these */
     const struct type *type;
 };
-
-/* Here and in the other decoders, the error's text is the dead letter's reason. */
-MUST_CHECK bool fields_read(const struct model *model, const struct entry *entry,
-                            struct fields *fields, struct error *error);
-
-/* The first field of this name, as in struct fields. */
-struct span entry_field(const struct entry *entry, const char *name);
-
-/* Checks the field of this name, and copies it into `arena`. */
-MUST_CHECK bool field_read_id(const char *name, const struct id_rule *rule, struct span value,
-                              struct arena *arena, const char **id, struct error *error);
-
-/* Adds the fields as XADD would take them, in one line of printable ASCII. */
-void entry_describe(const struct entry *entry, struct text *text);
 
 struct event {
     struct entry_id entry;
@@ -50,52 +42,62 @@ struct event {
     const char *id, *user;
     int64_t at_ms;
     bool adds;        /* like or follow, rather than unlike or unfollow */
-    bool at_is_local; /* It is what a dump's clock showed, in whatever zone, read as if in UTC. */
-    bool at_is_null;  /* A dump has no time for it, and the column takes NULL. */
-    bool imported;    /* The counter may include it already, so a recount follows instead. */
-    bool repeats;     /* The cache said that its pair held already. */
-    bool retried;     /* It was a dead letter before. */
-    bool dead;        /* as a dead letter */
+    bool at_is_local; /* `at_ms` is a dump's date and time in an unknown zone, parsed as UTC. */
+    bool at_is_null;  /* The dump's row has no time, and the column accepts NULL. */
+    bool imported;    /* The counter may include this event already, so a recount follows. */
+    bool repeats;     /* The cache showed the pair as active already. */
+    bool retried;     /* `dead retry` put this event back into the stream. */
+    bool dead;        /* The event has become a dead letter. */
 };
-
-/* The event's ids go into `arena`. */
-MUST_CHECK bool event_decode(const struct model *model, struct entry_id entry,
-                             const struct fields *fields, struct arena *arena, struct event *event,
-                             struct error *error);
-
-/* Adds the fields as XADD would take them. */
-void event_describe(const struct event *event, struct text *text);
 
 enum admin_command_kind {
     ADMIN_RECOUNT, /* Set the target's counter from its rows. */
-    ADMIN_PRUNE,   /* Remove its duplicate rows, or all of them if it is gone, and recount. */
+    ADMIN_PRUNE,   /* Remove a target's duplicate rows, or all if it is gone, and recount. */
     ADMIN_FORGET,  /* Remove every row that names this target or user. */
     ADMIN_COMMAND_KINDS,
 };
 
-/* For `least`: a recount never lowers the counter. */
 enum { LEAST_COUNTER = -1 };
 
 struct admin_command {
     struct entry_id entry;
     enum admin_command_kind kind;
     const struct type *type;
-    const struct relation *relation; /* NULL for a forget, which is for all of them */
+    const struct relation *relation; /* NULL for a forget, which applies to all relations */
     const char *id;
-    int64_t least; /* what a recount comes to, at least */
+    int64_t least; /* the lowest result of a recount; LEAST_COUNTER for the counter's own value */
 };
+
+/* The first step in decoding either kind: finds the known fields, and looks up the type. */
+MUST_CHECK bool fields_read(const struct model *model, const struct entry *entry,
+                            struct fields *fields, struct error *error);
+
+/* The value of the first field with this name, in the form that struct fields has. */
+struct span entry_field(const struct entry *entry, const char *name);
+
+/* Checks that `value` is a valid id, and copies it into `arena`. `name` is for the error. */
+MUST_CHECK bool field_read_id(const char *name, const struct id_rule *rule, struct span value,
+                              struct arena *arena, const char **id, struct error *error);
+
+/* These two copy the ids into `arena`. */
+MUST_CHECK bool event_decode(const struct model *model, struct entry_id entry,
+                             const struct fields *fields, struct arena *arena, struct event *event,
+                             struct error *error);
+MUST_CHECK bool admin_command_decode(const struct model *model, struct entry_id entry,
+                                     const struct fields *fields, struct arena *arena,
+                                     struct admin_command *command, struct error *error);
+
+/* These two append the fields to `text` as arguments for XADD, in one line of printable ASCII. */
+void entry_describe(const struct entry *entry, struct text *text);
+void event_describe(const struct event *event, struct text *text);
 
 const char *admin_command_kind_name(enum admin_command_kind kind);
 bool is_admin_command_name(struct span op);
 
-/* The id goes into `arena`. */
-MUST_CHECK bool admin_command_decode(const struct model *model, struct entry_id entry,
-                                     const struct fields *fields, struct arena *arena,
-                                     struct admin_command *order, struct error *error);
-
-/* Whether the order's id can be a target of the relation's pairs, or one of their users. */
-bool admin_command_names_target(const struct admin_command *order, const struct relation *relation);
-bool admin_command_names_user(const struct admin_command *order, const struct model *model,
+/* Whether the command's id can be a target of the relation's pairs, or one of their users. */
+bool admin_command_names_target(const struct admin_command *command,
+                                const struct relation *relation);
+bool admin_command_names_user(const struct admin_command *command, const struct model *model,
                               const struct relation *relation);
 
 #endif

@@ -1,7 +1,8 @@
-/* Ids of targets and users. They are strings everywhere, and equal only if their bytes are, so each
- * id has one spelling. The Redis functions apply the same rules, in lua/arguments.lua.
+/* Two kinds of id: those of targets and users, and those of stream entries.
  *
- * A position in the stream. The zeroed one lies before every entry. */
+ * The id of a target or user is a string everywhere, and two ids are equal only if their bytes are.
+ * So each id must have one spelling: "007" is refused for an integer column, because MySQL would
+ * treat it as 7 and Redis would not. arguments.lua applies the same rules inside Redis. */
 #ifndef MODEL_ID_H
 #define MODEL_ID_H
 
@@ -9,33 +10,19 @@
 
 #include <likesync.h>
 
-/* What a column takes as an id. */
+/* Which ids a column accepts. */
 struct id_rule {
-    uint64_t max;        /* of an integer id; 0 for a string id, which has the rest */
+    uint64_t max;        /* of an integer id; 0 for a string id, to which the other fields apply */
     size_t length;       /* at most LIKESYNC_ID_MAX */
-    bool lower;          /* the column does not tell cases apart */
-    char separators[32]; /* that would make a key ambiguous */
+    bool lower;          /* the column ignores case, so ids must be in lower case */
+    char separators[32]; /* forbidden characters, which would make a Redis key ambiguous */
 };
 
 struct id {
     char text[LIKESYNC_ID_MAX + 1];
 };
 
-/* The error's text is what follows the id's name in a sentence: "is empty". */
-MUST_CHECK bool id_check(const struct id_rule *rule, struct span id, struct error *error);
-
-bool id_is_valid(const struct id_rule *rule, struct span id);
-
-/* Copies it if it is valid. */
-MUST_CHECK bool id_copy(const struct id_rule *rule, struct span text, struct id *id);
-
-/* Turns a value from MySQL, which may be NULL, into its id: without the zeros that ZEROFILL adds,
- * and in lower case where cases are alike. Returns false if no event could name that value. */
-MUST_CHECK bool id_from_column(const struct id_rule *rule, const char *value, struct id *id);
-
-/* Integer ids come out in numeric order, which is their index's. */
-int id_compare(const char *a, const char *b);
-
+/* A position in the stream. The zeroed one comes before every entry. */
 struct entry_id {
     uint64_t ms, sequence;
 };
@@ -45,6 +32,21 @@ struct entry_id {
 struct entry_id_text {
     char text[42];
 };
+
+/* The error's text has no subject, as in "is empty". The caller puts the id's name before it. */
+MUST_CHECK bool id_check(const struct id_rule *rule, struct span id, struct error *error);
+
+bool id_is_valid(const struct id_rule *rule, struct span id);
+
+/* Returns false, and copies nothing, if `text` is not a valid id. */
+MUST_CHECK bool id_copy(const struct id_rule *rule, struct span text, struct id *id);
+
+/* Turns a value from MySQL, which may be NULL, into an id. Drops the zeros that ZEROFILL adds, and
+ * lowers the case if the column ignores case. Returns false if no event could name that value. */
+MUST_CHECK bool id_from_column(const struct id_rule *rule, const char *value, struct id *id);
+
+/* Shorter ids sort first, so integer ids sort numerically, as in MySQL's index. */
+int id_compare(const char *a, const char *b);
 
 MUST_CHECK bool entry_id_parse(const char *text, struct entry_id *id);
 struct entry_id_text entry_id_format(struct entry_id id);

@@ -24,18 +24,6 @@ bool is_ticket_entry(const struct entry *entry)
     return span_is(op, ISSUE) || span_is(op, LOGOUT);
 }
 
-static bool read_expiry(const struct time_column *time, struct span value, int64_t *expiry_ms,
-                        struct error *error)
-{
-    uint64_t number = 0;
-    if (!span_to_number(value, (uint64_t)time->max_ms, &number) || (int64_t)number < time->min_ms)
-        return FAIL(error, ERROR_INPUT,
-                    "expiry must be epoch milliseconds from %" PRId64 " to %" PRId64, time->min_ms,
-                    time->max_ms);
-    *expiry_ms = (int64_t)number;
-    return true;
-}
-
 bool ticket_event_decode(const struct model *model, const struct entry *entry, struct arena *arena,
                          struct ticket_event *event, struct error *error)
 {
@@ -46,10 +34,20 @@ bool ticket_event_decode(const struct model *model, const struct entry *entry, s
     if (!field_read_id(TICKET_FIELD, &table->cache.id_rule, entry_field(entry, TICKET_FIELD), arena,
                        &event->ticket, error))
         return false;
-    return span_is(entry_field(entry, "op"), LOGOUT) ||
-           (field_read_id("user", &table->user_rule, entry_field(entry, "user"), arena,
-                          &event->user, error) &&
-            read_expiry(&table->expiry, entry_field(entry, "expiry"), &event->expiry_ms, error));
+    if (span_is(entry_field(entry, "op"), LOGOUT))
+        return true;
+    if (!field_read_id("user", &table->user_rule, entry_field(entry, "user"), arena, &event->user,
+                       error))
+        return false;
+    const struct time_column *time = &table->expiry;
+    uint64_t expiry_ms = 0;
+    if (!span_to_number(entry_field(entry, "expiry"), (uint64_t)time->max_ms, &expiry_ms) ||
+        (int64_t)expiry_ms < time->min_ms)
+        return FAIL(error, ERROR_INPUT,
+                    "expiry must be epoch milliseconds from %" PRId64 " to %" PRId64, time->min_ms,
+                    time->max_ms);
+    event->expiry_ms = (int64_t)expiry_ms;
+    return true;
 }
 
 void ticket_event_describe(const struct ticket_event *event, struct text *text)

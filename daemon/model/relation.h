@@ -1,11 +1,9 @@
-/* What the config describes. A relation maps a verb and a type to a table of pairs, an optional
- * table of targets, and some cached views.
+/* The model: the relations and views that the config describes. A relation, such as "like post",
+ * maps a verb and a type to a table of pairs, an optional table of targets, and some cached views.
+ * A pair is one user and one target, and is active while the user likes or follows that target.
  *
- * The config owns all of this. Fields under "bound" come from MySQL's own description of the tables
- * (model/bind.h). After that nothing changes, so threads share it freely.
- *
- * What MySQL holds for one pair, target or author. Commits, settles and fills all pass sorted lists
- * of these: the caller names the subjects, and a read fills in the rest. */
+ * The config owns the model. The fields marked "bound" are set from MySQL's description of the
+ * tables, by tables/bind.c. After that nothing changes, so threads share the model with no lock. */
 #ifndef MODEL_RELATION_H
 #define MODEL_RELATION_H
 
@@ -21,10 +19,10 @@ struct column {
 struct ticket_table; /* model/login.h */
 struct view_kind;    /* views/view.h */
 
-/* Where each of a relation's views stands in its `views`. */
+/* The index of each view in a relation's `views`. */
 enum view_role {
     VIEW_COUNT,     /* how many pairs a target has */
-    VIEW_FLAG,      /* that a pair holds */
+    VIEW_FLAG,      /* whether a pair is active */
     VIEW_BY_TARGET, /* a target's users */
     VIEW_BY_USER,   /* a user's targets */
     RELATION_VIEWS,
@@ -32,25 +30,26 @@ enum view_role {
 
 struct view {
     const struct view_kind *kind;
-    const char *name;                /* "like:post:count"; NULL if the view is not configured */
-    size_t index;                    /* in its model */
-    const struct relation *relation; /* for likes received, the first that has authors */
-    const char *key;                 /* the template, and its literal parts: */
-    const char *prefix, *infix, *suffix;
-    const char *pattern; /* those, with * between them */
-    bool app_managed;    /* The application writes these keys. */
-    bool user_first;     /* in a flag's key */
-    bool sorted;         /* a zset, scored in epoch ms */
-    int64_t ttl_ms;      /* 0 is for ever */
-    int64_t no_ttl_ms;   /* of the marker that says that a flag's pair does not hold */
+    const char *name;                    /* "like:post:count"; NULL if the view is not configured */
+    size_t index;                        /* in its model */
+    const struct relation *relation;     /* for likes received, the first that has authors */
+    const char *key;                     /* the template, such as "POSTID:{id}" */
+    const char *prefix, *infix, *suffix; /* the template's literal parts, around the ids */
+    const char *pattern;                 /* for SCAN: those parts, with * between them */
+    bool app_managed;                    /* The application writes these keys. */
+    bool user_first;                     /* In a flag's key, the user comes before the target. */
+    bool sorted;                         /* a zset, scored in epoch ms */
+    int64_t ttl_ms;                      /* 0 if the keys do not expire */
+    int64_t no_ttl_ms; /* for flags: how long to remember that a pair is not active */
 };
 
-/* A column that says whether the row's pair holds, in a table whose rows stay. */
+/* For a table in which an undo updates the row and does not delete it: the column that shows
+ * whether the pair is active. */
 struct status {
     struct column column;
     const char *on, *off;
     /* bound */
-    bool is_time; /* NULL while the pair holds, in place of the two values */
+    bool is_time; /* as with deleted_at: NULL means active, and `on` and `off` do not apply */
 };
 
 struct pair_table {
@@ -58,23 +57,24 @@ struct pair_table {
     struct column target, user;
     struct time_column time;
     struct status status;
-    struct list where;  /* struct constant: what marks the relation's rows */
-    struct list insert; /* struct constant: what a new row gets besides */
+    struct list where;  /* struct constant: the values that select this relation's rows */
+    struct list insert; /* struct constant: further values for a new row */
     /* bound */
     struct table_info info;
-    struct list extras; /* struct extra */
+    struct list extras; /* struct extra, in tables/bind.h */
     struct column key;  /* the primary key, if it is one column */
     bool unique;        /* a pair cannot have two rows */
 };
 
 struct target_table {
-    const char *name; /* NULL if any id is a target */
+    const char *name; /* NULL if there is no such table: every id then counts as a target */
     struct column id, counter, author;
     /* bound */
     struct table_info info;
     int64_t counter_max;
 };
 
+/* A kind of target, such as "post". Events give either its name or its code. */
 struct type {
     const char *name, *code;
 };
@@ -85,7 +85,7 @@ struct relation {
     const char *name;   /* "like:post" */
     const char *origin; /* `likesync.conf:14: relation "like post"`, for errors */
     size_t index;       /* in its model */
-    bool app_managed;   /* as its views are */
+    bool app_managed;   /* The application writes the keys of these views. */
     struct pair_table pairs;
     struct target_table targets;
     struct view views[RELATION_VIEWS];
@@ -94,6 +94,7 @@ struct relation {
     struct id_rule id_rule, user_rule;
 };
 
+/* A column and a fixed value, from the config. */
 struct constant {
     struct column column;
     const char *value;
@@ -107,31 +108,21 @@ struct model {
     const char *user_type; /* the type whose ids are users */
 
     /* The login caches: model/login.h */
-    struct list row_caches;       /* struct row_cache, with that of the tickets */
-    struct ticket_table *tickets; /* NULL if they are off */
-    int64_t captcha_ttl_ms;       /* 0 if they are off */
+    struct list row_caches;       /* struct row_cache, including the cache of tickets */
+    struct ticket_table *tickets; /* NULL if tickets are off */
+    int64_t captcha_ttl_ms;       /* 0 if captchas are off */
 };
 
-struct column column_of(const struct column_info *info);
-
-/* In a list of them. Takes the column's name in any case. */
-const struct constant *constant_find(const struct list *constants, const char *column);
-
-/* Takes a name in any case, or a code. */
-const struct type *model_find_type(const struct model *model, struct span name);
-const struct view *model_find_view(const struct model *model, struct span name);
-
-/* Whether the application writes the keys of any view. */
-bool model_has_app_managed_keys(const struct model *model);
-
+/* What MySQL stores for one pair. Commits, settles and fills pass sorted lists of pairs and of
+ * totals: the caller sets the ids, and a read in tables/read.h sets the other fields. */
 struct pair {
     const char *id, *user;
     bool active;
-    int rows; /* that it has, whatever their status */
+    int rows; /* how many rows the pair has, active or not */
     int64_t since_ms;
 };
 
-/* A target and its count, or an author and what they have received. */
+/* A target and its count, or an author and the likes that they have received. */
 struct total {
     const char *id;
     bool exists;
@@ -144,6 +135,19 @@ struct member {
     const char *id;
     int64_t since_ms;
 };
+
+struct column column_of(const struct column_info *info);
+
+/* Ignores the case of the column's name. Like the two below, returns NULL if there is no match. */
+const struct constant *constant_find(const struct list *constants, const char *column);
+
+/* Accepts a type's name in any case, or its code. */
+const struct type *model_find_type(const struct model *model, struct span name);
+
+const struct view *model_find_view(const struct model *model, struct span name);
+
+/* Whether the application writes the keys of any view. */
+bool model_has_app_managed_keys(const struct model *model);
 
 /* For list_sort and list_find. */
 int pair_compare(const void *a, const void *b);

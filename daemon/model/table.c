@@ -63,7 +63,7 @@ static bool takes_number(const char *value, uint64_t max, bool is_signed)
     return span_to_number(span_of(value), max + negative, &unused);
 }
 
-/* Its type lists the members in quotes, and doubles a quote or a backslash within one. */
+/* The type reads enum('on','it''s'): a quote or a backslash within a member is doubled. */
 static bool enum_has(const struct column_info *column, const char *value)
 {
     bool any_case = strstr(column->collation, "_ci") != NULL;
@@ -105,7 +105,8 @@ bool column_takes(const struct column_info *column, const char *value)
     return !strstr(column->type, "binary") || strlen(value) <= column->length;
 }
 
-static bool fit_epoch(struct time_column *time, const struct column_info *info, struct error *error)
+static bool bind_epoch_column(struct time_column *time, const struct column_info *info,
+                              struct error *error)
 {
     bool wide = column_is(info, "bigint");
     if (wide && !time->unit)
@@ -128,14 +129,14 @@ bool time_column_bind(struct time_column *time, const struct column_info *info, 
     if (!info)
         return true;
     if (time->zone && !column_is(info, "datetime"))
-        return FAIL(error, ERROR_INPUT, "is no DATETIME, so it has no zone: remove time_zone");
+        return FAIL(error, ERROR_INPUT, "is not a DATETIME, so it has no zone: remove time_zone");
     if (column_integer_max(info) >= INT32_MAX)
-        return fit_epoch(time, info, error);
+        return bind_epoch_column(time, info, error);
     if (!column_is_time(info))
         return FAIL(error, ERROR_INPUT,
                     "is of type %s, but must be DATETIME, TIMESTAMP, INT or BIGINT", info->type);
     if (time->unit)
-        return FAIL(error, ERROR_INPUT, "is no integer, so it has no unit: remove time_unit");
+        return FAIL(error, ERROR_INPUT, "is not an integer, so it has no unit: remove time_unit");
     if (column_is(info, "timestamp")) {
         time->kind = TIME_TIMESTAMP;
         time->min_ms = SECOND_MS;

@@ -1,6 +1,4 @@
-/* A table as MySQL describes it.
- *
- * How a column holds a moment. Everywhere else, times are epoch ms. */
+/* A table as MySQL describes it (see tables/describe.c), and what its columns can store. No I/O. */
 #ifndef MODEL_TABLE_H
 #define MODEL_TABLE_H
 
@@ -25,10 +23,10 @@ struct column_info {
 };
 
 struct index_info {
-    const char *name; /* "PRIMARY" for that key */
+    const char *name; /* "PRIMARY" for the primary key */
     bool unique;
     bool usable;         /* not hidden from the optimizer */
-    bool partial;        /* It has only the start of its first column's values. */
+    bool partial;        /* indexes only a prefix of its first column's values */
     struct list columns; /* their names; "" for an expression */
 };
 
@@ -39,7 +37,17 @@ struct table_info {
     struct list indexes; /* struct index_info */
 };
 
-/* Takes the name in any case. Returns NULL if there is none. */
+/* How a column stores a time. Outside of SQL, all times are epoch milliseconds. */
+struct time_column {
+    const char *name; /* NULL if the table has none */
+    const char *zone; /* of a DATETIME; NULL for UTC */
+    const char *unit; /* of an integer: "s" or "ms"; NULL for seconds in an INT */
+    /* bound */
+    enum { TIME_DATETIME, TIME_TIMESTAMP, TIME_EPOCH } kind;
+    int64_t step_ms, min_ms, max_ms; /* its precision and range */
+};
+
+/* Ignores the case of the name. Returns NULL if there is none. */
 const struct column_info *table_column(const struct table_info *table, const char *name);
 
 /* NULL unless the primary key is one column. */
@@ -51,20 +59,11 @@ bool column_is_time(const struct column_info *column);
 /* Returns 0 unless the column is an integer. */
 uint64_t column_integer_max(const struct column_info *column);
 
-/* Whether it can hold this value, as far as its range, length or list of values tells. */
+/* Whether the column can store this value, judging by its range, length or list of values. */
 bool column_takes(const struct column_info *column, const char *value);
 
-struct time_column {
-    const char *name; /* NULL if the table has none */
-    const char *zone; /* of a DATETIME; NULL for UTC */
-    const char *unit; /* of an integer: "s" or "ms"; NULL if its size tells */
-    /* bound */
-    enum { TIME_DATETIME, TIME_TIMESTAMP, TIME_EPOCH } kind;
-    int64_t step_ms, min_ms, max_ms;
-};
-
-/* Binds it. `info` may be NULL. The error's text is what follows the column's name in a sentence.
- */
+/* Sets the bound fields from `info`, which may be NULL. The error's text has no subject, as in "is
+ * too small". The caller puts the column's name before it. */
 MUST_CHECK bool time_column_bind(struct time_column *time, const struct column_info *info,
                                  struct error *error);
 

@@ -19,6 +19,7 @@ enum {
     PACKET_OVERHEAD = 64,
 };
 
+/* The largest time zone offset that MariaDB accepts. */
 #define MARIADB_OFFSET_MAX "13:00"
 
 static void start_library(void)
@@ -45,7 +46,7 @@ void db_free(struct db *db)
     free(db);
 }
 
-static void forget_result(struct db *db)
+static void free_result(struct db *db)
 {
     if (db->result)
         mysql_free_result(db->result);
@@ -54,7 +55,7 @@ static void forget_result(struct db *db)
 
 void db_disconnect(struct db *db)
 {
-    forget_result(db);
+    free_result(db);
     if (db->handle)
         mysql_close(db->handle);
     db->handle = NULL;
@@ -75,7 +76,7 @@ static bool fail(struct db *db, struct error *error)
 
 static bool send(struct db *db, const char *sql, size_t length, struct error *error)
 {
-    forget_result(db);
+    free_result(db);
     db->code = 0;
     heartbeat_beat();
     bool ok = mysql_real_query(db->handle, sql, length) == 0;
@@ -102,12 +103,13 @@ static void set_tls(MYSQL *handle, const struct tls_config *tls)
 #else
     unsigned mode = tls->on ? SSL_MODE_VERIFY_IDENTITY : SSL_MODE_DISABLED;
     mysql_options(handle, MYSQL_OPT_SSL_MODE, &mode);
-    /* Without TLS, it needs the server's key for a first caching_sha2_password login. */
+    /* Without TLS, the client needs the server's key for a first caching_sha2_password login. */
     mysql_options(handle, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
 #endif
 }
 
-/* A tunnel to anywhere has a loopback address. */
+/* MariaDB's library, from 3.4 on, skips the check of the certificate's name for a loopback address.
+ * That is unsafe, since the address may be a tunnel to another machine. */
 static bool skips_name_check(const char *host)
 {
 #if defined(MARIADB_PACKAGE_VERSION_ID) && MARIADB_PACKAGE_VERSION_ID >= 30400
@@ -118,20 +120,11 @@ static bool skips_name_check(const char *host)
 #endif
 }
 
-static bool check_tls_host(const struct server_config *server, struct error *error)
-{
-    return !server->tls.on || !skips_name_check(server->endpoint.host) ||
-           FAIL(error, ERROR_INPUT,
-                "this MySQL library would not check the certificate's name for %s: set `host` to "
-                "a name that the certificate has, such as localhost",
-                server->endpoint.host);
-}
-
 static void set_options(MYSQL *handle, const struct server_config *server)
 {
     unsigned seconds = (unsigned)(server->timeout_ms / SECOND_MS);
     unsigned connect_seconds = MIN(seconds, CONNECT_SECONDS);
-    /* Else "localhost" would mean the library's default socket, whatever the port. */
+    /* Otherwise "localhost" would mean the library's default socket, whatever the port. */
     unsigned protocol = server->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
     unsigned no = 0;
     mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &connect_seconds);
@@ -148,19 +141,20 @@ static int idle_seconds(const struct db *db)
     return db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
 }
 
-/* Sets all that our SQL depends on, whatever the server's defaults are.
+/* Sets every session variable that our SQL depends on, whatever the server's defaults are.
  *
- * The zone is the server's, so that a column's DEFAULT CURRENT_TIMESTAMP means what it does for the
- * application. It is given as an offset, since a named zone has an hour that comes twice a year. */
+ * The time zone is the server's, so that DEFAULT CURRENT_TIMESTAMP gives what it gives the
+ * application. It is set as an offset, because in a named zone the hour at the end of daylight
+ * saving time is ambiguous. */
 static bool set_up_session(struct db *db, struct error *error)
 {
-    const char *question = "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT', "
-                           "TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i') LIMIT 1";
-    if (!send(db, question, strlen(question), error))
+    const char *query = "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT', "
+                        "TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i') LIMIT 1";
+    if (!send(db, query, strlen(query), error))
         return false;
     char **row = db_row(db);
     db->statement_max = (size_t)MIN(db_number(row[0]) - PACKET_OVERHEAD, STATEMENT_MAX);
-    /* READ COMMITTED locks no gaps, but cannot be logged as statements. */
+    /* READ COMMITTED locks no gaps, but does not work with binlog_format = STATEMENT. */
     const char *isolation = db->role == DB_WRITER && !db_number(row[1])
                                 ? "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
                                 : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
@@ -180,19 +174,20 @@ static bool set_up_session(struct db *db, struct error *error)
     return ok && send(db, isolation, strlen(isolation), error);
 }
 
-static bool is_about_to_be_closed(const struct db *db)
-{
-    return clock_steady_ms() - db->used_ms > (idle_seconds(db) - 1) * SECOND_MS;
-}
-
 bool db_connect(struct db *db, struct error *error)
 {
-    if (db->handle && (db->in_transaction || !is_about_to_be_closed(db)))
+    /* Replace an idle connection a second before the server's wait_timeout would close it. */
+    if (db->handle && (db->in_transaction ||
+                       clock_steady_ms() - db->used_ms <= (idle_seconds(db) - 1) * SECOND_MS))
         return true;
     db_disconnect(db);
     const struct server_config *server = &db->config->mysql;
-    if (!check_tls_host(server, error))
-        return false;
+    if (server->tls.on && skips_name_check(server->endpoint.host))
+        return FAIL(
+            error, ERROR_INPUT,
+            "this MySQL library would not check the certificate's name for %s: set `host` to "
+            "a name that the certificate has, such as localhost",
+            server->endpoint.host);
     db->handle = memory_checked(mysql_init(NULL));
     set_options(db->handle, server);
     bool connected =

@@ -1,7 +1,11 @@
 /* A connection to MySQL or MariaDB, for one thread. It connects when first used, and again after a
- * failure. Names in this folder start with db_, since the client library owns mysql_.
+ * failure. Names start with db_, because the client library uses mysql_.
  *
- * How the files of this folder talk to MySQL: build a statement in `sql`, run it, read its rows. */
+ *   sql_add(db_statement(db), "SELECT id FROM %n", table);
+ *   if (!db_run(db, error))
+ *       return false;
+ *   for (char **row = db_row(db); row; row = db_row(db))
+ *       ... */
 #ifndef MYSQL_CONNECTION_H
 #define MYSQL_CONNECTION_H
 
@@ -15,17 +19,20 @@ enum db_role {
 struct db {
     const struct config *config;
     enum db_role role;
-    void *handle; /* the client library's MYSQL; NULL while there is no connection */
-    size_t statement_max;
-    int64_t used_ms;
+    void *handle;         /* the client library's MYSQL; NULL while there is no connection */
+    size_t statement_max; /* in bytes */
+    int64_t used_ms;      /* when the last statement ended, by the steady clock */
     bool in_transaction;
-    size_t new_pairs; /* in a row that looked new and were: see mysql/rows.h */
-    bool met_trigger; /* that keeps a counter: every commit is careful from then on */
 
+    /* What earlier commits have learned, for later ones. */
+    size_t new_pairs; /* how many pairs in a row looked new and were new: see flush/rows.c */
+    bool met_trigger; /* A trigger updates a counter, so commits must lock their targets first. */
+
+    /* The last statement. */
     struct text sql;
-    void *result; /* the MYSQL_RES of the last statement, as are: */
-    uint64_t affected;
-    unsigned code; /* its error number, or 0 */
+    void *result;      /* the client library's MYSQL_RES */
+    uint64_t affected; /* rows */
+    unsigned code;     /* the error number, or 0 */
 };
 
 struct db *db_new(const struct config *config, enum db_role role);
@@ -34,30 +41,33 @@ void db_free(struct db *db);
 MUST_CHECK bool db_connect(struct db *db, struct error *error);
 void db_disconnect(struct db *db);
 
-/* Ends the transaction, if one is open, and undoes what it wrote. */
-void db_rollback(struct db *db);
-
 /* Returns `db->sql`, emptied. */
 struct text *db_statement(struct db *db);
 
-/* Runs `db->sql`. An error's kind comes from mysql/classify.h. */
+/* Runs `db->sql`, or the given text. db_classify in errors.h decides the kind of an error. */
 MUST_CHECK bool db_run(struct db *db, struct error *error);
 MUST_CHECK bool db_run_text(struct db *db, const char *sql, struct error *error);
 
-/* The next row of the last statement, or NULL. */
+/* The next row of the last statement's result, or NULL after the last row. */
 char **db_row(struct db *db);
-/* The length of each value in that row. */
+
+/* The length of each value in the row that db_row returned last. */
 const unsigned long *db_row_lengths(const struct db *db);
-/* That row's value in the column of this name. It is "" for NULL, and for a column that this server
- * does not send. */
+
+/* The row's value in the named column. Returns "" for NULL, or if there is no such column. */
 const char *db_row_field(const struct db *db, char **row, const char *name);
-/* Makes db_row begin again with the first row. */
+
+/* Makes db_row start again from the first row. */
 void db_rewind(struct db *db);
 
-/* NULL reads as 0, and so does a negative number. */
+/* Parses a value from a row. Returns 0 for NULL and for a negative number. */
 int64_t db_number(const char *value);
 
+/* `sql` is the statement that starts the transaction. */
 MUST_CHECK bool db_begin(struct db *db, const char *sql, struct error *error);
 MUST_CHECK bool db_commit_transaction(struct db *db, struct error *error);
+
+/* Does nothing if no transaction is open. */
+void db_rollback(struct db *db);
 
 #endif

@@ -1,4 +1,4 @@
-/* What a MySQL error number tells us to do. No I/O. */
+/* Sorts MySQL's error numbers by what the caller should do about them. No I/O. */
 #ifndef MYSQL_ERRORS_H
 #define MYSQL_ERRORS_H
 
@@ -8,16 +8,17 @@
 
 enum { DB_DUPLICATE_KEY = 1062, DB_NO_SUCH_TABLE = 1146 };
 
-/* ERROR_REFUSED only for what one event's values can cause. Anything unknown is the server's
- * trouble, to be retried for ever: a wrong guess must stall rather than discard. */
+/* Returns ERROR_REFUSED, which makes an event a dead letter, only for errors that one event's
+ * values can cause. An unknown number is an ERROR_SERVER, and is retried without limit: to stall is
+ * better than to discard good events. */
 enum error_kind db_classify(unsigned code);
 
 bool db_code_denies_access(unsigned code);
 
-/* Whether it is the client library's: the connection has failed. */
+/* Whether the error comes from the client library, which means that the connection has failed. */
 bool db_code_is_clients(unsigned code);
 
-/* Whether its text is known to quote nothing from a statement's values. */
+/* Whether the error's message is known to quote no value from the statement, such as a ticket. */
 bool db_code_quotes_no_value(unsigned code);
 
 #endif

@@ -16,8 +16,8 @@ static void add_quoted(struct text *sql, const char *quote, const char *text)
     text_add(sql, quote);
 }
 
-/* MySQL compares a string with a number as doubles, which loses the index, and digits above 2^53.
- */
+/* A number for a numeric column gets no quotes. MySQL would compare a quoted one as a double, which
+ * can bypass the index and loses digits above 2^53. */
 static void add_value(struct text *sql, const struct column *column, const char *value)
 {
     if (!column->is_text && value[0] && !value[strspn(value, "0123456789")])

@@ -1,3 +1,4 @@
+/* Opens one connection to Redis or to a Sentinel, and asks the Sentinels for the primary. */
 #include "redis/connect.h"
 
 #include "base/clock.h"
@@ -8,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { TIMEOUT_MAX_MS = 500 }; /* There are others to ask. */
+enum { SENTINEL_TIMEOUT_MS = 500 }; /* short, since there are other Sentinels to ask */
 
 bool redis_fail_context(const redisContext *context, int64_t timeout_ms, struct error *error)
 {
@@ -17,12 +18,13 @@ bool redis_fail_context(const redisContext *context, int64_t timeout_ms, struct 
     return FAIL(error, ERROR_SERVER, "%s", context->errstr);
 }
 
-/* Takes the reply, and frees it. Redis quotes the arguments of a command that it does not know. */
-static bool accepted(const struct connect_options *dial, const redisContext *context,
+/* Checks and frees the reply to AUTH or SELECT. The error for an unknown command is not copied,
+ * since Redis quotes the arguments in it, and they may include the password. */
+static bool accepted(const struct connect_options *options, const redisContext *context,
                      const char *what, redisReply *reply, struct error *error)
 {
     if (!reply)
-        return redis_fail_context(context, dial->timeout_ms, error);
+        return redis_fail_context(context, options->timeout_ms, error);
     bool ok = reply->type != REDIS_REPLY_ERROR ||
               FAIL(error, ERROR_SERVER, "it refuses %s: %s", what,
                    strstr(reply->str, "unknown command") ? "unknown command" : reply->str);
@@ -30,37 +32,35 @@ static bool accepted(const struct connect_options *dial, const redisContext *con
     return ok;
 }
 
-static bool log_in(const struct connect_options *dial, redisContext *context, struct error *error)
+static bool set_up_session(const struct connect_options *options, redisContext *context,
+                           struct error *error)
 {
-    const char *password = dial->login->password ? dial->login->password : "";
-    const char *user = dial->login->user ? dial->login->user : "default";
-    return (!dial->login->user && !password[0]) ||
-           accepted(dial, context, "the user or password",
-                    redisCommand(context, "AUTH %s %s", user, password), error);
+    const char *password = options->login->password ? options->login->password : "";
+    const char *user = options->login->user ? options->login->user : "default";
+    if ((options->login->user || password[0]) &&
+        !accepted(options, context, "the user or password",
+                  redisCommand(context, "AUTH %s %s", user, password), error))
+        return false;
+    return options->db == 0 ||
+           accepted(options, context, "the db",
+                    redisCommand(context, "SELECT %d", (int)options->db), error);
 }
 
-static bool select_db(const struct connect_options *dial, redisContext *context,
-                      struct error *error)
+redisContext *redis_open_context(const struct connect_options *options, struct error *error)
 {
-    return dial->db == 0 || accepted(dial, context, "the db",
-                                     redisCommand(context, "SELECT %d", (int)dial->db), error);
-}
-
-redisContext *redis_open_context(const struct connect_options *dial, struct error *error)
-{
-    if (dial->tls->on && !tls_is_built_in(error))
+    if (options->tls->on && !tls_is_built_in(error))
         return NULL;
-    const struct endpoint *to = &dial->endpoint;
-    struct timeval timeout = {dial->timeout_ms / 1000, dial->timeout_ms % 1000 * 1000};
+    const struct endpoint *to = &options->endpoint;
+    struct timeval timeout = {options->timeout_ms / 1000, options->timeout_ms % 1000 * 1000};
     redisContext *context =
-        memory_checked(dial->socket ? redisConnectUnixWithTimeout(dial->socket, timeout)
-                                    : redisConnectWithTimeout(to->host, (int)to->port, timeout));
-    /* That timeout covers only connecting. */
+        memory_checked(options->socket ? redisConnectUnixWithTimeout(options->socket, timeout)
+                                       : redisConnectWithTimeout(to->host, (int)to->port, timeout));
+    /* The timeout above covers only connecting, so set it for commands too. */
     if (context->err || redisSetTimeout(context, timeout) != REDIS_OK ||
-        (!dial->socket && redisEnableKeepAlive(context) != REDIS_OK))
-        redis_fail_context(context, dial->timeout_ms, error);
-    else if ((!dial->tls->on || tls_begin(context, dial->tls, to->host, error)) &&
-             log_in(dial, context, error) && select_db(dial, context, error))
+        (!options->socket && redisEnableKeepAlive(context) != REDIS_OK))
+        redis_fail_context(context, options->timeout_ms, error);
+    else if ((!options->tls->on || tls_begin(context, options->tls, to->host, error)) &&
+             set_up_session(options, context, error))
         return context;
     redisFree(context);
     return NULL;
@@ -72,7 +72,7 @@ void sentinel_close(struct sentinel *sentinel)
     sentinel->context = NULL;
 }
 
-static bool read_answer(const redisReply *node, struct primary *primary, struct error *error)
+static bool read_primary(const redisReply *node, struct primary *primary, struct error *error)
 {
     if (node->type == REDIS_REPLY_ERROR)
         return FAIL(error, ERROR_SERVER, "%s", node->str);
@@ -84,18 +84,18 @@ static bool read_answer(const redisReply *node, struct primary *primary, struct 
     return reply_check(reply, error);
 }
 
-static bool ask(struct sentinel *sentinel, const struct connect_options *dial, const char *master,
-                struct primary *primary, struct error *error)
+static bool ask_sentinel(struct sentinel *sentinel, const struct connect_options *options,
+                         const char *master, struct primary *primary, struct error *error)
 {
     heartbeat_beat();
     if (!sentinel->context)
-        sentinel->context = redis_open_context(dial, error);
+        sentinel->context = redis_open_context(options, error);
     if (!sentinel->context)
         return false;
     redisReply *reply =
         redisCommand(sentinel->context, "SENTINEL GET-MASTER-ADDR-BY-NAME %s", master);
-    bool ok = reply ? read_answer(reply, primary, error)
-                    : redis_fail_context(sentinel->context, dial->timeout_ms, error);
+    bool ok = reply ? read_primary(reply, primary, error)
+                    : redis_fail_context(sentinel->context, options->timeout_ms, error);
     freeReplyObject(reply);
     return ok;
 }
@@ -104,17 +104,17 @@ bool sentinel_find_primary(struct sentinel *sentinel, const struct server_config
                            struct primary *primary, struct error *error)
 {
     const struct list *endpoints = &server->sentinel.endpoints;
-    struct connect_options dial = {.tls = &server->tls,
-                                   .login = &server->sentinel.login,
-                                   .timeout_ms = MIN(server->timeout_ms, TIMEOUT_MAX_MS)};
-    /* One that was connected gets a second try, since it may only have restarted. */
+    struct connect_options options = {.tls = &server->tls,
+                                      .login = &server->sentinel.login,
+                                      .timeout_ms = MIN(server->timeout_ms, SENTINEL_TIMEOUT_MS)};
+    /* The Sentinel that was connected gets a second try, since it may only have restarted. */
     for (size_t tries = endpoints->count + (sentinel->context != NULL); tries > 0; tries--) {
-        dial.endpoint = *(const struct endpoint *)endpoints->items[sentinel->index];
-        if (ask(sentinel, &dial, server->sentinel.master, primary, error))
+        options.endpoint = *(const struct endpoint *)endpoints->items[sentinel->index];
+        if (ask_sentinel(sentinel, &options, server->sentinel.master, primary, error))
             return true;
         sentinel_close(sentinel);
         sentinel->index = (sentinel->index + 1) % endpoints->count;
     }
     return FAIL_WITHIN(error, "no Sentinel names it, the last being %s:%" PRId64,
-                       dial.endpoint.host, dial.endpoint.port);
+                       options.endpoint.host, options.endpoint.port);
 }

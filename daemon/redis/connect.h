@@ -1,6 +1,5 @@
-/* Opens one connection to Redis or to a Sentinel: TCP or a socket, then TLS, then the login.
- *
- * Asks Sentinel which Redis is the primary. For one thread. */
+/* Opens connections to Redis, and asks Sentinel which server is the primary. This header is private
+ * to redis/. Other folders use connection.h. */
 #ifndef REDIS_CONNECT_H
 #define REDIS_CONNECT_H
 
@@ -11,17 +10,18 @@
 /* ---- connect.c */
 
 struct connect_options {
-    const char *socket; /* or else: */
+    const char *socket; /* NULL to use `endpoint` */
     struct endpoint endpoint;
     const struct tls_config *tls;
     const struct login *login;
     int64_t db, timeout_ms;
 };
 
-/* Returns NULL on failure. The error does not say where it was. */
-redisContext *redis_open_context(const struct connect_options *dial, struct error *error);
+/* Connects, starts TLS, logs in and selects the db. Returns NULL on failure. The caller adds the
+ * server's address to the error. */
+redisContext *redis_open_context(const struct connect_options *options, struct error *error);
 
-/* Describes the failure of a connection. Returns false. */
+/* Sets `error` to the reason why the connection failed. Returns false. */
 bool redis_fail_context(const redisContext *context, int64_t timeout_ms, struct error *error);
 
 struct primary {
@@ -29,23 +29,23 @@ struct primary {
     int64_t port;
 };
 
-/* Starts zeroed. */
+/* A connection to one of the Sentinels, for one thread. Starts zeroed. */
 struct sentinel {
-    redisContext *context; /* to the one that answered last, which is: */
-    size_t index;
+    redisContext *context; /* to the Sentinel that answered last, or NULL */
+    size_t index;          /* of that Sentinel in the config */
 };
 
-/* Tries each in turn. */
+/* Asks each Sentinel in turn, until one answers. */
 MUST_CHECK bool sentinel_find_primary(struct sentinel *sentinel, const struct server_config *server,
                                       struct primary *primary, struct error *error);
 void sentinel_close(struct sentinel *sentinel);
 
 /* ---- tls.c */
 
-/* Fails with ERROR_INPUT in a build without it. */
+/* Fails with ERROR_INPUT if this build has no TLS support. */
 MUST_CHECK bool tls_is_built_in(struct error *error);
 
-/* Shakes hands, and fails unless the certificate is from the config's CA and is for this host. */
+/* Does the handshake. Fails unless the certificate is from the config's CA and names this host. */
 MUST_CHECK bool tls_begin(redisContext *context, const struct tls_config *tls, const char *host,
                           struct error *error);
 

@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Long enough to see that an event is too long, and for any reply that we use. */
-enum { STRING_MAX = 2 * LIKESYNC_EVENT_MAX };
-
-enum { ASK_SENTINEL_EVERY_MS = 1000, ASK_AFTER_SILENCE_MS = 10000 };
-
-enum { MESSAGE_READS_MAX = 64 }; /* of 16 KB each, before the caller gets a turn */
+enum {
+    /* Longer strings in a reply are truncated. This is enough to see that an event is too long, and
+     * for any reply that we use. */
+    STRING_MAX = 2 * LIKESYNC_EVENT_MAX,
+    ASK_SENTINEL_EVERY_MS = 1000,
+    ASK_AFTER_SILENCE_MS = 10000, /* when no Sentinel has answered */
+    MESSAGE_READS_MAX = 64,       /* of 16 KB each, before redis_read_messages returns */
+};
 
 struct redis {
     const struct config *config;
@@ -30,8 +32,8 @@ struct redis {
     struct reply_source reply_source;
 
     struct sentinel sentinel;
-    struct primary primary; /* that Sentinel named for this connection */
-    int64_t ask_sentinel_ms;
+    struct primary primary;  /* that Sentinel named for this connection */
+    int64_t ask_sentinel_ms; /* when to check the primary again, by the steady clock */
 };
 
 struct redis *redis_new(const struct config *config)
@@ -57,14 +59,14 @@ const struct config *redis_config(const struct redis *redis)
     return redis->config;
 }
 
-bool redis_is_connected(const struct redis *redis)
-{
-    return redis->context != NULL;
-}
-
 const struct model *redis_model(const struct redis *redis)
 {
     return &redis->config->model;
+}
+
+bool redis_is_connected(const struct redis *redis)
+{
+    return redis->context != NULL;
 }
 
 void redis_disconnect(struct redis *redis)
@@ -74,7 +76,7 @@ void redis_disconnect(struct redis *redis)
 }
 
 /* Describes a failure of the connection itself, and closes it. Returns false. */
-static bool redis_lost(struct redis *redis, struct error *error)
+static bool fail_and_disconnect(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
     redis_fail_context(redis->context, server->timeout_ms, error);
@@ -89,17 +91,8 @@ static void *build_short_string(const redisReadTask *task, char *bytes, size_t l
     return usual->createString(task, bytes, MIN(length, STRING_MAX));
 }
 
-static void shorten_strings(struct redis *redis)
-{
-    redisReader *reader = redis->context->reader;
-    redis->reply_builders = *reader->fn;
-    redis->reply_builders.createString = build_short_string;
-    reader->privdata = reader->fn;
-    reader->fn = &redis->reply_builders;
-}
-
-/* A primary that Sentinel has replaced may go on answering. The move is a failure like any other,
- * since the new one may be behind: a leader must look at both servers again. */
+/* A primary that Sentinel has replaced may go on answering. A failover is reported as an error,
+ * because the new primary may be behind, and a leader must then compare Redis and MySQL again. */
 static bool check_primary(struct redis *redis, struct error *error)
 {
     if (clock_steady_ms() < redis->ask_sentinel_ms)
@@ -118,23 +111,29 @@ static bool check_primary(struct redis *redis, struct error *error)
 redisContext *redis_connect_to_primary(struct redis *redis, struct error *error)
 {
     const struct server_config *server = &redis->config->redis;
-    struct connect_options dial = {server->socket, server->endpoint, &server->tls,
-                                   &server->login, server->db,       server->timeout_ms};
+    struct connect_options options = {server->socket, server->endpoint, &server->tls,
+                                      &server->login, server->db,       server->timeout_ms};
     if (server->sentinel.master) {
         if (!sentinel_find_primary(&redis->sentinel, server, &redis->primary, error))
             return NULL;
-        dial.endpoint = (struct endpoint){redis->primary.host, redis->primary.port};
+        options.endpoint = (struct endpoint){redis->primary.host, redis->primary.port};
         redis->ask_sentinel_ms = clock_steady_ms() + ASK_SENTINEL_EVERY_MS;
     }
-    return redis_open_context(&dial, error);
+    return redis_open_context(&options, error);
 }
 
 static bool open_connection(struct redis *redis, struct error *error)
 {
     redis->context = redis_connect_to_primary(redis, error);
-    if (redis->context)
-        shorten_strings(redis);
-    return redis->context != NULL;
+    if (!redis->context)
+        return false;
+    /* Keep hiredis's functions for building replies, except the one for strings. */
+    redisReader *reader = redis->context->reader;
+    redis->reply_builders = *reader->fn;
+    redis->reply_builders.createString = build_short_string;
+    reader->privdata = reader->fn;
+    reader->fn = &redis->reply_builders;
+    return true;
 }
 
 static bool redis_connect(struct redis *redis, struct error *error)
@@ -158,17 +157,6 @@ void redis_begin(struct redis *redis, const char *command)
     redis_add(redis, command);
 }
 
-/* Ends an argument whose bytes were appended to `arguments` from `start` on. */
-static void end_argument(struct redis *redis, size_t start)
-{
-    if (redis->count == redis->capacity) {
-        redis->capacity = MAX(2 * redis->capacity, 16);
-        redis->starts = memory_checked(realloc(redis->starts, redis->capacity * sizeof(char *)));
-        redis->lengths = memory_checked(realloc(redis->lengths, redis->capacity * sizeof(size_t)));
-    }
-    redis->lengths[redis->count++] = redis->arguments.length - start;
-}
-
 void redis_begin_function(struct redis *redis, const char *name)
 {
     redis_begin(redis, "FCALL");
@@ -182,6 +170,17 @@ void redis_begin_fenced(struct redis *redis, const char *name, int64_t term)
 {
     redis_begin_function(redis, name);
     redis_add_number(redis, term);
+}
+
+/* Ends an argument whose bytes were appended to `arguments` from `start` on. */
+static void end_argument(struct redis *redis, size_t start)
+{
+    if (redis->count == redis->capacity) {
+        redis->capacity = MAX(2 * redis->capacity, 16);
+        redis->starts = memory_checked(realloc(redis->starts, redis->capacity * sizeof(char *)));
+        redis->lengths = memory_checked(realloc(redis->lengths, redis->capacity * sizeof(size_t)));
+    }
+    redis->lengths[redis->count++] = redis->arguments.length - start;
 }
 
 void redis_add_span(struct redis *redis, struct span argument)
@@ -237,19 +236,20 @@ bool redis_refused_with(const struct redis *redis, const char *text)
            strstr(redis->reply->str, text);
 }
 
+/* Turns an error reply into `error`. For our own functions, its first word gives the kind. */
 static void describe_refusal(struct redis *redis, struct error *error)
 {
     static const struct {
         const char *start;
         enum error_kind kind;
-    } ours[] = {
+    } prefixes[] = {
         {"COLD ", ERROR_COLD},          {"INVALID ", ERROR_INPUT}, {"BACKLOG ", ERROR_SERVER},
         {"DEPOSED ", ERROR_TERM_ENDED}, {"STALE ", ERROR_STALE},
     };
     const char *text = redis->reply->str;
-    for (size_t i = 0; i < COUNT_OF(ours); i++) {
-        if (strncmp(text, ours[i].start, strlen(ours[i].start)) == 0) {
-            error_set(error, ours[i].kind, "%s", text);
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncmp(text, prefixes[i].start, strlen(prefixes[i].start)) == 0) {
+            error_set(error, prefixes[i].kind, "%s", text);
             return;
         }
     }
@@ -273,7 +273,7 @@ bool redis_call(struct redis *redis, struct error *error)
     redis->reply =
         redisCommandArgv(redis->context, (int)redis->count, redis->starts, redis->lengths);
     if (!redis->reply)
-        return redis_lost(redis, error);
+        return fail_and_disconnect(redis, error);
     if (redis->reply->type != REDIS_REPLY_ERROR)
         return true;
     describe_refusal(redis, error);
@@ -320,12 +320,22 @@ bool redis_call_for_entry(struct redis *redis, struct entry_id *value, struct er
     return reply_check(reply, error);
 }
 
-/* Takes the messages that one read from the socket completes. */
+bool redis_call_with_cursor(struct redis *redis, struct cursor *cursor, struct reply *reply,
+                            struct error *error)
+{
+    redis_add_cursor(redis, cursor->at);
+    if (!redis_call_for_reply(redis, reply, error))
+        return false;
+    cursor->at = reply_cursor(*reply);
+    return reply_check(*reply, error);
+}
+
+/* Reads from the socket once, and passes on each message that is now complete. */
 static bool take_messages(struct redis *redis, void (*take)(void *context, struct span payload),
                           void *context, struct error *error)
 {
     if (redisBufferRead(redis->context) != REDIS_OK)
-        return redis_lost(redis, error);
+        return fail_and_disconnect(redis, error);
     void *node = NULL;
     while (redisGetReplyFromReader(redis->context, &node) == REDIS_OK) {
         if (!node)
@@ -339,7 +349,7 @@ static bool take_messages(struct redis *redis, void (*take)(void *context, struc
             return false;
         }
     }
-    return redis_lost(redis, error);
+    return fail_and_disconnect(redis, error);
 }
 
 bool redis_read_messages(struct redis *redis, int64_t wait_ms,
@@ -353,14 +363,4 @@ bool redis_read_messages(struct redis *redis, int64_t wait_ms,
         if (!take_messages(redis, take, context, error))
             return false;
     return true;
-}
-
-bool redis_call_with_cursor(struct redis *redis, struct cursor *cursor, struct reply *reply,
-                            struct error *error)
-{
-    redis_add_cursor(redis, cursor->at);
-    if (!redis_call_for_reply(redis, reply, error))
-        return false;
-    cursor->at = reply_cursor(*reply);
-    return reply_check(*reply, error);
 }

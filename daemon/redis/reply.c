@@ -3,7 +3,7 @@
 #include <hiredis.h>
 #include <string.h>
 
-/* Returns `found`. */
+/* Unless `found`, records what was expected, for reply_check. Returns `found`. */
 static bool expect(struct reply reply, bool found, const char *what)
 {
     if (!found && !reply.source->expected)

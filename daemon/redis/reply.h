@@ -29,17 +29,21 @@ bool reply_is_integer(struct reply reply);
 
 size_t reply_count(struct reply array);
 struct reply reply_at(struct reply array, size_t index);
+
 /* These two take an array of alternating names and values. */
 bool reply_has_field(struct reply array, const char *name);
 struct reply reply_field(struct reply array, const char *name);
 
 const char *reply_string(struct reply reply);
 struct span reply_span(struct reply reply);
+
 /* Takes an integer, or a string that is a decimal integer. */
 int64_t reply_number(struct reply reply);
+
 /* Takes 1 or 0. */
 bool reply_bool(struct reply reply);
 struct entry_id reply_entry(struct reply reply);
+
 /* Takes the whole reply to SCAN or a similar call, which starts with the next cursor. */
 uint64_t reply_cursor(struct reply reply);
 

@@ -1,4 +1,4 @@
-/* TLS to Redis, for which hiredis must have come with hiredis_ssl. */
+/* TLS for connections to Redis. In a build without hiredis_ssl, both functions fail. */
 #include "redis/connect.h"
 
 #ifdef HAVE_HIREDIS_SSL
@@ -53,15 +53,15 @@ bool tls_begin(redisContext *context, const struct tls_config *tls, const char *
     SSL *session = new_session(tls, error);
     if (!session)
         return false;
-    /* From then on the context owns the session. A silent server leaves the handshake unfinished.
-     */
+    /* Once redisInitiateSSL succeeds, the context owns the session. It also succeeds if the server
+     * is silent, with the handshake unfinished. */
     bool owned = expect_host(session, host) && redisInitiateSSL(context, session) == REDIS_OK;
     if (owned && SSL_is_init_finished(session))
         return true;
-    long verdict = SSL_get_verify_result(session);
-    if (verdict != X509_V_OK)
+    long verify_result = SSL_get_verify_result(session);
+    if (verify_result != X509_V_OK)
         error_set(error, ERROR_SERVER, "TLS refuses its certificate: %s",
-                  X509_verify_cert_error_string(verdict));
+                  X509_verify_cert_error_string(verify_result));
     else
         error_set(error, ERROR_SERVER, "no TLS handshake (%s): is this its tls-port?",
                   context->err ? context->errstr : "no answer");

@@ -102,10 +102,11 @@ void bind_status(struct binding *binding, struct status *status)
         return;
     status->is_time = column_is_time(info);
     if (status->is_time && info->not_null)
-        MISFIT(binding,
-               "column %s.%s is NOT NULL, but a time as status is NULL while the row counts: let "
-               "it take NULL, or name another column",
-               binding->table->name, info->name);
+        MISFIT(
+            binding,
+            "column %s.%s is NOT NULL, but a time as status is NULL while the row is active: let "
+            "it take NULL, or name another column",
+            binding->table->name, info->name);
     bind_value(binding, &status->column, status->on);
     bind_value(binding, &status->column, status->off);
 }
@@ -150,11 +151,12 @@ static void add_separator(struct id_rule *rule, char c)
         rule->separators[length] = c;
 }
 
-/* Punctuation that touches an id in some key cannot be part of an id. */
+/* Punctuation next to an id in a key template cannot be part of an id. With "like:{id}:{user}", for
+ * example, the key "like:a:b:c" would otherwise have two meanings. */
 static void find_separators(const struct relation *relation, struct id_rule *rule)
 {
-    for (size_t kind = 0; kind < RELATION_VIEWS; kind++) {
-        const struct view *view = &relation->views[kind];
+    for (size_t role = 0; role < RELATION_VIEWS; role++) {
+        const struct view *view = &relation->views[role];
         if (!view->name)
             continue;
         if (view->prefix[0])
@@ -176,9 +178,11 @@ static bool is_configured(const struct pair_table *pairs, const struct column_in
            constant_find(&pairs->where, info->name) || constant_find(&pairs->insert, info->name);
 }
 
-/* A like must not make a bookmark that shares its row, whatever that column's default is. */
-static bool fit_other_status(const struct pair_table *pairs, const struct model *model,
-                             const struct column_info *info, struct extra *extra)
+/* Two relations can share a row, each with its own status column, such as `liked` and `saved`. The
+ * row that a like inserts must not turn the other status on through that column's default. Returns
+ * whether `info` is such a column and needs a value, which is then in `extra`. */
+static bool bind_other_status(const struct pair_table *pairs, const struct model *model,
+                              const struct column_info *info, struct extra *extra)
 {
     for (size_t i = 0; i < model->relations.count; i++) {
         const struct pair_table *other = &((struct relation *)model->relations.items[i])->pairs;
@@ -192,8 +196,9 @@ static bool fit_other_status(const struct pair_table *pairs, const struct model 
     return false;
 }
 
-static bool fit_required(const struct pair_table *pairs, const struct column_info *info,
-                         struct extra *extra)
+/* Returns whether likesync can generate a value for a column that has no default. */
+static bool bind_required(const struct pair_table *pairs, const struct column_info *info,
+                          struct extra *extra)
 {
     if (column_is_time(info)) {
         extra->kind = EXTRA_TIME;
@@ -206,9 +211,8 @@ static bool fit_required(const struct pair_table *pairs, const struct column_inf
            (column_is(info, "bigint") || (info->collation[0] && info->length >= SHORT_KEY_LENGTH));
 }
 
-/* Sets `pairs->extras`, stored in `arena`. A column that needs a value from the config is a
- * problem. */
-static void extras_find(struct pair_table *pairs, const struct model *model, struct arena *arena,
+/* Sets `pairs->extras`, in `arena`. Reports each column whose value must come from the config. */
+static void bind_extras(struct pair_table *pairs, const struct model *model, struct arena *arena,
                         struct findings *findings)
 {
     pairs->extras = (struct list){0};
@@ -218,8 +222,8 @@ static void extras_find(struct pair_table *pairs, const struct model *model, str
             continue;
         struct extra *extra = arena_new(arena, sizeof *extra);
         *extra = (struct extra){.column = column_of(info), .time = {info->name}};
-        if (fit_other_status(pairs, model, info, extra) ||
-            (info->required && fit_required(pairs, info, extra))) {
+        if (bind_other_status(pairs, model, info, extra) ||
+            (info->required && bind_required(pairs, info, extra))) {
             struct error unused;
             extra->time.zone = column_is(info, "datetime") ? pairs->time.zone : NULL;
             IGNORE_FAILURE(time_column_bind(&extra->time, info, &unused));
@@ -244,7 +248,7 @@ bool relation_bind(struct relation *relation, const struct model *model, struct 
     if (relation->targets.name && bind_table(&targets, relation->targets.counter.name != NULL))
         bind_targets(&targets, relation);
     if (pairs.fits)
-        extras_find(&relation->pairs, model, arena, findings);
+        bind_extras(&relation->pairs, model, arena, findings);
     find_separators(relation, &relation->id_rule);
     find_separators(relation, &relation->user_rule);
     findings->subject = NULL;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { JOIN_FROM = 10 }; /* pairs */
+enum { JOIN_PAIRS_MIN = 10 };
 
 void sql_add_ids(struct text *sql, const struct column *column, const struct list *totals)
 {
@@ -86,12 +86,12 @@ void sql_add_pairs(struct text *sql, const struct pair_table *table, const struc
     sql_add(sql, "))");
 }
 
-/* Strings would need their column's collation. */
+/* Only integer ids are joined: for strings, JSON_TABLE would need the column's collation. */
 bool sql_should_join(const struct pair_table *table, const struct list *pairs)
 {
     const char *target = table->target.name;
     const char *user = table->user.name;
-    return pairs->count >= JOIN_FROM && !table->target.is_text && !table->user.is_text &&
+    return pairs->count >= JOIN_PAIRS_MIN && !table->target.is_text && !table->user.is_text &&
            (index_finds_rows(table, target, user) || index_finds_rows(table, user, target));
 }
 

@@ -1,52 +1,53 @@
-/* The words that statements are made of. All that comes from a config or an event passes through
- * here. Sessions run with NO_BACKSLASH_ESCAPES, so a quote is the only special character. No I/O.
- */
+/* Pieces of SQL for a relation's tables, shared by the statements that read and write them. Each
+ * function appends to `sql`. No I/O. */
 #ifndef TABLES_CLAUSES_H
 #define TABLES_CLAUSES_H
 
 #include "model/relation.h"
 
-/* "`a` IN (1,2)", over a list of tallies. */
+/* "`a` IN (1,2)", from a list of struct total. */
 void sql_add_ids(struct text *sql, const struct column *column, const struct list *totals);
 
-/* "`kind` = 1 AND ": what marks the rows of this relation. It may be empty. */
+/* "`kind` = 1 AND ": selects this relation's rows in a shared table. May add nothing. */
 void sql_add_own_rows(struct text *sql, const struct pair_table *table);
 
-/* The same for those of its rows whose pair holds. */
+/* The same, but selects only the rows of active pairs. */
 void sql_add_active_rows(struct text *sql, const struct pair_table *table);
 
-/* "`status` = 1", or "1" if there is no such column. */
+/* "`status` = 1", or "1" if the table has no status column. */
 void sql_add_is_active(struct text *sql, const struct status *status);
 
 /* The assignment that switches a row on or off. */
 void sql_add_status(struct text *sql, const struct status *status, bool on);
 
-/* The number of a group's pairs: duplicate rows count once. */
+/* "COUNT(DISTINCT `user`)": the number of pairs in a group. Duplicate rows count once. */
 void sql_add_count(struct text *sql, const struct pair_table *table, const struct column *member);
 
-/* " FROM ... WHERE ...": a subquery's end, for the held rows of the target that is called t. */
+/* " FROM ... WHERE ...": ends a subquery for the active rows of the target whose alias is t. */
 void sql_add_rows_of_target(struct text *sql, const struct relation *relation);
 
-/* The condition for a sorted list of pairs. */
+/* "(`post`=1 AND `user` IN (7,8) OR `post`=2 AND `user` IN (7))", from a sorted list of pairs. */
 void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
 
-/* Whether to join such a list with the table instead. The optimizers take up to ten times as long
- * over a long condition as over the rows, but a join needs an index to find each pair. */
+/* Whether to join the list of pairs with the table, instead of using that condition. Planning a
+ * long condition takes up to ten times as long as reading its rows, but a join needs an index. */
 bool sql_should_join(const struct pair_table *table, const struct list *pairs);
 
-/* " FROM ... WHERE ... AND ": the table's rows for those pairs, found in either way. */
+/* " FROM ... WHERE ... AND ": the rows of these pairs, by a join or by the condition. */
 void sql_add_from_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
 
-/* A row's time as epoch ms, and epoch ms as a value for that column. */
+/* The first converts a row's time to epoch ms. The second converts epoch ms for the column. */
 void sql_add_time_column(struct text *sql, const struct time_column *time);
 void sql_add_time_value(struct text *sql, const struct time_column *time, int64_t at_ms);
 
-/* Ends a WHERE with a page in the column's order, and with `distinct` one row for each value. */
+/* "`a` > 5 ORDER BY `a` LIMIT 100": ends a WHERE clause with the page that follows `after->id`, or
+ * with the first page if `after` is NULL. With `distinct`, the page has one row for each value. */
 void sql_add_page(struct text *sql, const struct column *column, bool distinct,
                   const struct pair *after, int64_t limit);
 
-/* With no index in the order of the pairs, each page would sort all the rows again. The primary key
- * orders them too, also within any other index. */
+/* Whether to page through the table by its primary key. If no index is sorted by `first` and then
+ * `second`, paging by those would sort all the rows again for each page. InnoDB sorts the equal
+ * entries of any index by primary key, so that order costs nothing. */
 bool sql_pages_by_key(const struct pair_table *table, const struct column *first,
                       const struct column *second);
 

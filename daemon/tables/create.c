@@ -1,4 +1,4 @@
-/* The SQL that sets up a database for a model. No I/O. */
+/* `likesync init`: writes the CREATE TABLE statements for a model, and runs the needed ones. */
 #include "base/embedded.h"
 #include "model/login.h"
 #include "mysql/sql.h"
@@ -92,8 +92,9 @@ static void create_tickets(struct text *sql, const struct ticket_table *table)
     sql_add(sql, "  KEY by_user (%n)\n) ENGINE=InnoDB", table->user.name);
 }
 
-/* Keeps only the first statement for a table. */
-static void add(struct list *statements, struct arena *arena, const char *table, struct span sql)
+/* Relations can share a table, so a second statement for the same table is dropped. */
+static void add_statement(struct list *statements, struct arena *arena, const char *table,
+                          struct span sql)
 {
     for (size_t i = 0; table && i < statements->count; i++) {
         const struct ddl *other = statements->items[i];
@@ -114,7 +115,7 @@ static void add_own_tables(struct list *statements, struct arena *arena)
         const char *table = NULL;
         if (strncmp(start, CREATE, strlen(CREATE)) == 0)
             table = arena_copy(arena, start + strlen(CREATE), strcspn(start + strlen(CREATE), " "));
-        add(statements, arena, table, (struct span){start, (size_t)(end - start)});
+        add_statement(statements, arena, table, (struct span){start, (size_t)(end - start)});
     }
 }
 
@@ -125,22 +126,23 @@ void ddl_list(const struct model *model, struct arena *arena, struct list *state
         const struct relation *relation = model->relations.items[i];
         if (relation->targets.name) {
             create_targets(&sql, model, &relation->targets);
-            add(statements, arena, relation->targets.name, span_of(text_string(&sql)));
+            add_statement(statements, arena, relation->targets.name, span_of(text_string(&sql)));
             text_clear(&sql);
         }
         create_pairs(&sql, &relation->pairs);
-        add(statements, arena, relation->pairs.name, span_of(text_string(&sql)));
+        add_statement(statements, arena, relation->pairs.name, span_of(text_string(&sql)));
         text_clear(&sql);
     }
     if (model->tickets) {
         create_tickets(&sql, model->tickets);
-        add(statements, arena, model->tickets->cache.table, span_of(text_string(&sql)));
+        add_statement(statements, arena, model->tickets->cache.table, span_of(text_string(&sql)));
     }
     text_free(&sql);
     add_own_tables(statements, arena);
 }
 
-/* Looks first, since even CREATE TABLE IF NOT EXISTS needs a grant that a DBA may not give. */
+/* Checks first whether the table exists, since even CREATE TABLE IF NOT EXISTS needs a grant that a
+ * DBA may not give. */
 static bool create_table(struct db *db, const struct ddl *ddl, struct arena *arena,
                          struct text *created, struct error *error)
 {

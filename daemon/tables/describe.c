@@ -1,4 +1,4 @@
-/* Asks MySQL what a table looks like. */
+/* Asks MySQL for a table's columns and indexes, and for the format of likesync's own tables. */
 #include "mysql/errors.h"
 #include "mysql/sql.h"
 #include "tables/schema.h"

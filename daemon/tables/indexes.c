@@ -29,9 +29,10 @@ static bool has_column(const struct index_info *index, const char *name)
     return false;
 }
 
-/* Whether it is unique, and has no column that tells any two rows apart, as an id or a time does.
- */
-static bool is_key_on_settings(const struct pair_table *pairs, const struct index_info *index)
+/* Whether the index is unique, and has only columns whose values the pair or the config decides. A
+ * key that includes a row id or a time differs for every row, so it refuses none. */
+static bool is_unique_on_known_values(const struct pair_table *pairs,
+                                      const struct index_info *index)
 {
     const char *status = pairs->status.column.name;
     for (size_t i = 0; i < index->columns.count; i++) {
@@ -46,7 +47,7 @@ static bool is_key_on_settings(const struct pair_table *pairs, const struct inde
 
 const char *index_lacks_column(const struct pair_table *pairs, const struct index_info *index)
 {
-    if (!is_key_on_settings(pairs, index))
+    if (!is_unique_on_known_values(pairs, index))
         return NULL;
     for (size_t i = 0; i < pairs->where.count; i++) {
         const struct constant *constant = pairs->where.items[i];
@@ -60,15 +61,15 @@ const char *index_lacks_column(const struct pair_table *pairs, const struct inde
 
 bool index_includes_status(const struct pair_table *pairs, const struct index_info *index)
 {
-    return is_key_on_settings(pairs, index) && has_column(index, pairs->status.column.name);
+    return is_unique_on_known_values(pairs, index) && has_column(index, pairs->status.column.name);
 }
 
-/* The index's column at `place`, not counting those that have one value in all our rows. */
+/* The index's column at `position`, not counting those that have one value in all our rows. */
 static const char *varying_column(const struct index_info *index, const struct list *constants,
-                                  size_t place)
+                                  size_t position)
 {
     for (size_t i = 0; index->usable && i < index->columns.count; i++)
-        if (!constant_find(constants, index->columns.items[i]) && place-- == 0)
+        if (!constant_find(constants, index->columns.items[i]) && position-- == 0)
             return index->columns.items[i];
     return "";
 }

@@ -5,7 +5,7 @@
 
 enum { PAIRS_PER_SELECT = 500, IDS_PER_SELECT = 900 };
 
-/* pairs -> target, user, epoch ms, whether it holds */
+/* Selects: target, user, epoch ms, and whether the row is active. */
 static void sql_select_pairs(struct text *sql, const struct relation *relation,
                              const struct list *pairs)
 {
@@ -19,7 +19,7 @@ static void sql_select_pairs(struct text *sql, const struct relation *relation,
     sql_add(sql, "TRUE");
 }
 
-/* tallies -> id, counter, author. Either may be NULL. */
+/* Selects: id, counter and author. The last two may be NULL. */
 static void sql_select_targets(struct text *sql, const struct relation *relation,
                                const struct list *totals)
 {
@@ -38,6 +38,7 @@ static void sql_lock_targets(struct text *sql, const struct relation *relation,
     sql_add(sql, " FOR UPDATE");
 }
 
+/* Selects: the id in the column `owner`, and its number of active pairs. */
 static void count_by(struct text *sql, const struct pair_table *table, const struct column *owner,
                      const struct column *member, const struct list *totals)
 {
@@ -49,7 +50,6 @@ static void count_by(struct text *sql, const struct pair_table *table, const str
     sql_add(sql, " GROUP BY %n", owner->name);
 }
 
-/* tallies -> target, number of users; and user, number of targets */
 static void sql_count_users(struct text *sql, const struct relation *relation,
                             const struct list *totals)
 {
@@ -78,7 +78,7 @@ static bool take_pairs(struct db *db, const struct chunks *chunks, const struct 
             continue;
         int64_t since_ms = db_number(row[2]);
         pair->rows++;
-        /* Of duplicates, the first counts. */
+        /* If the pair has several active rows, the oldest gives its time. */
         if (db_number(row[3]) && (!pair->active || since_ms < pair->since_ms)) {
             pair->active = true;
             pair->since_ms = since_ms;
@@ -99,7 +99,7 @@ bool db_read_pairs(struct db *db, const struct relation *relation, const struct 
     return db_run_chunks(db, &select, error);
 }
 
-static struct total *find_tally(const struct list *totals, const struct id_rule *rule,
+static struct total *find_total(const struct list *totals, const struct id_rule *rule,
                                 const char *value)
 {
     struct id id;
@@ -114,7 +114,7 @@ static bool take_targets(struct db *db, const struct chunks *chunks, const struc
     (void)error;
     const struct view *received = &db->config->model.received;
     for (char **row = db_row(db); row; row = db_row(db)) {
-        struct total *total = find_tally(chunk, &chunks->relation->id_rule, row[0]);
+        struct total *total = find_total(chunk, &chunks->relation->id_rule, row[0]);
         if (!total)
             continue;
         total->exists = true;
@@ -160,7 +160,7 @@ bool db_add_counts(struct db *db, const struct chunks *chunks, const struct list
 {
     (void)error;
     for (char **row = db_row(db); row; row = db_row(db)) {
-        struct total *total = find_tally(chunk, chunks->context, row[0]);
+        struct total *total = find_total(chunk, chunks->context, row[0]);
         if (total)
             total->count += db_number(row[1]);
     }
@@ -191,20 +191,47 @@ bool db_read_counts(struct db *db, const struct relation *relation, const struct
            (!from_rows || db_count_members(db, relation, VIEW_BY_TARGET, totals, error));
 }
 
-void page_cursor_free(struct page_cursor *page_cursor)
+bool db_look_at_targets(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
+                        struct error *error)
 {
-    text_free(&page_cursor->first);
-    text_free(&page_cursor->second);
-    *page_cursor = (struct page_cursor){0};
+    const struct relation *relation = relation_batch->relation;
+    bool lock = batch->lock_targets && relation->targets.counter.name;
+    if (!select_targets(db, relation, &relation_batch->targets, lock, &batch->arena, error))
+        return false;
+    struct text reason = {0};
+    for (size_t i = 0; i < relation_batch->targets.count; i++) {
+        const struct target *target = relation_batch->targets.items[i];
+        for (size_t j = 0; !target->total.exists && j < target->changes.count; j++) {
+            text_clear(&reason);
+            text_format(&reason, "there is no %s %s", relation->type->name, target->total.id);
+            batch_reject_change(batch, target->changes.items[j], true, text_string(&reason));
+        }
+    }
+    text_free(&reason);
+    return true;
 }
 
-void page_cursor_move(struct page_cursor *page_cursor, const char *first, const char *second)
+bool db_look_at_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
+                     struct error *error)
 {
-    page_cursor->begun = true;
-    text_clear(&page_cursor->first);
-    text_add(&page_cursor->first, first);
-    text_clear(&page_cursor->second);
-    text_add(&page_cursor->second, second);
+    return db_look_at_targets(db, batch, relation_batch, error) &&
+           db_read_pairs(db, relation_batch->relation, &relation_batch->changes, error);
+}
+
+void page_cursor_free(struct page_cursor *cursor)
+{
+    text_free(&cursor->first);
+    text_free(&cursor->second);
+    *cursor = (struct page_cursor){0};
+}
+
+void page_cursor_move(struct page_cursor *cursor, const char *first, const char *second)
+{
+    cursor->begun = true;
+    text_clear(&cursor->first);
+    text_add(&cursor->first, first);
+    text_clear(&cursor->second);
+    text_add(&cursor->second, second);
 }
 
 void page_cursor_copy(struct page_cursor *to, const struct page_cursor *from)
@@ -212,36 +239,4 @@ void page_cursor_copy(struct page_cursor *to, const struct page_cursor *from)
     page_cursor_move(to, text_string(&from->first), text_string(&from->second));
     to->begun = from->begun;
     to->ended = from->ended;
-}
-
-static void set_aside_orphans(struct batch *batch, const struct relation_batch *part)
-{
-    struct text reason = {0};
-    for (size_t i = 0; i < part->targets.count; i++) {
-        const struct target *target = part->targets.items[i];
-        for (size_t j = 0; !target->total.exists && j < target->changes.count; j++) {
-            text_clear(&reason);
-            text_format(&reason, "there is no %s %s", part->relation->type->name, target->total.id);
-            batch_reject_change(batch, target->changes.items[j], true, text_string(&reason));
-        }
-    }
-    text_free(&reason);
-}
-
-bool db_look_at_targets(struct db *db, struct batch *batch, struct relation_batch *part,
-                        struct error *error)
-{
-    bool locks = batch->lock_targets && part->relation->targets.counter.name;
-    if (!(locks ? db_lock_targets : db_read_targets)(db, part->relation, &part->targets,
-                                                     &batch->arena, error))
-        return false;
-    set_aside_orphans(batch, part);
-    return true;
-}
-
-bool db_look_at_rows(struct db *db, struct batch *batch, struct relation_batch *part,
-                     struct error *error)
-{
-    return db_look_at_targets(db, batch, part, error) &&
-           db_read_pairs(db, part->relation, &part->changes, error);
 }

@@ -1,16 +1,19 @@
-/* The statements that read a relation's tables. Each list is sorted and not empty. No I/O.
- *
- * Reads facts from the application's tables. Lists are sorted, with no item twice. */
+/* Reads pairs, targets and counts from the application's tables. The caller passes a sorted list,
+ * with no duplicates, of pairs or totals whose ids are set. The read sets their other fields. */
 #ifndef TABLES_READ_H
 #define TABLES_READ_H
 
 #include "model/batch.h"
 #include "mysql/chunks.h"
 
-/* The two below give a page that follows the row `after`, unless that is NULL. A row's third column
- * is its `after->id`, and its second its `after->user`. */
+/* The position of a walk through a table, a page at a time. Starts zeroed. */
+struct page_cursor {
+    bool begun, ended;
+    struct text first,
+        second; /* the last row's values in the columns that the pages are sorted by */
+};
 
-/* Sets `holds`, `rows` and `since_ms`. */
+/* Sets `active`, `rows` and `since_ms`. */
 MUST_CHECK bool db_read_pairs(struct db *db, const struct relation *relation,
                               const struct list *pairs, struct error *error);
 
@@ -19,41 +22,39 @@ MUST_CHECK bool db_read_targets(struct db *db, const struct relation *relation,
                                 const struct list *totals, struct arena *arena,
                                 struct error *error);
 
-/* The same, and locks their rows. */
+/* The same, and locks the targets' rows. */
 MUST_CHECK bool db_lock_targets(struct db *db, const struct relation *relation,
                                 const struct list *totals, struct arena *arena,
                                 struct error *error);
 
-/* Sets `count` to the size that a set of this kind has, whether the relation has the view or not.
- */
+/* Sets `count` to each user's number of targets for VIEW_BY_USER, and otherwise to each target's
+ * number of users. The view need not be configured. */
 MUST_CHECK bool db_count_members(struct db *db, const struct relation *relation,
                                  enum view_role role, const struct list *totals,
                                  struct error *error);
 
-/* As db_read_targets, but with no counter it counts rows for the count view. */
+/* Like db_read_targets, but counts the rows if the relation has a count view and no counter. */
 MUST_CHECK bool db_read_counts(struct db *db, const struct relation *relation,
                                const struct list *totals, struct arena *arena, struct error *error);
 
-/* How far a walk through a table has got. Starts zeroed. */
-struct page_cursor {
-    bool begun, ended;
-    struct text first, second; /* the last row's values */
-};
-
-/* Takes the values as MySQL gave them, since they may be no ids of ours. */
-void page_cursor_move(struct page_cursor *page_cursor, const char *first, const char *second);
-void page_cursor_copy(struct page_cursor *to, const struct page_cursor *from);
-void page_cursor_free(struct page_cursor *page_cursor);
-
-/* The context is the rule for the ids. */
+/* A `done` callback for statements that select an id and a count. It adds each count to the total
+ * with that id. The context of the chunks must be the id_rule. */
 MUST_CHECK bool db_add_counts(struct db *db, const struct chunks *chunks, const struct list *chunk,
                               struct error *error);
 
-/* Leaves in each change's pair, and in each target's tally, what MySQL holds before the batch. */
-MUST_CHECK bool db_look_at_rows(struct db *db, struct batch *batch, struct relation_batch *part,
-                                struct error *error);
+/* Reads each target's total as it is before the batch. Adds for a target that does not exist become
+ * dead letters. */
+MUST_CHECK bool db_look_at_targets(struct db *db, struct batch *batch,
+                                   struct relation_batch *relation_batch, struct error *error);
 
-MUST_CHECK bool db_look_at_targets(struct db *db, struct batch *batch, struct relation_batch *part,
-                                   struct error *error);
+/* The same, and also reads each change's pair. */
+MUST_CHECK bool db_look_at_rows(struct db *db, struct batch *batch,
+                                struct relation_batch *relation_batch, struct error *error);
+
+/* Moves the cursor to a row. Pass the values as MySQL returned them: they may not be valid ids. */
+void page_cursor_move(struct page_cursor *cursor, const char *first, const char *second);
+
+void page_cursor_copy(struct page_cursor *to, const struct page_cursor *from);
+void page_cursor_free(struct page_cursor *cursor);
 
 #endif

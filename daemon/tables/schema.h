@@ -1,3 +1,4 @@
+/* Describes and creates tables: both the application's and likesync's own. */
 #ifndef TABLES_SCHEMA_H
 #define TABLES_SCHEMA_H
 
@@ -5,7 +6,7 @@
 
 /* ---- describe.c */
 
-/* Everything in `table`, its lists too, is stored in `arena`. */
+/* Stores the description in `arena`. A missing table is not an error: its `engine` is NULL. */
 MUST_CHECK bool db_describe_table(struct db *db, const char *name, struct arena *arena,
                                   struct table_info *table, struct error *error);
 
@@ -13,18 +14,18 @@ MUST_CHECK bool db_describe_table(struct db *db, const char *name, struct arena 
  * release has written them. */
 MUST_CHECK bool db_read_format(struct db *db, int64_t *format, struct error *error);
 
-/* The same, but fails with ERROR_SCHEMA if they are missing. */
+/* Checks the format in the same way, and fails with ERROR_SCHEMA if those tables are missing. */
 MUST_CHECK bool db_require_own_tables(struct db *db, struct error *error);
 
 /* ---- create.c */
 
 struct ddl {
-    const char *table; /* that it creates; NULL for the statement that records the format */
+    const char *table; /* the table to create; NULL for the statement that records the format */
     const char *sql;   /* with no semicolon */
 };
 
-/* Adds the statements (struct ddl) for each table that the relations and the tickets
- * name, then likesync's own. */
+/* Appends a struct ddl for each table that the relations and the tickets name, and then those for
+ * likesync's own tables. */
 void ddl_list(const struct model *model, struct arena *arena, struct list *statements);
 
 /* Creates the tables that are missing, and adds their names to `created`, with commas. */
