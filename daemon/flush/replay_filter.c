@@ -16,42 +16,36 @@ void replay_filter_add_dead(struct replay_filter *filter, struct entry_id entry)
 
 static int compare_entries(const void *a, const void *b)
 {
-    const struct entry_id *left = *(void *const *)a;
-    const struct entry_id *right = *(void *const *)b;
-    return entry_id_compare(*left, *right);
+    return entry_id_compare(**(struct entry_id *const *)a, **(struct entry_id *const *)b);
 }
 
-static void drop_dead_adds(const struct replay_filter *filter, struct list *events)
+static bool is_dead_add(const struct replay_filter *filter, const void *item)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < events->count; i++) {
-        struct event *event = events->items[i];
-        if (!event->adds || !list_find(&filter->dead, &event->entry, compare_entries))
-            events->items[kept++] = event;
-    }
-    events->count = kept;
+    const struct event *event = item;
+    return event->adds && list_find(&filter->dead, &event->entry, compare_entries);
 }
 
-static void drop_dead_issues(const struct replay_filter *filter, struct list *events)
+static bool is_dead_ticket_issue(const struct replay_filter *filter, const void *item)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < events->count; i++) {
-        struct ticket_event *event = events->items[i];
-        if (!event->user || !list_find(&filter->dead, &event->entry, compare_entries))
-            events->items[kept++] = event;
-    }
-    events->count = kept;
+    const struct ticket_event *event = item;
+    return event->user && list_find(&filter->dead, &event->entry, compare_entries);
 }
 
-static void drop_undone_forgets(const struct replay_filter *filter, struct list *admin_commands)
+static bool is_undone_forget(const struct replay_filter *filter, const void *item)
+{
+    const struct admin_command *command = item;
+    return command->kind == ADMIN_FORGET &&
+           entry_id_compare(command->entry, filter->undone_to) <= 0;
+}
+
+static void drop(const struct replay_filter *filter, struct list *list,
+                 bool (*matches)(const struct replay_filter *, const void *))
 {
     size_t kept = 0;
-    for (size_t i = 0; i < admin_commands->count; i++) {
-        struct admin_command *order = admin_commands->items[i];
-        if (order->kind != ADMIN_FORGET || entry_id_compare(order->entry, filter->undone_to) > 0)
-            admin_commands->items[kept++] = order;
-    }
-    admin_commands->count = kept;
+    for (size_t i = 0; i < list->count; i++)
+        if (!matches(filter, list->items[i]))
+            list->items[kept++] = list->items[i];
+    list->count = kept;
 }
 
 void replay_filter_apply(struct replay_filter *filter, struct batch *batch)
@@ -60,7 +54,7 @@ void replay_filter_apply(struct replay_filter *filter, struct batch *batch)
         list_sort(&filter->dead, compare_entries);
     filter->sorted = true;
     for (size_t i = 0; i < batch->model->relations.count; i++)
-        drop_dead_adds(filter, &batch->relations[i].events);
-    drop_dead_issues(filter, &batch->ticket_events);
-    drop_undone_forgets(filter, &batch->admin_commands);
+        drop(filter, &batch->relations[i].events, is_dead_add);
+    drop(filter, &batch->ticket_events, is_dead_ticket_issue);
+    drop(filter, &batch->admin_commands, is_undone_forget);
 }

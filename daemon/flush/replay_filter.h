@@ -15,8 +15,8 @@ void replay_filter_free(struct replay_filter *filter);
 
 void replay_filter_add_dead(struct replay_filter *filter, struct entry_id entry);
 
-/* Takes the undone forgets and the dead adds and tickets out of a batch that is not merged yet. An
- * add's target, or a ticket's user, may exist by now, and be another thing with the same id. */
+/* Removes from an unmerged batch the undone forgets, and the adds and ticket issues that became
+ * dead letters. Those could succeed this time: a new target or user may have taken the id. */
 void replay_filter_apply(struct replay_filter *filter, struct batch *batch);
 
 #endif

@@ -2,174 +2,161 @@
 
 #include <string.h>
 
-struct watched {
-    const struct event *event; /* names the pair */
-    struct entry_id last_add, last_undo;
+/* The latest add of a pair, the latest undo of a pair, or the latest forget of an id. */
+struct latest {
+    const struct relation *relation; /* NULL for a forget */
+    const char *id;
+    union {
+        const char *user;
+        const char *type; /* for a forget: the name of the id's type */
+    };
+    bool adds;
+    struct entry_id entry; /* not part of the key */
 };
 
-static int compare_pairs(const void *a, const void *b)
+/* The keys of what can overrule an event. */
+enum { OPPOSITE, TARGET_FORGET, USER_FORGET, KEYS };
+
+static struct latest key_of_event(const struct event *event, bool adds)
 {
-    const struct event *left = ((const struct watched *)*(void *const *)a)->event;
-    const struct event *right = ((const struct watched *)*(void *const *)b)->event;
+    return (struct latest){event->relation, event->id, .user = event->user, .adds = adds};
+}
+
+/* This is the rule. Returns how many keys there are, since a forget overrules only an add. */
+static size_t list_overruling_keys(const struct model *model, const struct event *event,
+                                   struct latest keys[KEYS])
+{
+    keys[OPPOSITE] = key_of_event(event, !event->adds);
+    keys[TARGET_FORGET] = (struct latest){.id = event->id, .type = event->relation->type->name};
+    keys[USER_FORGET] = (struct latest){.id = event->user, .type = model->user_type};
+    return event->adds ? KEYS : 1;
+}
+
+static int key_order(const struct latest *left, const struct latest *right)
+{
     if (left->relation != right->relation)
-        return left->relation->index < right->relation->index ? -1 : 1;
-    int order = id_compare(left->id, right->id);
-    return order ? order : id_compare(left->user, right->user);
+        return (uintptr_t)left->relation < (uintptr_t)right->relation ? -1 : 1;
+    int order = strcmp(left->id, right->id);
+    order = order ? order : strcmp(left->user, right->user);
+    return order ? order : left->adds - right->adds;
 }
 
-static struct watched *find(struct sequels *sequels, const struct event *event)
+static int compare_keys(const void *a, const void *b)
 {
-    if (!sequels->sorted)
-        list_sort_unique(&sequels->pairs, compare_pairs);
-    sequels->sorted = true;
-    return list_find(&sequels->pairs, &(struct watched){event}, compare_pairs);
-}
-
-void sequels_free(struct sequels *sequels)
-{
-    arena_free(&sequels->arena);
-}
-
-void sequels_watch(struct sequels *sequels, const struct event *event)
-{
-    struct watched *pair = arena_new(&sequels->arena, sizeof *pair);
-    pair->event = event;
-    list_append_in(&sequels->arena, &sequels->pairs, pair);
-}
-
-static void read_forget(struct sequels *sequels, const struct model *model,
-                        const struct admin_command *forget)
-{
-    for (size_t i = 0; i < sequels->pairs.count; i++) {
-        struct watched *pair = sequels->pairs.items[i];
-        const struct event *event = pair->event;
-        if ((strcmp(forget->id, event->id) == 0 &&
-             admin_command_names_target(forget, event->relation)) ||
-            (strcmp(forget->id, event->user) == 0 &&
-             admin_command_names_user(forget, model, event->relation)))
-            pair->last_undo = forget->entry;
-    }
-}
-
-void sequels_read(struct sequels *sequels, const struct batch *batch)
-{
-    for (size_t i = 0; i < batch->model->relations.count; i++) {
-        for (size_t j = 0; j < batch->relations[i].events.count; j++) {
-            const struct event *event = batch->relations[i].events.items[j];
-            struct watched *pair = find(sequels, event);
-            if (pair)
-                *(event->adds ? &pair->last_add : &pair->last_undo) = event->entry;
-        }
-    }
-    for (size_t i = 0; i < batch->admin_commands.count; i++)
-        if (((const struct admin_command *)batch->admin_commands.items[i])->kind == ADMIN_FORGET)
-            read_forget(sequels, batch->model, batch->admin_commands.items[i]);
-}
-
-bool sequels_overrule(struct sequels *sequels, const struct event *event)
-{
-    const struct watched *pair = find(sequels, event);
-    return entry_id_compare(event->adds ? pair->last_undo : pair->last_add, event->entry) > 0;
-}
-
-void withdrawals_free(struct withdrawals *withdrawals)
-{
-    list_release(&withdrawals->undos);
-    list_release(&withdrawals->forgets);
-    arena_free(&withdrawals->arena);
-}
-
-void withdrawals_add_undos(struct withdrawals *withdrawals, const struct batch *batch)
-{
-    struct arena *arena = &withdrawals->arena;
-    for (size_t i = 0; i < batch->model->relations.count; i++) {
-        for (size_t j = 0; j < batch->relations[i].events.count; j++) {
-            const struct event *event = batch->relations[i].events.items[j];
-            if (event->adds)
-                continue;
-            struct event *copy = arena_new(arena, sizeof *copy);
-            *copy = (struct event){event->entry, event->relation, arena_string(arena, event->id),
-                                   arena_string(arena, event->user)};
-            list_append(&withdrawals->undos, copy);
-            withdrawals->sorted = false;
-        }
-    }
-}
-
-void withdrawals_add_forgets(struct withdrawals *withdrawals, const struct batch *batch)
-{
-    for (size_t i = 0; i < batch->admin_commands.count; i++) {
-        const struct admin_command *order = batch->admin_commands.items[i];
-        if (order->kind != ADMIN_FORGET)
-            continue;
-        struct admin_command *copy = arena_new(&withdrawals->arena, sizeof *copy);
-        *copy = *order;
-        copy->id = arena_string(&withdrawals->arena, order->id);
-        list_append(&withdrawals->forgets, copy);
-        withdrawals->sorted = false;
-    }
-}
-
-static int compare_event_pairs(const void *a, const void *b)
-{
-    const struct event *left = *(void *const *)a;
-    const struct event *right = *(void *const *)b;
-    if (left->relation != right->relation)
-        return left->relation->index < right->relation->index ? -1 : 1;
-    int order = id_compare(left->id, right->id);
-    return order ? order : id_compare(left->user, right->user);
-}
-
-/* For list_sort and list_find: by type and id. */
-static int admin_command_compare(const void *a, const void *b)
-{
-    const struct admin_command *left = *(void *const *)a;
-    const struct admin_command *right = *(void *const *)b;
-    int order = strcmp(left->type->name, right->type->name);
-    return order ? order : id_compare(left->id, right->id);
+    return key_order(*(void *const *)a, *(void *const *)b);
 }
 
 static int compare_latest_first(const void *a, const void *b)
 {
-    const struct admin_command *left = *(void *const *)a;
-    const struct admin_command *right = *(void *const *)b;
-    int order = admin_command_compare(a, b);
+    const struct latest *left = *(void *const *)a;
+    const struct latest *right = *(void *const *)b;
+    int order = key_order(left, right);
     return order ? order : entry_id_compare(right->entry, left->entry);
 }
 
-static void sort(struct withdrawals *withdrawals)
+static struct latest *find(struct later_events *later, const struct latest *key)
 {
-    list_sort_unique(&withdrawals->undos, compare_event_pairs);
-    list_sort(&withdrawals->forgets, compare_latest_first);
-    list_keep_first_of_equals(&withdrawals->forgets, admin_command_compare);
-    withdrawals->sorted = true;
+    if (!later->sorted) {
+        list_sort(&later->latest, compare_latest_first);
+        list_keep_first_of_equals(&later->latest, compare_keys);
+        later->sorted = true;
+    }
+    return list_find(&later->latest, key, compare_keys);
 }
 
-static bool is_forgotten(const struct withdrawals *withdrawals, const char *type, const char *id,
-                         struct entry_id since)
+static struct latest *append(struct later_events *later, struct latest latest)
 {
-    struct admin_command key = {.type = &(struct type){type}, .id = id};
-    const struct admin_command *forget =
-        list_find(&withdrawals->forgets, &key, admin_command_compare);
-    return forget && entry_id_compare(forget->entry, since) > 0;
+    struct latest *copy = arena_new(&later->arena, sizeof *copy);
+    *copy = latest;
+    list_append(&later->latest, copy);
+    later->sorted = false;
+    return copy;
 }
 
-bool withdrawals_cover(struct withdrawals *withdrawals, const struct model *model,
-                       const struct event *event)
+void later_events_free(struct later_events *later)
 {
-    if (!withdrawals->sorted)
-        sort(withdrawals);
-    return list_find(&withdrawals->undos, event, compare_event_pairs) ||
-           is_forgotten(withdrawals, event->relation->type->name, event->id, event->entry) ||
-           is_forgotten(withdrawals, model->user_type, event->user, event->entry);
+    list_release(&later->latest);
+    arena_free(&later->arena);
 }
 
-static bool is_user_type(const struct model *model, const struct type *type)
+void later_events_watch(struct later_events *later, const struct event *event)
 {
-    return strcmp(type->name, model->user_type) == 0;
+    later->watching = true;
+    append(later, key_of_event(event, !event->adds));
 }
 
-/* Takes a word of a description, without the quotes of JSON and the escapes that those get. */
+static bool is_forget_of_watched(const struct later_events *later, const struct latest *forget)
+{
+    for (size_t i = 0; i < later->latest.count; i++) {
+        const struct latest *opposite = later->latest.items[i];
+        if (!opposite->relation || opposite->adds)
+            continue;
+        struct event add = {.relation = opposite->relation, opposite->id, opposite->user};
+        struct latest keys[KEYS];
+        list_overruling_keys(later->model, &add, keys);
+        if (!key_order(forget, &keys[TARGET_FORGET]) || !key_order(forget, &keys[USER_FORGET]))
+            return true;
+    }
+    return false;
+}
+
+void later_events_read_forgets(struct later_events *later, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        const struct admin_command *command = batch->admin_commands.items[i];
+        struct latest key = {.id = command->id, .type = command->type->name};
+        key.entry = command->entry;
+        if (command->kind == ADMIN_FORGET &&
+            (!later->watching || is_forget_of_watched(later, &key)))
+            append(later, key)->id = arena_string(&later->arena, key.id);
+    }
+}
+
+static void read_event(struct later_events *later, const struct event *event)
+{
+    struct latest key = key_of_event(event, event->adds);
+    struct latest *latest = later->watching ? find(later, &key) : NULL;
+    if (!later->watching && !event->adds) {
+        key.id = arena_string(&later->arena, event->id);
+        key.user = arena_string(&later->arena, event->user);
+        latest = append(later, key);
+    }
+    if (latest)
+        latest->entry = event->entry;
+}
+
+bool later_events_read(void *later, struct batch *batch, struct error *error)
+{
+    (void)error;
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        for (size_t j = 0; j < batch->relations[i].events.count; j++)
+            read_event(later, batch->relations[i].events.items[j]);
+    later_events_read_forgets(later, batch);
+    return true;
+}
+
+bool later_events_overrule(struct later_events *later, const struct event *event)
+{
+    struct latest keys[KEYS];
+    size_t count = list_overruling_keys(later->model, event, keys);
+    for (size_t i = 0; i < count; i++) {
+        const struct latest *latest = find(later, &keys[i]);
+        if (latest && entry_id_compare(latest->entry, event->entry) > 0)
+            return true;
+    }
+    return false;
+}
+
+void later_events_fold(struct later_events *later, struct event *first_add,
+                       const struct event *next)
+{
+    if (!next->adds)
+        first_add->adds = false;
+    else if (!first_add->adds && !later_events_overrule(later, next))
+        *first_add = *next;
+}
+
+/* Takes the next word of a description, without JSON's quotes and their escapes. */
 static struct span take_word(const char **at)
 {
     struct span word = {*at + strspn(*at, " \"\\"), 0};
@@ -178,8 +165,9 @@ static struct span take_word(const char **at)
     return word;
 }
 
-/* The event may be malformed in any way, so each word counts as a name for the next. */
-bool forget_covers_dead_letter(const struct admin_command *order, const struct model *model,
+/* A dead letter may be malformed in any way, so it is not decoded as an event. Instead, each word
+ * is tried as the field name of the next. */
+bool forget_covers_dead_letter(const struct admin_command *forget, const struct model *model,
                                struct entry_id entry, const char *event)
 {
     bool has_user = false;
@@ -187,12 +175,11 @@ bool forget_covers_dead_letter(const struct admin_command *order, const struct m
     bool has_id = false;
     for (struct span name = take_word(&event); *event;) {
         struct span value = take_word(&event);
-        has_user = has_user || (span_is(name, "user") && span_is(value, order->id));
-        has_id = has_id || (span_is(name, "id") && span_is(value, order->id));
-        has_type =
-            has_type || (span_is(name, "type") && model_find_type(model, value) == order->type);
+        has_user |= span_is(name, "user") && span_is(value, forget->id);
+        has_id |= span_is(name, "id") && span_is(value, forget->id);
+        has_type |= span_is(name, "type") && model_find_type(model, value) == forget->type;
         name = value;
     }
-    return entry_id_compare(entry, order->entry) < 0 &&
-           ((has_type && has_id) || (has_user && is_user_type(model, order->type)));
+    return entry_id_compare(entry, forget->entry) < 0 &&
+           ((has_type && has_id) || (has_user && !strcmp(forget->type->name, model->user_type)));
 }

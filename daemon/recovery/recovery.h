@@ -1,3 +1,4 @@
+/* The commands for a restore of MySQL: `pause`, `resume` and `replay`. */
 #ifndef RECOVERY_RECOVERY_H
 #define RECOVERY_RECOVERY_H
 
@@ -7,11 +8,11 @@
 
 /* ---- resume.c */
 
-/* Returns once no daemon uses MySQL any more. It needs only Redis. */
+/* Returns once no daemon uses MySQL any more. Only Redis has to be reachable. */
 MUST_CHECK bool pause_run(struct config *config, int64_t timeout_ms, struct error *error);
 
-/* Has the leader store the retained events again, and waits for it. A gap that is not accepted is
- * an ERROR_NO, and nothing changes. Call stop_on_signals first. */
+/* Makes the leader store the retained events again, and waits for it. A gap in the events that the
+ * user has not accepted is an ERROR_NO, and nothing changes. Call stop_on_signals first. */
 MUST_CHECK bool resume_run(struct config *config, struct resumption *resumption,
                            struct error *error);
 
@@ -26,22 +27,25 @@ struct replay_options {
 /* Starts zeroed. */
 struct replay_report {
     int64_t rows;                     /* of the relations' tables, in the dump */
-    int64_t added, added_from_events; /* the second are among the first */
-    /* Why a row of the dump was not added. Any other is a duplicate, or no relation's. */
+    int64_t added, added_from_events; /* `added` includes `added_from_events`. */
+    /* The dump's rows that were not added, by reason. `withdrawn` rows were undone or forgotten
+     * later. Any other row is a duplicate, or belongs to no relation. */
     int64_t present, withdrawn, inactive, unusable;
-    struct text gap; /* says which period is lost; empty if none is */
+    struct text gap; /* describes the period whose events are lost, if there is one */
     struct forget_list forgets;
 };
 void replay_report_free(struct replay_report *report);
 
-/* A gap that is not accepted is an ERROR_NO. Call stop_on_signals first. */
+/* A gap that the user has not accepted is an ERROR_NO. Call stop_on_signals first. */
 MUST_CHECK bool replay_run(struct config *config, const struct replay_options *options,
                            struct replay_report *report, struct error *error);
 
-/* Spools an event for each row whose pair holds, and counts the others. Sets the checkpoint if the
- * dump has this stream's. */
+/* ---- replay_dump.c */
+
+/* Adds an event to the sorter for each row of an active pair, and counts the other rows. Sets
+ * `checkpoint` if the dump has the checkpoint row of this stream. */
 MUST_CHECK bool replay_read_dump(struct admin_session *session,
-                                 const struct replay_options *options, struct sorter *sorted_events,
+                                 const struct replay_options *options, struct sorter *sorter,
                                  struct checkpoint *checkpoint, struct replay_report *report,
                                  struct error *error);
 
@@ -51,11 +55,11 @@ MUST_CHECK bool sorted_events_add(struct sorter *sorter, const struct event *eve
                                   struct error *error);
 
 struct sorted_event {
-    struct event event; /* After the last one, its relation is NULL. */
-    struct id id, user; /* which it points to */
+    struct event event; /* After the last event, its relation is NULL. */
+    struct id id, user; /* storage for the event's ids */
 };
 
 MUST_CHECK bool sorted_events_next(struct sorter *sorter, const struct model *model,
-                                   struct sorted_event *sorted_event, struct error *error);
+                                   struct sorted_event *next, struct error *error);
 
 #endif

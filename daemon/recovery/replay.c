@@ -1,10 +1,9 @@
-/* Writes one chunk of a replay: a merged batch with one add for each pair that should hold.
+/* `likesync replay`: adds the rows that MySQL lacks, from a dump and from the retained events.
  *
- * Adds the rows that are missing, from a dump and from the retained events.
- *
- * The dump's rows and the events are sorted together, so that each pair's last word is known. What
- * should hold is then inserted in chunks. Each chunk's transaction holds the checkpoint row, which
- * orders it with the leader's commits, and first reads the undos that have come since. */
+ * The dump's rows and the events are sorted together by pair, which gives each pair's final state.
+ * The pairs that should be active are then inserted in chunks. Each chunk's transaction locks the
+ * checkpoint row, which orders it with the leader's commits, and first reads the undos and forgets
+ * that have arrived since the sort. */
 #include "base/fault.h"
 #include "fill/fill.h"
 #include "flush/commit.h"
@@ -20,17 +19,30 @@
 
 enum { CHUNK_ROWS = 20000, CHUNK_TRIES = 6 };
 
-/* Only reads. After it, change_inserts says which rows are missing and can be added. A row that is
- * switched off counts as missing only if it `revives`. */
-static bool db_find_missing_rows(struct db *db, struct batch *batch, bool revives,
+struct replay {
+    struct admin_session session;
+    const struct replay_options *options;
+    struct replay_report *report;
+    struct sorter *sorter;
+    struct checkpoint dumped, began; /* the dump's checkpoint, and MySQL's at the start */
+    struct entry_id read_to;         /* the last stream entry that was read */
+    struct entry_id undone_before;   /* Earlier recoveries have undone the forgets up to here. */
+    struct entry_id undoes_to;       /* This replay undoes the forgets up to here. */
+    struct replay_filter filter;
+    struct later_events later; /* all forgets, and the undos that came after the sort */
+};
+
+/* Only reads. Afterwards, change_inserts tells which rows are missing and can be added. A row whose
+ * status column is off counts as missing only if `reactivates` is set. */
+static bool db_find_missing_rows(struct db *db, struct batch *batch, bool reactivates,
                                  struct error *error)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        struct relation_batch *part = &batch->relations[i];
-        if (!db_look_at_rows(db, batch, part, error))
+        struct relation_batch *relation_batch = &batch->relations[i];
+        if (!db_look_at_rows(db, batch, relation_batch, error))
             return false;
-        for (size_t j = 0; !revives && j < part->changes.count; j++) {
-            struct change *change = part->changes.items[j];
+        for (size_t j = 0; !reactivates && j < relation_batch->changes.count; j++) {
+            struct change *change = relation_batch->changes.items[j];
             if (change->pair.rows > 0 && change_inserts(change))
                 batch_reject_change(batch, change, true, "its row is switched off");
         }
@@ -38,45 +50,28 @@ static bool db_find_missing_rows(struct db *db, struct batch *batch, bool revive
     return true;
 }
 
-static void mark_recounts(struct relation_batch *part)
-{
-    for (size_t i = 0; i < part->targets.count; i++) {
-        struct target *target = part->targets.items[i];
-        for (size_t j = 0; j < target->changes.count; j++)
-            target->recount = target->recount || change_inserts(target->changes.items[j]);
-    }
-}
-
-/* Adds them, recounts their targets and those that are marked already, and commits the transaction
- * that holds the checkpoint. */
+/* Inserts the missing rows, recounts their targets and those that are already marked, and commits
+ * the transaction that has locked the checkpoint row. */
 static bool db_add_missing_rows(struct db *db, struct batch *batch, struct error *error)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        struct relation_batch *part = &batch->relations[i];
+        struct relation_batch *relation_batch = &batch->relations[i];
         /* Relations can share a row, which an earlier one may have added just now. */
-        bool shares = i > 0 && part->relation->pairs.status.column.name;
-        if ((shares && !db_look_at_rows(db, batch, part, error)) ||
-            !db_write_rows(db, batch, part, error))
+        bool may_share_rows = i > 0 && relation_batch->relation->pairs.status.column.name;
+        if ((may_share_rows && !db_look_at_rows(db, batch, relation_batch, error)) ||
+            !db_write_rows(db, batch, relation_batch, error))
             return false;
-        mark_recounts(part);
+        for (size_t j = 0; j < relation_batch->targets.count; j++) {
+            struct target *target = relation_batch->targets.items[j];
+            for (size_t k = 0; k < target->changes.count; k++)
+                target->recount = target->recount || change_inserts(target->changes.items[k]);
+        }
     }
     for (size_t i = 0; i < batch->model->relations.count; i++)
         if (!db_recount(db, batch, &batch->relations[i], error))
             return false;
     return db_commit_transaction(db, error);
 }
-
-struct replay {
-    struct admin_session session;
-    const struct replay_options *options;
-    struct replay_report *report;
-    struct sorter *sorted_events;
-    struct checkpoint dumped, began; /* the dump's, and the live one at the start */
-    struct entry_id read_to;
-    struct entry_id undone_before, undoes_to; /* forgets: by earlier recoveries, and by this one */
-    struct replay_filter filter;
-    struct withdrawals withdrawals; /* all forgets, and the undos that are not in the spool */
-};
 
 void replay_report_free(struct replay_report *report)
 {
@@ -89,8 +84,8 @@ static bool is_from_dump(const struct event *event)
     return entry_id_is_start(event->entry);
 }
 
-/* Adds that are not stored yet are the leader's job. */
-static bool spool_batch(void *context, struct batch *batch, struct error *error)
+/* Passes a batch's events to the sorter, except for the adds that the leader has yet to store. */
+static bool sort_batch(void *context, struct batch *batch, struct error *error)
 {
     struct replay *replay = context;
     retained_list_forgets(batch, replay->undone_before,
@@ -101,38 +96,29 @@ static bool spool_batch(void *context, struct batch *batch, struct error *error)
         for (size_t j = 0; j < batch->relations[i].events.count; j++) {
             const struct event *event = batch->relations[i].events.items[j];
             if ((!event->adds || entry_id_compare(event->entry, replay->began.position) <= 0) &&
-                !sorted_events_add(replay->sorted_events, event, error))
+                !sorted_events_add(replay->sorter, event, error))
                 return false;
         }
     }
-    withdrawals_add_forgets(&replay->withdrawals, batch);
-    return true;
-}
-
-static bool note_withdrawals(void *withdrawals, struct batch *batch, struct error *error)
-{
-    (void)error;
-    withdrawals_add_undos(withdrawals, batch);
-    withdrawals_add_forgets(withdrawals, batch);
+    later_events_read_forgets(&replay->later, batch);
     return true;
 }
 
 static bool catch_up(struct replay *replay, struct error *error)
 {
-    return retained_read(replay->session.redis, &replay->read_to, note_withdrawals,
-                         &replay->withdrawals, error);
+    return retained_read(replay->session.redis, &replay->read_to, later_events_read, &replay->later,
+                         error);
 }
 
-static void review_target(struct replay *replay, struct target *target)
+static void drop_overruled_adds(struct replay *replay, struct target *target)
 {
     for (size_t i = 0; i < target->changes.count; i++) {
         struct change *change = target->changes.items[i];
         const struct list *events = &change->events;
-        /* The counter missed an event's effect if the row was lost by then. */
+        /* If the row was already lost when an event was stored, the counter may be wrong. */
         if (events->count > 0 && !is_from_dump(events->items[events->count - 1]))
             target->recount = true;
-        if (!change->add ||
-            !withdrawals_cover(&replay->withdrawals, replay->session.model, change->add))
+        if (!change->add || !later_events_overrule(&replay->later, change->add))
             continue;
         replay->report->withdrawn += is_from_dump(change->add);
         change->events.count = 0;
@@ -141,22 +127,23 @@ static void review_target(struct replay *replay, struct target *target)
     }
 }
 
-/* Sets aside what was withdrawn meanwhile, and marks the targets that have events for a recount. */
+/* Drops the adds that were overruled since the sort, and marks the targets that have events for a
+ * recount. */
 static void review_chunk(struct replay *replay, struct batch *batch)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++)
         for (size_t j = 0; j < batch->relations[i].targets.count; j++)
-            review_target(replay, batch->relations[i].targets.items[j]);
+            drop_overruled_adds(replay, batch->relations[i].targets.items[j]);
 }
 
 static bool try_chunk(struct replay *replay, struct batch *batch, struct error *error)
 {
     struct admin_session *session = &replay->session;
-    /* Within a gap, a row that is switched off may be the only trace of an undo. */
-    bool revives = replay->report->gap.length == 0;
+    /* If some events are lost, a row whose status is off may be the only trace of an undo. */
+    bool reactivates = replay->report->gap.length == 0;
     if (replay->options->dry_run) {
         review_chunk(replay, batch);
-        return db_find_missing_rows(session->db, batch, revives, error);
+        return db_find_missing_rows(session->db, batch, reactivates, error);
     }
     struct checkpoint locked;
     fault_point("before-chunk");
@@ -166,7 +153,7 @@ static bool try_chunk(struct replay *replay, struct batch *batch, struct error *
     if (!epoch_is(locked.epoch, replay->began.epoch))
         return FAIL(error, ERROR_NO, "a server has lost data since this began: run again");
     review_chunk(replay, batch);
-    return db_find_missing_rows(session->writer, batch, revives, error) &&
+    return db_find_missing_rows(session->writer, batch, reactivates, error) &&
            db_add_missing_rows(session->writer, batch, error);
 }
 
@@ -208,51 +195,43 @@ static bool same_pair(const struct event *a, const struct event *b)
     return a->relation == b->relation && strcmp(a->user, b->user) == 0 && strcmp(a->id, b->id) == 0;
 }
 
-/* An event that is set aside changes no row, but brings its target into the chunk. */
-static void ask_recount(struct batch *batch, struct event event)
-{
-    event.entry = ENTRY_ID_END;
-    event.dead = true;
-    batch_add_event(batch, &event);
-}
-
-/* Reads the events of the pair in `next`, which then has the first of the next pair. If the pair
- * should hold, this adds the event since which it does to the batch. */
+/* Reads all events of the pair in `next`, and leaves the next pair's first event there. If the pair
+ * should be active, the add that made it so goes into the batch. */
 static bool fold_pair(struct replay *replay, struct sorted_event *next, struct batch *batch,
                       struct error *error)
 {
     struct sorted_event first = *next;
     first.event.id = first.id.text;
     first.event.user = first.user.text;
-    struct event since = {0};
+    struct event first_add = {0};
     bool has_events = false;
     do {
         has_events = has_events || !is_from_dump(&next->event);
-        if (!next->event.adds ||
-            withdrawals_cover(&replay->withdrawals, batch->model, &next->event))
-            since.adds = false;
-        else if (!since.adds)
-            since = next->event;
-        if (!sorted_events_next(replay->sorted_events, batch->model, next, error))
+        later_events_fold(&replay->later, &first_add, &next->event);
+        if (!sorted_events_next(replay->sorter, batch->model, next, error))
             return false;
     } while (same_pair(&next->event, &first.event));
 
     replay->report->withdrawn +=
-        is_from_dump(&first.event) && !(since.adds && is_from_dump(&since));
-    since.id = first.id.text;
-    since.user = first.user.text;
-    if (since.adds)
-        batch_add_event(batch, &since);
-    if (!since.adds || (has_events && is_from_dump(&since)))
-        ask_recount(batch, first.event);
+        is_from_dump(&first.event) && !(first_add.adds && is_from_dump(&first_add));
+    first_add.id = first.id.text;
+    first_add.user = first.user.text;
+    if (first_add.adds)
+        batch_add_event(batch, &first_add);
+    if (!first_add.adds || (has_events && is_from_dump(&first_add))) {
+        /* A dead event changes no row, but brings its target into the chunk for a recount. */
+        first.event.entry = ENTRY_ID_END;
+        first.event.dead = true;
+        batch_add_event(batch, &first.event);
+    }
     return true;
 }
 
 static bool write_all(struct replay *replay, struct error *error)
 {
     struct sorted_event next;
-    bool ok = sorter_rewind(replay->sorted_events, error) &&
-              sorted_events_next(replay->sorted_events, replay->session.model, &next, error);
+    bool ok = sorter_rewind(replay->sorter, error) &&
+              sorted_events_next(replay->sorter, replay->session.model, &next, error);
     while (ok && next.event.relation) {
         struct batch *batch = batch_new(replay->session.model, (struct entry_id){0});
         while (ok && next.event.relation && batch->entry_count < CHUNK_ROWS)
@@ -265,35 +244,35 @@ static bool write_all(struct replay *replay, struct error *error)
     return ok;
 }
 
-/* A dry run has no leader to notice a loss, so this looks ahead to what one would make of it. */
-static bool read_standing(struct replay *replay, struct stream_state *stream_state,
-                          struct error *error)
+/* A dry run has no leader to notice that Redis has lost data, so this computes the state that a
+ * leader would record. */
+static bool read_stream_state(struct replay *replay, struct stream_state *state,
+                              struct error *error)
 {
     struct redis *redis = replay->session.redis;
-    if (!redis_read_stream_state(redis, &replay->began, stream_state, error))
+    if (!redis_read_stream_state(redis, &replay->began, state, error))
         return false;
-    if (history_compare(&replay->began, stream_state) != HISTORY_REDIS_LOST)
-        return redis_read_stream_state(redis, &replay->dumped, stream_state, error);
-    *stream_state = stream_state_after_loss(&replay->began, stream_state);
+    if (history_compare(&replay->began, state) != HISTORY_REDIS_LOST)
+        return redis_read_stream_state(redis, &replay->dumped, state, error);
+    *state = stream_state_after_loss(&replay->began, state);
     return true;
 }
 
-/* The gap is judged last: if there is none then, all that followed the dump was read. */
+/* The check for a gap comes last: if it finds none, every event after the dump was read. */
 static bool read_events(struct replay *replay, struct error *error)
 {
     struct admin_session *session = &replay->session;
-    struct stream_state stream_state;
+    struct stream_state state;
     if (!db_read_checkpoint(session->db, &replay->began, error) ||
-        !read_standing(replay, &stream_state, error))
+        !read_stream_state(replay, &state, error))
         return false;
-    replay->undone_before = stream_state.undone_to;
-    replay->filter.undone_to = entry_id_max(replay->undoes_to, stream_state.undone_to);
+    replay->undone_before = state.undone_to;
+    replay->filter.undone_to = entry_id_max(replay->undoes_to, state.undone_to);
     return db_read_dead_entries(session->db, &replay->filter, error) &&
-           retained_find_start(session->redis, &replay->dumped, &stream_state, &replay->read_to,
-                               error) &&
-           retained_read(session->redis, &replay->read_to, spool_batch, replay, error) &&
-           read_standing(replay, &stream_state, error) &&
-           retained_check_gap(&replay->dumped, &stream_state, replay->options->accept_gap,
+           retained_find_start(session->redis, &replay->dumped, &state, &replay->read_to, error) &&
+           retained_read(session->redis, &replay->read_to, sort_batch, replay, error) &&
+           read_stream_state(replay, &state, error) &&
+           retained_check_gap(&replay->dumped, &state, replay->options->accept_gap,
                               &replay->report->gap, error);
 }
 
@@ -307,8 +286,8 @@ static bool note_recovery(struct replay *replay, struct error *error)
            (!needs_import || admin_session_wait_for_import_flag(session, error));
 }
 
-/* An earlier run may have been killed after its last chunk, so the resync is asked for even if this
- * one has added nothing, or has failed. */
+/* An earlier run may have been killed after its last chunk, so this asks for a resync even if it
+ * has added nothing, or has failed. */
 static bool replay_live(void *context, struct error *error)
 {
     struct replay *replay = context;
@@ -316,27 +295,27 @@ static bool replay_live(void *context, struct error *error)
     if (!admin_session_wait(session, error) || !read_events(replay, error) ||
         !note_recovery(replay, error))
         return false;
-    struct error later;
+    struct error ignored;
     bool ok = write_all(replay, error);
-    return redis_ask_resync(session->redis, ok ? error : &later) && ok &&
+    return redis_ask_resync(session->redis, ok ? error : &ignored) && ok &&
            admin_session_wait(session, error);
 }
 
 bool replay_run(struct config *config, const struct replay_options *options,
                 struct replay_report *report, struct error *error)
 {
-    struct replay replay = {admin_session_new(config), options, report, sorter_new()};
+    struct replay replay = {admin_session_new(config), options, report, sorter_new(),
+                            .later = {&config->model}};
     bool ok = admin_session_open(&replay.session, error);
     if (options->undo_forget)
         replay.undoes_to = replay.session.status.last;
     ok = ok &&
-         replay_read_dump(&replay.session, options, replay.sorted_events, &replay.dumped, report,
-                          error) &&
+         replay_read_dump(&replay.session, options, replay.sorter, &replay.dumped, report, error) &&
          (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
                            : admin_session_run(&replay.session, replay_live, &replay, error));
-    withdrawals_free(&replay.withdrawals);
+    later_events_free(&replay.later);
     replay_filter_free(&replay.filter);
-    sorter_free(replay.sorted_events);
+    sorter_free(replay.sorter);
     admin_session_free(&replay.session);
     return ok;
 }

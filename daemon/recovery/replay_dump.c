@@ -1,6 +1,4 @@
-/* Makes events of the rows in a dump. No I/O.
- *
- * The first step of a replay: reads the whole dump. */
+/* The first step of a replay: reads the whole dump, and turns the relations' rows into events. */
 #include "base/clock.h"
 #include "base/thread.h"
 #include "recovery/dump/dump.h"
@@ -10,23 +8,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The wanted columns are the target, the user, the constants, and then, if there are such, the
- * status and the time. */
+enum { ROWS_BETWEEN_POLLS = 65536 };
+
+/* The columns read from a relation's table: the target, the user, the constants, and then the
+ * status and the time if it has them. */
 enum { TARGET, USER, CONSTANTS };
 
-enum { ROWS_BETWEEN_LOOKS = 65536 };
-
 enum { STREAM, TERM, EPOCH, POSITION };
+static const char *const checkpoint_columns[] = {"stream", "term", "epoch", "position",
+                                                 "dead_unlisted"};
 
-enum dumped {
-    DUMPED_PAIR,     /* The event is set. Its ids are in the two given. */
-    DUMPED_NOT_OURS, /* another relation's row */
-    DUMPED_INACTIVE,
-    DUMPED_UNUSABLE, /* no event could name it */
+enum row_kind {
+    ROW_ACTIVE,
+    ROW_OF_OTHER_RELATION,
+    ROW_INACTIVE,
+    ROW_UNUSABLE, /* Its target or user is not a valid id. */
 };
 
-static void want(struct dump_table *table, const char *name, const char *fallback,
-                 struct arena *arena)
+struct dump_source {
+    struct dump_table table;         /* first, so that a row's table can be cast to its source */
+    const struct relation *relation; /* NULL for the checkpoint table */
+    bool counts_rows; /* Of the relations that share a table, only the first counts its rows. */
+};
+
+struct reading {
+    struct admin_session *session;
+    struct sorter *sorter;
+    struct checkpoint *checkpoint;
+    struct replay_report *report;
+};
+
+/* Does nothing if `name` is NULL. */
+static void want_column(struct dump_table *table, const char *name, const char *fallback,
+                        struct arena *arena)
 {
     struct dump_column *column = arena_new(arena, sizeof *column);
     *column = (struct dump_column){name, fallback};
@@ -39,20 +53,20 @@ static const char *default_of(const struct pair_table *pairs, const char *name)
     return name ? table_column(&pairs->info, name)->fallback : NULL;
 }
 
-/* What to ask the reader for. Its lists are stored in `arena`. */
-static struct dump_table dumped_table(const struct relation *relation, struct arena *arena)
+/* Describes the relation's table to the dump reader. The lists are stored in `arena`. */
+static struct dump_table describe_table(const struct relation *relation, struct arena *arena)
 {
     const struct pair_table *pairs = &relation->pairs;
     const char *status = pairs->status.column.name;
     struct dump_table table = {pairs->name};
-    want(&table, pairs->target.name, NULL, arena);
-    want(&table, pairs->user.name, NULL, arena);
+    want_column(&table, pairs->target.name, NULL, arena);
+    want_column(&table, pairs->user.name, NULL, arena);
     for (size_t i = 0; i < pairs->where.count; i++) {
         const char *name = ((const struct constant *)pairs->where.items[i])->column.name;
-        want(&table, name, default_of(pairs, name), arena);
+        want_column(&table, name, default_of(pairs, name), arena);
     }
-    want(&table, status, default_of(pairs, status), arena);
-    want(&table, pairs->time.name, "", arena);
+    want_column(&table, status, default_of(pairs, status), arena);
+    want_column(&table, pairs->time.name, "", arena);
     for (size_t i = 0; i < pairs->info.columns.count; i++) {
         const struct column_info *column = pairs->info.columns.items[i];
         list_append_in(arena, &table.live, arena_string(arena, column->name));
@@ -76,6 +90,8 @@ static bool read_id(const struct id_rule *rule, struct span value, struct id *id
            id_from_column(rule, value.bytes, id);
 }
 
+/* A row with no time gets NULL if its column allows that. Otherwise it gets the earliest time that
+ * the column can store, as does a zero date. */
 static void read_time(const struct pair_table *pairs, const struct dump_row *row, struct span value,
                       struct event *event)
 {
@@ -95,10 +111,9 @@ static void read_time(const struct pair_table *pairs, const struct dump_row *row
     event->at_ms = MAX(MIN(at_ms, time->max_ms), time->min_ms);
 }
 
-/* A row with no time gets NULL if its column takes that. Otherwise, as for a zero date, it gets the
- * earliest time that the column takes. */
-static enum dumped dumped_event(const struct relation *relation, const struct dump_row *row,
-                                struct id *id, struct id *user, struct event *event)
+/* Sets `out` only for ROW_ACTIVE. */
+static enum row_kind read_row(const struct relation *relation, const struct dump_row *row,
+                              struct sorted_event *out)
 {
     const struct pair_table *pairs = &relation->pairs;
     const struct status *status = &pairs->status;
@@ -106,44 +121,21 @@ static enum dumped dumped_event(const struct relation *relation, const struct du
     for (size_t i = 0; i < pairs->where.count; i++, next++) {
         const struct constant *constant = pairs->where.items[i];
         if (!next->bytes || !has_value(&constant->column, *next, constant->value))
-            return DUMPED_NOT_OURS;
+            return ROW_OF_OTHER_RELATION;
     }
     if (status->column.name) {
         if (status->is_time ? next->bytes != NULL : !has_value(&status->column, *next, status->on))
-            return DUMPED_INACTIVE;
+            return ROW_INACTIVE;
         next++;
     }
-    if (!read_id(&relation->id_rule, row->values[TARGET], id) ||
-        !read_id(&relation->user_rule, row->values[USER], user))
-        return DUMPED_UNUSABLE;
-    *event = (struct event){.relation = relation, .id = id->text, .user = user->text, .adds = true};
+    if (!read_id(&relation->id_rule, row->values[TARGET], &out->id) ||
+        !read_id(&relation->user_rule, row->values[USER], &out->user))
+        return ROW_UNUSABLE;
+    out->event = (struct event){
+        .relation = relation, .id = out->id.text, .user = out->user.text, .adds = true};
     if (pairs->time.name)
-        read_time(pairs, row, *next, event);
-    return DUMPED_PAIR;
-}
-
-struct dump_source {
-    struct dump_table table;         /* first, so that a row leads here */
-    const struct relation *relation; /* NULL for the checkpoint's table */
-    bool counts; /* It is the first of those with this name, which all get the same rows. */
-};
-
-struct reading {
-    struct admin_session *session;
-    struct sorter *sorted_events;
-    struct checkpoint *checkpoint;
-    struct replay_report *report;
-};
-
-static const char *const checkpoint_columns[] = {"stream", "term", "epoch", "position",
-                                                 "dead_unlisted"};
-
-static void take_checkpoint(const struct reading *reading, const struct span *values)
-{
-    if (span_is(values[STREAM], reading->session->config->stream) && values[EPOCH].bytes &&
-        values[POSITION].bytes &&
-        entry_id_parse(values[POSITION].bytes, &reading->checkpoint->position))
-        reading->checkpoint->epoch = epoch_of(values[EPOCH].bytes);
+        read_time(pairs, row, *next, &out->event);
+    return ROW_ACTIVE;
 }
 
 static bool take_row(void *context, const struct dump_row *row, struct error *error)
@@ -152,34 +144,23 @@ static bool take_row(void *context, const struct dump_row *row, struct error *er
     const struct dump_source *source = (const struct dump_source *)row->table;
     struct replay_report *report = reading->report;
     if (!source->relation) {
-        take_checkpoint(reading, row->values);
+        const struct span *values = row->values;
+        if (span_is(values[STREAM], reading->session->config->stream) && values[EPOCH].bytes &&
+            values[POSITION].bytes &&
+            entry_id_parse(values[POSITION].bytes, &reading->checkpoint->position))
+            reading->checkpoint->epoch = epoch_of(values[EPOCH].bytes);
         return true;
     }
-    if (source->counts && ++report->rows % ROWS_BETWEEN_LOOKS == 0) {
+    if (source->counts_rows && ++report->rows % ROWS_BETWEEN_POLLS == 0) {
         progress_show(&reading->session->progress, "%" PRId64 " rows read", report->rows);
         if (stop_requested())
             return FAIL(error, ERROR_NO, "interrupted: nothing was changed");
     }
-    struct sorted_event sorted_event;
-    enum dumped dumped = dumped_event(source->relation, row, &sorted_event.id, &sorted_event.user,
-                                      &sorted_event.event);
-    report->inactive += dumped == DUMPED_INACTIVE;
-    report->unusable += dumped == DUMPED_UNUSABLE;
-    return dumped != DUMPED_PAIR ||
-           sorted_events_add(reading->sorted_events, &sorted_event.event, error);
-}
-
-static void add_checkpoint_source(struct list *sources, struct arena *arena)
-{
-    struct dump_source *source = arena_new(arena, sizeof *source);
-    source->table.name = "likesync_checkpoint";
-    for (size_t i = 0; i < COUNT_OF(checkpoint_columns); i++) {
-        struct dump_column *column = arena_new(arena, sizeof *column);
-        *column = (struct dump_column){checkpoint_columns[i], ""};
-        list_append_in(arena, &source->table.wanted, column);
-        list_append_in(arena, &source->table.live, arena_string(arena, column->name));
-    }
-    list_append_in(arena, sources, source);
+    struct sorted_event add;
+    enum row_kind kind = read_row(source->relation, row, &add);
+    report->inactive += kind == ROW_INACTIVE;
+    report->unusable += kind == ROW_UNUSABLE;
+    return kind != ROW_ACTIVE || sorted_events_add(reading->sorter, &add.event, error);
 }
 
 static void add_sources(const struct model *model, struct list *sources, struct text *names,
@@ -188,16 +169,21 @@ static void add_sources(const struct model *model, struct list *sources, struct 
     for (size_t i = 0; i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
         struct dump_source *source = arena_new(arena, sizeof *source);
-        *source = (struct dump_source){dumped_table(relation, arena), relation, true};
+        *source = (struct dump_source){describe_table(relation, arena), relation, true};
         for (size_t j = 0; j < i; j++)
-            if (strcmp(((struct dump_source *)sources->items[j])->table.name, source->table.name) ==
-                0)
-                source->counts = false;
-        if (source->counts)
+            if (!strcmp(((struct dump_table *)sources->items[j])->name, source->table.name))
+                source->counts_rows = false;
+        if (source->counts_rows)
             text_join(names, ", ", source->table.name);
         list_append_in(arena, sources, source);
     }
-    add_checkpoint_source(sources, arena);
+    struct dump_source *checkpoint = arena_new(arena, sizeof *checkpoint);
+    checkpoint->table.name = "likesync_checkpoint";
+    for (size_t i = 0; i < COUNT_OF(checkpoint_columns); i++) {
+        want_column(&checkpoint->table, checkpoint_columns[i], "", arena);
+        list_append_in(arena, &checkpoint->table.live, arena_string(arena, checkpoint_columns[i]));
+    }
+    list_append_in(arena, sources, checkpoint);
 }
 
 static bool has_a_relation(const struct list *sources)
@@ -211,13 +197,13 @@ static bool has_a_relation(const struct list *sources)
 }
 
 bool replay_read_dump(struct admin_session *session, const struct replay_options *options,
-                      struct sorter *sorted_events, struct checkpoint *checkpoint,
+                      struct sorter *sorter, struct checkpoint *checkpoint,
                       struct replay_report *report, struct error *error)
 {
     struct arena arena = {0};
     struct text wanted = {0};
     struct text found = {0};
-    struct reading reading = {session, sorted_events, checkpoint, report};
+    struct reading reading = {session, sorter, checkpoint, report};
     struct dump_request request = {options->path, options->database, .take = take_row,
                                    .context = &reading, .names = &found};
     add_sources(session->model, &request.tables, &wanted, &arena);

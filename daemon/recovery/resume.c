@@ -1,4 +1,4 @@
-/* Stops and restarts the daemon's use of MySQL, around a restore. */
+/* `likesync pause` and `resume`: stop and restart the daemon's use of MySQL, around a restore. */
 #include "api/install.h"
 #include "base/clock.h"
 #include "config/load.h"
@@ -34,31 +34,24 @@ bool pause_run(struct config *config, int64_t timeout_ms, struct error *error)
     return ok;
 }
 
-static bool wait_for_redo(void *session, struct error *error)
+static bool wait_until_stored(void *session, struct error *error)
 {
     return admin_session_wait(session, error);
-}
-
-static bool prepare(struct admin_session *session, struct resumption *resumption,
-                    struct error *error)
-{
-    int64_t format = 0;
-    return redis_install_library(session->redis, error) &&
-           db_read_format(session->db, &format, error) &&
-           (db_bind(session->db, session->config, error) ||
-            (error->kind == ERROR_SCHEMA && FAIL_WITHIN(error, "has the whole dump loaded?"))) &&
-           resume_preview(session->redis, session->db, resumption, error);
 }
 
 bool resume_run(struct config *config, struct resumption *resumption, struct error *error)
 {
     struct admin_session session = admin_session_new(config);
     struct text created = {0}; /* A dump from before `init` has none of likesync's tables. */
+    int64_t format = 0;
     bool ok =
-        prepare(&session, resumption, error) &&
+        redis_install_library(session.redis, error) && db_read_format(session.db, &format, error) &&
+        (db_bind(session.db, config, error) ||
+         (error->kind == ERROR_SCHEMA && FAIL_WITHIN(error, "has the whole dump loaded?"))) &&
+        resume_preview(session.redis, session.db, resumption, error) &&
         (resumption->dry_run || (db_create_tables(session.db, &created, error) &&
                                  resume_begin(session.redis, session.db, resumption, error) &&
-                                 admin_session_run(&session, wait_for_redo, &session, error)));
+                                 admin_session_run(&session, wait_until_stored, &session, error)));
     text_free(&created);
     admin_session_free(&session);
     return ok;

@@ -1,8 +1,8 @@
-/* More events than fit in memory, sorted by relation, pair and stream order. A dump's rows come
- * before every entry, and among themselves in the order of their times, with NULL last.
+/* Sorts more events than fit in memory, by relation, pair and stream order. A dump's rows come
+ * before every stream entry, and among themselves in the order of their times, with NULL last.
  *
- * Each part of a record is its length in one byte, and then its bytes: an id's characters, or a
- * number's, most significant first. So memcmp orders them as id_compare and < do. */
+ * Each field of a record is its length in one byte, and then an id's characters or a number's
+ * bytes, most significant first. So memcmp orders the fields as id_compare and < do. */
 #include "recovery/recovery.h"
 
 #include <string.h>
@@ -56,20 +56,20 @@ bool sorted_events_add(struct sorter *sorter, const struct event *event, struct 
     return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
 }
 
-bool sorted_events_next(struct sorter *sorter, const struct model *model,
-                        struct sorted_event *sorted_event, struct error *error)
+bool sorted_events_next(struct sorter *sorter, const struct model *model, struct sorted_event *next,
+                        struct error *error)
 {
     struct span record;
-    struct event *event = &sorted_event->event;
-    *event = (struct event){.id = sorted_event->id.text, .user = sorted_event->user.text};
+    struct event *event = &next->event;
+    *event = (struct event){.id = next->id.text, .user = next->user.text};
     if (!sorter_next(sorter, &record, error))
         return false;
     const char *at = record.bytes;
     if (!at)
         return true;
     event->relation = model->relations.items[take_number(&at)];
-    take_id(&at, &sorted_event->id);
-    take_id(&at, &sorted_event->user);
+    take_id(&at, &next->id);
+    take_id(&at, &next->user);
     event->entry.ms = take_number(&at);
     event->entry.sequence = take_number(&at);
     event->at_is_null = take_number(&at);

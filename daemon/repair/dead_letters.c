@@ -1,9 +1,8 @@
-/* Picks dead letters by their ids, and drops them.
+/* `likesync dead drop` and `dead retry`.
  *
- * Gives dead letters another try, as new events at the end of the stream.
- *
- * Such an event would undo any opposite one that followed the letter. So a letter is retried only
- * while the stream has its entry and all since, and only if none of those overrules it. */
+ * A retry appends the letter's event to the end of the stream, where it would reverse any opposite
+ * event that followed the letter. So a letter is retried only while the stream still has its entry
+ * and all later ones, and only if none of those overrules it. */
 #include "flush/dead_letters.h"
 #include "base/fault.h"
 #include "leader/checkpoint_row.h"
@@ -15,7 +14,7 @@
 
 #include <inttypes.h>
 
-enum { LETTERS_IN_A_CALL = 200, REFUSALS_SHOWN = 10 };
+enum { LETTERS_PER_CALL = 200, REFUSALS_SHOWN = 10 };
 
 struct listed_letter {
     int64_t id; /* first, so that a list of letters is a list of ids */
@@ -26,6 +25,22 @@ struct listed_letter {
 struct listing {
     struct arena *arena;
     struct list letters;
+};
+
+struct candidate {
+    struct listed_letter letter; /* first, so that a list of candidates is a list of letters */
+    struct event event;
+};
+
+struct retry {
+    struct admin_session session;
+    const struct list *ids;
+    struct retry_report *report;
+    struct list candidates; /* in stream order */
+    struct later_events later;
+    struct entry_id read_to;
+    struct list appended; /* struct entry_id: the new entries */
+    struct arena arena;
 };
 
 static void take_letter(const struct stored_letter *stored, void *context)
@@ -45,9 +60,9 @@ static int compare_ids(const void *a, const void *b)
     return (left->id > right->id) - (left->id < right->id);
 }
 
-/* `ids` has strings. If it is empty, it stands for all. An id that is not listed is an ERROR_INPUT.
- * The letters and their list go into the arena. */
-static bool letters_pick(struct db *db, const struct list *ids, struct arena *arena,
+/* Lists the letters with these ids, which are strings, or all letters if there are no ids. An
+ * unknown id is an ERROR_INPUT. The result is stored in `arena`. */
+static bool list_letters(struct db *db, const struct list *ids, struct arena *arena,
                          struct list *letters, struct error *error)
 {
     struct listing all = {arena};
@@ -70,8 +85,9 @@ static bool letters_pick(struct db *db, const struct list *ids, struct arena *ar
     return true;
 }
 
-/* Takes them off the list, and purges those that were taken off and whose entries are gone. */
-static bool letters_close(struct admin_session *session, const struct list *letters,
+/* Takes the letters off `dead list`. Their rows are deleted once their entries have left the
+ * stream. */
+static bool close_letters(struct admin_session *session, const struct list *letters,
                           struct error *error)
 {
     return redis_read_status(session->redis, &session->status, error) &&
@@ -88,8 +104,8 @@ bool letters_drop(struct config *config, const struct list *ids, int64_t *droppe
     struct dead_count count = {0};
     bool ok = redis_check_database(session.redis, error) &&
               db_require_own_tables(session.db, error) &&
-              letters_pick(session.db, ids, &arena, &letters, error) &&
-              letters_close(&session, &letters, error) &&
+              list_letters(session.db, ids, &arena, &letters, error) &&
+              close_letters(&session, &letters, error) &&
               (ids->count > 0 || (db_count_dead_letters(session.db, &count, error) &&
                                   db_drop_unlisted_letters(session.db, count.unlisted, error)));
     *dropped = (int64_t)letters.count + count.unlisted;
@@ -98,7 +114,7 @@ bool letters_drop(struct config *config, const struct list *ids, int64_t *droppe
     return ok;
 }
 
-/* Appends the events, and gives the new entry of each. Fails with ERROR_STALE if an entry after
+/* Appends the events, and sets their new ids in `entries`. Fails with ERROR_STALE if an entry after
  * `read_to` may concern one of their pairs. */
 static bool redis_append_again(struct redis *redis, struct entry_id read_to,
                                const struct list *events, struct entry_id *entries,
@@ -122,22 +138,6 @@ static bool redis_append_again(struct redis *redis, struct entry_id read_to,
     return reply_check(reply, error);
 }
 
-struct candidate {
-    struct listed_letter letter; /* first, so that a list of candidates is a list of letters */
-    struct event event;
-};
-
-struct retry {
-    struct admin_session session;
-    const struct list *ids;
-    struct retry_report *report;
-    struct list candidates; /* in stream order */
-    struct sequels sequels;
-    struct entry_id read_to;
-    struct list appended; /* struct entry_id, in order */
-    struct arena arena;
-};
-
 static void refuse(struct retry *retry, const struct listed_letter *letter, const char *why)
 {
     if (retry->report->refused++ < REFUSALS_SHOWN)
@@ -152,9 +152,10 @@ static const struct event *only_event(const struct batch *batch)
     return NULL;
 }
 
-/* The batch has the letter's entry, as today's config reads it, or is empty. */
-static void consider(struct retry *retry, const struct listed_letter *letter,
-                     const struct batch *batch)
+/* Makes the letter a candidate, or refuses it. The batch has the letter's entry as the current
+ * config decodes it, or is empty if the entry is gone. */
+static void add_candidate(struct retry *retry, const struct listed_letter *letter,
+                          const struct batch *batch)
 {
     const struct event *event = only_event(batch);
     if (batch->entry_count == 0) {
@@ -171,11 +172,11 @@ static void consider(struct retry *retry, const struct listed_letter *letter,
         candidate->event.id = arena_string(&retry->arena, event->id);
         candidate->event.user = arena_string(&retry->arena, event->user);
         list_append_in(&retry->arena, &retry->candidates, candidate);
-        sequels_watch(&retry->sequels, &candidate->event);
+        later_events_watch(&retry->later, &candidate->event);
     }
 }
 
-static int compare_letters(const void *a, const void *b)
+static int compare_entries(const void *a, const void *b)
 {
     const struct listed_letter *left = *(void *const *)a;
     const struct listed_letter *right = *(void *const *)b;
@@ -187,42 +188,35 @@ static bool find_candidates(struct retry *retry, struct error *error)
     struct admin_session *session = &retry->session;
     struct list letters = {0};
     struct checkpoint checkpoint;
-    struct stream_state stream_state;
-    bool ok = letters_pick(session->db, retry->ids, &retry->arena, &letters, error) &&
+    struct stream_state state;
+    bool ok = list_letters(session->db, retry->ids, &retry->arena, &letters, error) &&
               db_read_checkpoint(session->db, &checkpoint, error) &&
-              redis_read_stream_state(session->redis, &checkpoint, &stream_state, error);
-    list_sort(&letters, compare_letters);
+              redis_read_stream_state(session->redis, &checkpoint, &state, error);
+    list_sort(&letters, compare_entries);
     for (size_t i = 0; ok && i < letters.count; i++) {
         const struct listed_letter *letter = letters.items[i];
         struct batch *batch = batch_new(session->model, letter->entry);
-        if (epoch_is(letter->epoch, stream_state.epoch) &&
-            entry_id_compare(letter->entry, stream_state.deleted) > 0)
+        if (epoch_is(letter->epoch, state.epoch) &&
+            entry_id_compare(letter->entry, state.deleted) > 0)
             ok = redis_read_entry(session->redis, letter->entry, batch, error);
         if (ok)
-            consider(retry, letter, batch);
+            add_candidate(retry, letter, batch);
         batch_free(batch);
     }
     return ok;
 }
 
-static bool take_batch(void *sequels, struct batch *batch, struct error *error)
-{
-    (void)error;
-    sequels_read(sequels, batch);
-    return true;
-}
-
-/* Reads on to the end of the stream, and appends the events that nothing has overruled. */
+/* Reads up to the end of the stream, and appends the events that nothing has overruled. */
 static bool try_append(struct retry *retry, const struct list *candidates, struct error *error)
 {
     struct redis *redis = retry->session.redis;
-    if (!retained_read(redis, &retry->read_to, take_batch, &retry->sequels, error))
+    if (!retained_read(redis, &retry->read_to, later_events_read, &retry->later, error))
         return false;
-    void *items[LETTERS_IN_A_CALL];
+    void *items[LETTERS_PER_CALL];
     struct list events = {items};
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate *candidate = candidates->items[i];
-        if (!sequels_overrule(&retry->sequels, &candidate->event))
+        if (!later_events_overrule(&retry->later, &candidate->event))
             items[events.count++] = &candidate->event;
     }
     fault_point("before-retry");
@@ -235,7 +229,7 @@ static bool try_append(struct retry *retry, const struct list *candidates, struc
     return true;
 }
 
-/* If this is cut short before the letters are closed, to repeat it does no harm. */
+/* If the command is killed before it closes the letters, it is safe to run it again. */
 static bool append(struct retry *retry, const struct list *candidates, struct error *error)
 {
     bool ok = false;
@@ -243,18 +237,18 @@ static bool append(struct retry *retry, const struct list *candidates, struct er
         ok = admin_session_wait_for_room(&retry->session, error) &&
              try_append(retry, candidates, error);
     while (!ok && error->kind == ERROR_STALE);
-    return ok && letters_close(&retry->session, candidates, error);
+    return ok && close_letters(&retry->session, candidates, error);
 }
 
 static bool count_outcomes(struct retry *retry, struct error *error)
 {
     struct list letters = {0};
-    if (!letters_pick(retry->session.db, &(struct list){0}, &retry->arena, &letters, error))
+    if (!list_letters(retry->session.db, &(struct list){0}, &retry->arena, &letters, error))
         return false;
-    list_sort(&letters, compare_letters);
+    list_sort(&letters, compare_entries);
     for (size_t i = 0; i < retry->appended.count; i++) {
         struct listed_letter key = {.entry = *(const struct entry_id *)retry->appended.items[i]};
-        bool failed = list_find(&letters, &key, compare_letters) != NULL;
+        bool failed = list_find(&letters, &key, compare_entries) != NULL;
         *(failed ? &retry->report->failed : &retry->report->stored) += 1;
     }
     return true;
@@ -266,8 +260,8 @@ static bool retry_all(void *context, struct error *error)
     if (!admin_session_wait_until_consistent(&retry->session, error) ||
         !find_candidates(retry, error))
         return false;
-    for (size_t start = 0; start < retry->candidates.count; start += LETTERS_IN_A_CALL) {
-        struct list chunk = list_slice(&retry->candidates, start, LETTERS_IN_A_CALL);
+    for (size_t start = 0; start < retry->candidates.count; start += LETTERS_PER_CALL) {
+        struct list chunk = list_slice(&retry->candidates, start, LETTERS_PER_CALL);
         if (start == 0)
             retry->read_to = ((const struct listed_letter *)chunk.items[0])->entry;
         if (!append(retry, &chunk, error))
@@ -279,10 +273,10 @@ static bool retry_all(void *context, struct error *error)
 bool retry_run(struct config *config, const struct list *ids, struct retry_report *report,
                struct error *error)
 {
-    struct retry retry = {admin_session_new(config), ids, report};
+    struct retry retry = {admin_session_new(config), ids, report, .later = {&config->model}};
     bool ok = admin_session_open(&retry.session, error) &&
               admin_session_run(&retry.session, retry_all, &retry, error);
-    sequels_free(&retry.sequels);
+    later_events_free(&retry.later);
     arena_free(&retry.arena);
     admin_session_free(&retry.session);
     return ok;
