@@ -1,4 +1,4 @@
-/* A table as MySQL describes it (see tables/describe.c), and what its columns can store. No I/O. */
+/* A table as MySQL describes it (see tables/schema.c), and what its columns can store. No I/O. */
 #ifndef MODEL_TABLE_H
 #define MODEL_TABLE_H
 

@@ -115,6 +115,6 @@ bool sentinel_find_primary(struct sentinel *sentinel, const struct server_config
         sentinel_close(sentinel);
         sentinel->index = (sentinel->index + 1) % endpoints->count;
     }
-    return FAIL_WITHIN(error, "no Sentinel names it, the last being %s:%" PRId64,
+    return FAIL_WITHIN(error, "no Sentinel names the primary; the last one asked was %s:%" PRId64,
                        options.endpoint.host, options.endpoint.port);
 }

@@ -105,7 +105,7 @@ static bool check_primary(struct redis *redis, struct error *error)
         (now.port == redis->primary.port && strcmp(now.host, redis->primary.host) == 0))
         return true;
     redis_disconnect(redis);
-    return FAIL(error, ERROR_SERVER, "it has moved to %s:%d", now.host, (int)now.port);
+    return FAIL(error, ERROR_SERVER, "the primary has moved to %s:%d", now.host, (int)now.port);
 }
 
 redisContext *redis_connect_to_primary(struct redis *redis, struct error *error)

@@ -4,7 +4,10 @@
 
 #include "mysql/connection.h"
 
-/* ---- describe.c */
+struct ddl {
+    const char *table; /* the table to create; NULL for the statement that records the format */
+    const char *sql;   /* with no semicolon */
+};
 
 /* Stores the description in `arena`. A missing table is not an error: its `engine` is NULL. */
 MUST_CHECK bool db_describe_table(struct db *db, const char *name, struct arena *arena,
@@ -16,13 +19,6 @@ MUST_CHECK bool db_read_format(struct db *db, int64_t *format, struct error *err
 
 /* Checks the format in the same way, and fails with ERROR_SCHEMA if those tables are missing. */
 MUST_CHECK bool db_require_own_tables(struct db *db, struct error *error);
-
-/* ---- create.c */
-
-struct ddl {
-    const char *table; /* the table to create; NULL for the statement that records the format */
-    const char *sql;   /* with no semicolon */
-};
 
 /* Appends a struct ddl for each table that the relations and the tickets name, and then those for
  * likesync's own tables. */
