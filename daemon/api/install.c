@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Whether the installed library is ours, or a later revision. */
 static bool is_current(struct reply version)
 {
     int64_t revision = reply_number(reply_at(version, 0));
@@ -86,7 +87,7 @@ static json_t *pack_relation(const struct relation *relation)
     return object;
 }
 
-/* The table is only there so that a change of it shows in the digest. */
+/* Lua never reads `source`. It is there so that a change of table changes the settings' digest. */
 static json_t *pack_row_cache(const struct row_cache *cache)
 {
     json_t *columns = json_array();
@@ -110,20 +111,8 @@ static json_t *pack_row_cache(const struct row_cache *cache)
     return memory_checked(object);
 }
 
-static void add_login_caches(json_t *settings, const struct model *model)
-{
-    json_t *caches = json_object();
-    for (size_t i = 0; i < model->row_caches.count; i++) {
-        const struct row_cache *cache = model->row_caches.items[i];
-        json_object_set_new(caches, cache->name, pack_row_cache(cache));
-    }
-    json_object_set_new(settings, "caches", caches);
-    if (model->captcha_ttl_ms > 0)
-        json_object_set_new(settings, "captcha_ttl_ms", json_integer(model->captcha_ttl_ms));
-}
-
-/* JSON that is the same for the same bound model. Free it with free(). */
-static char *redis_settings(const struct model *model)
+/* Returns JSON that is always the same for the same bound model. Free it with free(). */
+static char *settings_json(const struct model *model)
 {
     json_t *types = json_object();
     for (size_t i = 0; i < model->types.count; i++) {
@@ -141,11 +130,18 @@ static char *redis_settings(const struct model *model)
         text_join(&names, " ", relation->type->name);
     }
 
-    json_t *settings = json_pack("{s:o, s:o, s:s, s:s, s:i}", "types", types, "relations",
-                                 relations, "names", text_string(&names), "user_type",
-                                 model->user_type, "page_max", LIKESYNC_PAGE_MAX);
+    json_t *caches = json_object();
+    for (size_t i = 0; i < model->row_caches.count; i++) {
+        const struct row_cache *cache = model->row_caches.items[i];
+        json_object_set_new(caches, cache->name, pack_row_cache(cache));
+    }
+
+    json_t *settings = json_pack("{s:o, s:o, s:o, s:s, s:s, s:i}", "types", types, "relations",
+                                 relations, "caches", caches, "names", text_string(&names),
+                                 "user_type", model->user_type, "page_max", LIKESYNC_PAGE_MAX);
     add_view(settings, &model->received);
-    add_login_caches(settings, model);
+    if (model->captcha_ttl_ms > 0)
+        json_object_set_new(settings, "captcha_ttl_ms", json_integer(model->captcha_ttl_ms));
     char *text = memory_checked(json_dumps(settings, JSON_COMPACT | JSON_SORT_KEYS));
     json_decref(settings);
     text_free(&names);
@@ -156,7 +152,7 @@ bool redis_install_settings(struct redis *redis, const char *owner, bool *in_for
                             struct error *error)
 {
     const struct config *config = redis_config(redis);
-    char *settings = redis_settings(&config->model);
+    char *settings = settings_json(&config->model);
     redis_begin_function(redis, "_configure");
     redis_add(redis, owner);
     redis_add_number(redis, LIKESYNC_FORMAT);
@@ -169,7 +165,7 @@ bool redis_install_settings(struct redis *redis, const char *owner, bool *in_for
 
 bool redis_has_settings(struct redis *redis, bool *in_force, struct error *error)
 {
-    char *settings = redis_settings(&redis_config(redis)->model);
+    char *settings = settings_json(&redis_config(redis)->model);
     redis_begin_function(redis, "_has_settings");
     redis_add(redis, settings);
     free(settings);

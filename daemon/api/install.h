@@ -1,20 +1,19 @@
-/* Puts likesync's functions and their settings into Redis.
- *
- * The model as the Redis functions read it, in lua/sites.lua. */
+/* Installs likesync's function library in Redis, and the settings that the functions work with:
+ * the model as JSON, which stream/deployment.lua reads. */
 #ifndef API_INSTALL_H
 #define API_INSTALL_H
 
 #include "redis/connection.h"
 
-/* The library serves the whole server, so a newer one is left in place. */
+/* All streams on a Redis server share the library, so a newer revision is left in place. */
 MUST_CHECK bool redis_install_library(struct redis *redis, struct error *error);
 
 /* Needs a bound model. If someone other than `owner` holds the lease, their settings stay, and
- * `in_force` says whether they are the same as ours. */
+ * `in_force` is set if they are the same as ours. */
 MUST_CHECK bool redis_install_settings(struct redis *redis, const char *owner, bool *in_force,
                                        struct error *error);
 
-/* Says whether the functions work with this bound model. */
+/* Sets `in_force` if the settings in Redis are those of this connection's bound model. */
 MUST_CHECK bool redis_has_settings(struct redis *redis, bool *in_force, struct error *error);
 
 #endif

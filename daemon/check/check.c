@@ -1,3 +1,4 @@
+/* Runs the checks in order, and decides what their findings mean for a start. */
 #include "check/check.h"
 
 #include "base/log.h"
@@ -23,7 +24,8 @@ static bool check_redis(struct redis *redis, struct findings *findings, struct e
             redis_check_keys(redis, INT64_MAX, findings, error));
 }
 
-/* The daemon says both of these itself, when they happen. Their servers' trouble has been found. */
+/* Finds a halt, and keys that await an import. A daemon logs both itself, so only `check` calls
+ * this. It ignores failures, since the earlier checks have reported their causes. */
 static void check_state(const struct model *model, struct redis *redis, struct db *db,
                         struct findings *findings)
 {
@@ -63,21 +65,16 @@ bool check_run(struct config *config, struct findings *findings, struct error *e
     return (mysql_up && redis_up) || FAIL(error, ERROR_SERVER, "a server could not be checked");
 }
 
-static void log_findings(const struct findings *findings)
+/* Logs the first line of each finding, and frees them. After a server's failure it logs nothing,
+ * since the next attempt finds the same again. */
+static bool finish_start_check(bool checked, struct findings *findings, struct error *error)
 {
-    for (size_t i = 0; i < findings->items.count; i++) {
+    bool ok = checked && findings_allow_start(findings, error);
+    for (size_t i = 0; (ok || error->kind == ERROR_INPUT) && i < findings->items.count; i++) {
         const char *text = ((const struct finding *)findings->items.items[i])->text;
         size_t length = strcspn(text, "\n");
         log_warning("%.*s%s", (int)length, text, text[length] ? " see `likesync check`" : "");
     }
-}
-
-/* Frees the findings. If a server has failed, they are found again with the next try. */
-static bool conclude(bool checked, struct findings *findings, struct error *error)
-{
-    bool ok = checked && findings_allow_start(findings, error);
-    if (ok || error->kind == ERROR_INPUT)
-        log_findings(findings);
     findings_free(findings);
     return ok;
 }
@@ -85,14 +82,14 @@ static bool conclude(bool checked, struct findings *findings, struct error *erro
 bool check_redis_at_start(struct redis *redis, struct error *error)
 {
     struct findings findings = {0};
-    return conclude(redis_check_health(redis, &findings, error), &findings, error);
+    return finish_start_check(redis_check_health(redis, &findings, error), &findings, error);
 }
 
 bool check_data_at_start(struct config *config, struct redis *redis, struct db *db,
                          struct error *error)
 {
     struct findings findings = {0};
-    return conclude(check_mysql(config, db, &findings, error) &&
-                        redis_check_keys(redis, STEPS_AT_START, &findings, error),
-                    &findings, error);
+    return finish_start_check(check_mysql(config, db, &findings, error) &&
+                                  redis_check_keys(redis, STEPS_AT_START, &findings, error),
+                              &findings, error);
 }

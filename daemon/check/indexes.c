@@ -1,11 +1,13 @@
-/* The indexes that a relation lacks or that are in its way, each with its remedy. No I/O. */
+/* Finds the indexes that a table lacks, and the unique keys that would reject valid events. Each
+ * finding includes the SQL that fixes it. No I/O. */
+#include "tables/indexes.h"
 #include "check/check.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
-#include "tables/indexes.h"
 
 #include <string.h>
 
+/* A temporary column that tells duplicate rows apart in a table with no key. */
 #define ADDED_KEY "likesync_row"
 
 static void add_pair_columns(struct text *sql, const struct pair_table *table,
@@ -28,8 +30,8 @@ static bool is_in_primary_key(const struct table_info *table, const struct colum
     return false;
 }
 
-/* Whether the column may be another flag in the row, such as a bookmark. A time can only be one if
- * it starts as NULL. */
+/* Whether the column may be another feature's flag in the same row, such as "bookmarked". A time
+ * column can only be one if it starts as NULL. */
 static bool may_be_flag(const struct pair_table *table, const struct column_info *column)
 {
     const char *own[] = {table->target.name, table->user.name, table->time.name,
@@ -42,8 +44,8 @@ static bool may_be_flag(const struct pair_table *table, const struct column_info
     return !constant_find(&table->where, column->name) && !is_in_primary_key(&table->info, column);
 }
 
-/* Rows that stay may be shared, so two are duplicates only if they agree in all else that they say,
- * which includes a status that is neither on nor off. */
+/* A row with a status may also serve other features. So two rows are duplicates only if they agree
+ * in every other flag, and in any status that is neither on nor off. */
 static void add_other_flags(struct text *sql, const struct pair_table *table)
 {
     const struct status *status = &table->status;
@@ -58,8 +60,8 @@ static void add_other_flags(struct text *sql, const struct pair_table *table)
                 status->off, column->name);
 }
 
-/* Of a pair's rows, it keeps the oldest that holds. */
-static void add_cleaning(struct text *sql, const struct pair_table *table, const char *key)
+/* Adds a DELETE that keeps one row of each pair: the oldest, preferring active rows. */
+static void add_delete_duplicates(struct text *sql, const struct pair_table *table, const char *key)
 {
     sql_add(sql, "\n  DELETE %n FROM %n JOIN (SELECT %n, ROW_NUMBER() OVER (PARTITION BY ",
             table->name, table->name, key);
@@ -83,7 +85,7 @@ static void advise_unique(const struct pair_table *table, struct findings *findi
     const char *key = table->key.name;
     struct text sql = {0};
     sql_add(&sql, key ? "" : "\n  ALTER TABLE %n ADD " ADDED_KEY " SERIAL;", table->name);
-    add_cleaning(&sql, table, key ? key : ADDED_KEY);
+    add_delete_duplicates(&sql, table, key ? key : ADDED_KEY);
     sql_add(&sql, key ? "\n  ALTER TABLE %n " : "\n  ALTER TABLE %n DROP " ADDED_KEY ", ",
             table->name);
     sql_add(&sql, "ADD UNIQUE KEY (");
@@ -103,7 +105,7 @@ static void advise_unique(const struct pair_table *table, struct findings *findi
 }
 
 static void advise_wider_key(const struct pair_table *table, const struct index_info *index,
-                             const char *lacked, struct findings *findings)
+                             const char *missing, struct findings *findings)
 {
     struct text sql = {0};
     sql_add(&sql, "ALTER TABLE %n DROP KEY %n, ADD ", table->name, index->name);
@@ -112,7 +114,7 @@ static void advise_wider_key(const struct pair_table *table, const struct index_
     findings_add(findings, FOUND_PROBLEM,
                  "the unique key %s of table %s lacks %s, so rows that differ only there collide, "
                  "and their events become dead letters:\n  %s);",
-                 index->name, table->name, lacked, text_string(&sql));
+                 index->name, table->name, missing, text_string(&sql));
     text_free(&sql);
 }
 
@@ -120,9 +122,9 @@ static void advise_on_unique_keys(const struct pair_table *table, struct finding
 {
     for (size_t i = 0; i < table->info.indexes.count; i++) {
         const struct index_info *index = table->info.indexes.items[i];
-        const char *lacked = index_lacks_column(table, index);
-        if (lacked)
-            advise_wider_key(table, index, lacked, findings);
+        const char *missing = index_lacks_column(table, index);
+        if (missing)
+            advise_wider_key(table, index, missing, findings);
         else if (!table->unique && index_includes_status(table, index))
             findings_add(findings, FOUND_PROBLEM,
                          "the unique key %s of table %s includes the status %s, so the undo of a "
@@ -132,37 +134,29 @@ static void advise_on_unique_keys(const struct pair_table *table, struct finding
     }
 }
 
-static void advise_index(const char *table, const char *column, const char *need,
-                         struct text *columns, struct findings *findings)
+/* Suggests an index that starts with `column`. In a table of pairs, it also covers the pair. */
+static void advise_index(const char *table, const struct column *column,
+                         const struct pair_table *pairs, const char *need,
+                         struct findings *findings)
 {
     struct text sql = {0};
     sql_add(&sql, "ALTER TABLE %n ADD KEY (", table);
+    if (pairs)
+        add_pair_columns(&sql, pairs, column,
+                         column == &pairs->user ? &pairs->target : &pairs->user);
+    else
+        sql_add(&sql, "%n", column->name);
     findings_add(findings, FOUND_WARNING,
-                 "table %s has no index on %s, so %s reads the whole table:\n  %s%s);", table,
-                 column, need, text_string(&sql), text_string(columns));
+                 "table %s has no index on %s, so %s reads the whole table:\n  %s);", table,
+                 column->name, need, text_string(&sql));
     text_free(&sql);
-    text_free(columns);
-}
-
-static void advise_pair_index(const struct pair_table *table, const struct column *first,
-                              const struct column *second, const char *need,
-                              struct findings *findings)
-{
-    struct text columns = {0};
-    if (index_finds_rows(table, first->name, NULL))
-        return;
-    add_pair_columns(&columns, table, first, second);
-    advise_index(table->name, first->name, need, &columns, findings);
 }
 
 static void advise_target_index(const struct target_table *table, const struct column *column,
                                 const char *need, struct findings *findings)
 {
-    struct text columns = {0};
-    if (!table->name || !column->name || index_starts_with(&table->info, column->name))
-        return;
-    sql_add(&columns, "%n", column->name);
-    advise_index(table->name, column->name, need, &columns, findings);
+    if (table->name && column->name && !index_starts_with(&table->info, column->name))
+        advise_index(table->name, column, NULL, need, findings);
 }
 
 void advise_on_indexes(const struct relation *relation, struct findings *findings)
@@ -170,21 +164,18 @@ void advise_on_indexes(const struct relation *relation, struct findings *finding
     const struct pair_table *pairs = &relation->pairs;
     const struct target_table *targets = &relation->targets;
     advise_on_unique_keys(pairs, findings);
-    if (pairs->unique)
-        advise_pair_index(pairs, &pairs->target, &pairs->user, "each count or load", findings);
-    else
+    if (!pairs->unique)
         advise_unique(pairs, findings);
-    if (relation->views[VIEW_BY_USER].name)
-        advise_pair_index(pairs, &pairs->user, &pairs->target, "each user's list", findings);
+    else if (!index_finds_rows(pairs, pairs->target.name, NULL))
+        advise_index(pairs->name, &pairs->target, pairs, "each count or load", findings);
+    if (relation->views[VIEW_BY_USER].name && !index_finds_rows(pairs, pairs->user.name, NULL))
+        advise_index(pairs->name, &pairs->user, pairs, "each user's list", findings);
     advise_target_index(targets, &targets->id, "each flush", findings);
     advise_target_index(targets, &targets->author, "each sum of likes received", findings);
 }
 
 void advise_on_cache_index(const struct row_cache *cache, struct findings *findings)
 {
-    struct text columns = {0};
-    if (index_starts_with(&cache->info, cache->id.name))
-        return;
-    sql_add(&columns, "%n", cache->id.name);
-    advise_index(cache->table, cache->id.name, "each refill", &columns, findings);
+    if (!index_starts_with(&cache->info, cache->id.name))
+        advise_index(cache->table, &cache->id, NULL, "each refill", findings);
 }

@@ -1,14 +1,14 @@
-/* The other half of redis/health.h. A scan for one type of key at a time tells each key's type
- * without a call for it. */
-#include "check/check.h"
+/* Checks the keys that are in Redis: their types, their encoding, and the stream's name. It scans
+ * for one Redis type at a time, which gives each key's type without a TYPE call. */
 #include "views/keys.h"
+#include "check/check.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { VALUES_SAMPLED = 200, NAME_SHOWN = 120 };
 
-/* Each view gets one finding of each kind. */
+/* What has been reported for a view, which gets at most one finding of each kind. */
 struct seen {
     bool wrong_type, serialized_key, serialized_value;
     size_t sampled;
@@ -17,9 +17,9 @@ struct seen {
 struct search {
     struct redis *redis;
     struct findings *findings;
-    struct seen *views;
-    struct text name; /* of the key at hand, printable */
-    struct text other_stream;
+    struct seen *views;       /* one for each view */
+    struct text name;         /* a buffer for the name of a key in a finding */
+    struct text other_stream; /* the first stream with events that no daemon reads */
 };
 
 static const char *printable(struct search *search, struct span name)
@@ -29,40 +29,40 @@ static const char *printable(struct search *search, struct span name)
     return text_string(&search->name);
 }
 
-static const char *key_of(struct search *search, const struct view_key *item)
+static const char *name_of(struct search *search, const struct view_key *key)
 {
     text_clear(&search->name);
-    key_add(&search->name, item);
+    key_add(&search->name, key);
     return text_string(&search->name);
 }
 
-static bool check_item(struct search *search, const struct view_key *item, const char *type,
-                       struct error *error)
+static bool check_view_key(struct search *search, const struct view_key *key, const char *type,
+                           struct error *error)
 {
-    struct seen *seen = &search->views[item->view->index];
-    if (strcmp(type, item->view->kind->redis_type(item->view)) != 0) {
+    struct seen *seen = &search->views[key->view->index];
+    if (strcmp(type, key->view->kind->redis_type(key->view)) != 0) {
         if (!seen->wrong_type)
             findings_add(search->findings, FOUND_PROBLEM,
                          "the key %s has the wrong type: it is a %s, and %s needs a %s: give the "
                          "view another `key` or `sorted`, or rename such keys",
-                         key_of(search, item), type, item->view->name,
-                         item->view->kind->redis_type(item->view));
+                         name_of(search, key), type, key->view->name,
+                         key->view->kind->redis_type(key->view));
         seen->wrong_type = true;
         return true;
     }
     if (seen->serialized_value || seen->sampled++ >= VALUES_SAMPLED)
         return true;
-    if (!item->view->kind->is_serialized(search->redis, item, &seen->serialized_value, error))
+    if (!key->view->kind->is_serialized(search->redis, key, &seen->serialized_value, error))
         return false;
     if (seen->serialized_value)
         findings_add(search->findings, FOUND_PROBLEM,
                      "the key %s holds JDK-serialized or quoted values, which likesync cannot "
                      "read: write them again as bare text, as StringRedisSerializer does",
-                     key_of(search, item));
+                     name_of(search, key));
     return true;
 }
 
-/* A stream of events that no likesync has claimed. */
+/* Notes the stream if its last entry looks like an event, and no daemon has ever led it. */
 static bool check_other_stream(struct search *search, struct span name, struct error *error)
 {
     struct redis *redis = search->redis;
@@ -74,7 +74,7 @@ static bool check_other_stream(struct search *search, struct span name, struct e
     redis_add(redis, "1");
     struct reply page;
     if (!redis_call_for_reply(redis, &page, error))
-        return redis_refused_with(redis, "NOPERM"); /* Its ACL keeps us out of others' keys. */
+        return redis_refused_with(redis, "NOPERM"); /* An ACL may forbid keys that are not ours. */
     if (reply_count(page) == 0)
         return reply_check(page, error);
     struct reply fields = reply_at(reply_at(page, 0), 1);
@@ -121,7 +121,7 @@ static bool check_page(struct search *search, struct key_scan *scan, struct erro
     bool ok = redis_scan_keys(search->redis, scan, &page, error);
     for (size_t view = 0; view < redis_model(search->redis)->views.count; view++)
         for (size_t i = 0; ok && i < page.items[view].count; i++)
-            ok = check_item(search, page.items[view].items[i], scan->type, error);
+            ok = check_view_key(search, page.items[view].items[i], scan->type, error);
     for (size_t i = 0; ok && i < page.odd.count; i++)
         ok = check_odd_key(search, page.odd.items[i], scan->type, error);
     key_page_close(&page);
@@ -135,7 +135,8 @@ static bool check_stream_name(struct search *search, struct error *error)
     redis_add(search->redis, config->stream);
     int64_t length = 0;
     if (!redis_call_for_number(search->redis, &length, error))
-        return redis_refused_with(search->redis, "WRONGTYPE"); /* which has its own finding */
+        return redis_refused_with(search->redis,
+                                  "WRONGTYPE"); /* check_odd_key has reported that. */
     bool in_use = length > 0;
     if (search->other_stream.length > 0)
         findings_add(search->findings, in_use ? FOUND_WARNING : FOUND_PROBLEM,

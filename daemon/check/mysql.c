@@ -1,4 +1,4 @@
-/* What `check` finds out about MySQL. Each function fails only if the server does. */
+/* Checks MySQL: the server, the grants, and the triggers, ids and time zones of the tables. */
 #include "check/check.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
@@ -9,24 +9,22 @@
 
 enum { SAMPLE_ROWS = 1000 };
 
+/* The grants that a table needs. */
+enum need {
+    NEED_SELECT = 1 << 0,
+    NEED_INSERT = 1 << 1,
+    NEED_UPDATE = 1 << 2,
+    NEED_DELETE = 1 << 3,
+    NEED_DELETE_TO_FORGET = 1 << 4,
+    NEED_READ_WRITE = NEED_SELECT | NEED_INSERT | NEED_UPDATE,
+};
+
 struct health {
     struct db *db;
     struct findings *findings;
     char account[300]; /* as GRANT takes it */
     char offset[16];   /* of the server's time zone */
 };
-
-static void check_version(struct health *health, const char *version)
-{
-    char *rest = NULL;
-    long major = strtol(version, &rest, 10);
-    long minor = strtol(rest + (*rest == '.'), NULL, 10);
-    if (strstr(version, "MariaDB") ? major * 100 + minor < 1011 : major < 8)
-        findings_add(health->findings, FOUND_WARNING,
-                     "the server is version %s: likesync is made for MySQL 8 or MariaDB 10.11, "
-                     "or later",
-                     version);
-}
 
 static bool check_server(struct health *health, struct error *error)
 {
@@ -36,7 +34,14 @@ static bool check_server(struct health *health, struct error *error)
                      error))
         return false;
     char **row = db_row(health->db);
-    check_version(health, row[0]);
+    char *rest = NULL;
+    long major = strtol(row[0], &rest, 10);
+    long minor = strtol(rest + (*rest == '.'), NULL, 10);
+    if (strstr(row[0], "MariaDB") ? major * 100 + minor < 1011 : major < 8)
+        findings_add(health->findings, FOUND_WARNING,
+                     "the server is version %s: likesync is made for MySQL 8 or MariaDB 10.11, "
+                     "or later",
+                     row[0]);
     if (db_number(row[1]))
         findings_add(health->findings, FOUND_PROBLEM,
                      "MySQL at %s is read-only: point `mysql` at the primary",
@@ -46,41 +51,14 @@ static bool check_server(struct health *health, struct error *error)
     return true;
 }
 
-/* PREPARE checks the grants, and runs nothing. The statement is in `db->sql`. */
-static bool check_grant(struct health *health, enum severity severity, const char *privilege,
-                        const char *table, struct error *error)
-{
-    struct db *db = health->db;
-    struct text statement = db->sql;
-    db->sql = (struct text){0};
-    sql_add(&db->sql, "PREPARE probe FROM %s", text_string(&statement));
-    text_free(&statement);
-    if (db_run(db, error) || !db_code_denies_access(db->code))
-        return !db_code_is_clients(db->code);
-    sql_add(db_statement(db), "%n.%n", db->config->mysql.database, table);
-    findings_add(health->findings, severity, "%s may not %s %s%s: run GRANT %s ON %s TO %s",
-                 health->account, privilege, table,
-                 severity == FOUND_WARNING ? ", which `forget` needs" : "", privilege,
-                 text_string(&db->sql), health->account);
-    return true;
-}
-
-enum need {
-    NEED_SELECT = 1 << 0,
-    NEED_INSERT = 1 << 1,
-    NEED_UPDATE = 1 << 2,
-    NEED_DELETE = 1 << 3,
-    NEED_DELETE_TO_FORGET = 1 << 4,
-    NEED_TO_KEEP_ROWS = NEED_SELECT | NEED_INSERT | NEED_UPDATE,
-};
-
+/* Tests each grant with a PREPARE, which checks privileges but runs nothing. */
 static bool check_grants(struct health *health, const char *table, const char *column,
                          unsigned needs, struct error *error)
 {
     static const struct {
         enum need need;
         enum severity severity;
-        const char *privilege, *before, *after; /* the table's name */
+        const char *privilege, *before, *after; /* The SQL goes around the table's name. */
     } probes[] = {
         {NEED_SELECT, FOUND_PROBLEM, "SELECT", "SELECT %n FROM ", ""},
         {NEED_INSERT, FOUND_PROBLEM, "INSERT", "INSERT INTO ", " SET %n = 0"},
@@ -88,15 +66,27 @@ static bool check_grants(struct health *health, const char *table, const char *c
         {NEED_DELETE, FOUND_PROBLEM, "DELETE", "DELETE FROM ", ""},
         {NEED_DELETE_TO_FORGET, FOUND_WARNING, "DELETE", "DELETE FROM ", ""},
     };
+    struct db *db = health->db;
     for (size_t i = 0; i < COUNT_OF(probes); i++) {
         if (!(needs & probes[i].need))
             continue;
-        struct text *sql = db_statement(health->db);
-        sql_add(sql, probes[i].before, column);
-        sql_add(sql, "%n", table);
-        sql_add(sql, probes[i].after, column);
-        if (!check_grant(health, probes[i].severity, probes[i].privilege, table, error))
-            return false;
+        struct text statement = {0};
+        sql_add(&statement, probes[i].before, column);
+        sql_add(&statement, "%n", table);
+        sql_add(&statement, probes[i].after, column);
+        sql_add(db_statement(db), "PREPARE probe FROM %s", text_string(&statement));
+        text_free(&statement);
+        if (db_run(db, error) || !db_code_denies_access(db->code)) {
+            if (db_code_is_clients(db->code))
+                return false;
+            continue;
+        }
+        sql_add(db_statement(db), "%n.%n", db->config->mysql.database, table);
+        findings_add(health->findings, probes[i].severity,
+                     "%s may not %s %s%s: run GRANT %s ON %s TO %s", health->account,
+                     probes[i].privilege, table,
+                     probes[i].need == NEED_DELETE_TO_FORGET ? ", which `forget` needs" : "",
+                     probes[i].privilege, text_string(&db->sql), health->account);
     }
     return true;
 }
@@ -113,10 +103,10 @@ static bool check_own_tables(struct health *health, struct error *error)
         }
     }
     return check_grants(health, "likesync_format", "version", NEED_SELECT, error) &&
-           check_grants(health, "likesync_checkpoint", "term", NEED_TO_KEEP_ROWS, error) &&
+           check_grants(health, "likesync_checkpoint", "term", NEED_READ_WRITE, error) &&
            check_grants(health, "likesync_dead_letter", "id",
-                        NEED_TO_KEEP_ROWS | NEED_DELETE_TO_FORGET, error) &&
-           check_grants(health, "likesync_view", "adoption", NEED_TO_KEEP_ROWS, error);
+                        NEED_READ_WRITE | NEED_DELETE_TO_FORGET, error) &&
+           check_grants(health, "likesync_view", "adoption", NEED_READ_WRITE, error);
 }
 
 static bool check_relation_grants(struct health *health, const struct relation *relation,
@@ -127,7 +117,7 @@ static bool check_relation_grants(struct health *health, const struct relation *
     const char *status = pairs->status.column.name;
     const char *counter = targets->counter.name;
     return check_grants(health, pairs->name, status ? status : pairs->user.name,
-                        status ? NEED_TO_KEEP_ROWS | NEED_DELETE_TO_FORGET
+                        status ? NEED_READ_WRITE | NEED_DELETE_TO_FORGET
                                : NEED_SELECT | NEED_INSERT | NEED_DELETE,
                         error) &&
            (!targets->name ||
@@ -154,7 +144,7 @@ static bool check_triggers(struct health *health, const struct relation *relatio
     return true;
 }
 
-/* Looks at a sample. A missing grant has been reported by now. */
+/* Looks for an invalid id in a sample of the rows. A missing grant was reported earlier. */
 static bool check_ids(struct health *health, const struct relation *relation,
                       const struct column *column, const struct id_rule *rule, struct error *error)
 {
@@ -211,7 +201,7 @@ static bool check_row_cache(struct health *health, const struct row_cache *cache
     if (tickets) {
         check_zone(health, cache->table, &tickets->expiry, "tickets");
         return check_grants(health, cache->table, tickets->status.column.name,
-                            NEED_TO_KEEP_ROWS | NEED_DELETE_TO_FORGET, error);
+                            NEED_READ_WRITE | NEED_DELETE_TO_FORGET, error);
     }
     bool ok = check_grants(health, cache->table, cache->id.name, NEED_SELECT, error);
     for (size_t i = 0; ok && i < cache->columns.count; i++) {

@@ -1,5 +1,4 @@
-/* What `check` finds out about Redis. It needs neither the functions nor their settings. Each of
- * these fails only if the server does. */
+/* Checks the Redis server's version and settings. It works before the functions are installed. */
 #include "check/check.h"
 #include "stream/state.h"
 
@@ -45,7 +44,7 @@ static bool check_notifications(struct redis *redis, struct findings *findings, 
     const char *flags = allowed && reply_count(reply) > 0 ? reply_string(reply_at(reply, 1)) : "";
     if (redis_config(redis)->keep_ms > 0 && !(strchr(flags, 'E') && strpbrk(flags, "xA")))
         findings_add(findings, FOUND_WARNING,
-                     "%s, a kept key that expires early comes back only with the next sweep or "
+                     "%s, a kept key that expires early comes back only with the next scan or "
                      "call: set notify-keyspace-events Ex",
                      allowed ? "Redis's expiry notifications are off. Without them"
                              : "Redis forbids CONFIG. If its expiry notifications are off");
