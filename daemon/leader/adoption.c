@@ -7,6 +7,12 @@
 
 #include <stdlib.h>
 
+enum decision {
+    DECISION_ADOPT,
+    DECISION_AWAIT_IMPORT,
+    DECISION_SEARCH, /* Adopt the view, unless a scan finds a key that predates likesync. */
+};
+
 enum adoption adoption_after(enum adoption recorded, bool adopted)
 {
     if (!adopted)
@@ -37,17 +43,16 @@ bool db_write_adoption(struct db *db, const struct view *view, enum adoption ado
     return db_run(db, error);
 }
 
-/* Of all the views, or of those that are chosen. */
+/* Adds the key patterns of the chosen views, or of all views if `chosen` is NULL. */
 static void add_patterns(struct redis *redis, const bool *chosen)
 {
-    const struct list *views = &redis_config(redis)->model.views;
+    const struct list *views = &redis_model(redis)->views;
     for (size_t i = 0; i < views->count; i++)
         if (!chosen || chosen[i])
             redis_add(redis, ((const struct view *)views->items[i])->pattern);
 }
 
-bool redis_read_adoption(struct redis *redis, struct adoption_state *adoption_state,
-                         struct error *error)
+bool redis_read_adoption(struct redis *redis, struct adoption_state *state, struct error *error)
 {
     redis_begin_function(redis, "_read_adoption");
     add_patterns(redis, NULL);
@@ -55,21 +60,20 @@ bool redis_read_adoption(struct redis *redis, struct adoption_state *adoption_st
     if (!redis_call_for_reply(redis, &reply, error))
         return false;
 
-    adoption_state->needs_import = reply_bool(reply_at(reply, 0));
-    adoption_state->same_stream = reply_bool(reply_at(reply, 1));
-    for (size_t i = 0; i < redis_config(redis)->model.views.count; i++)
-        adoption_state->adopted[i] = reply_bool(reply_at(reply, i + 2));
+    state->needs_import = reply_bool(reply_at(reply, 0));
+    state->same_stream = reply_bool(reply_at(reply, 1));
+    for (size_t i = 0; i < redis_model(redis)->views.count; i++)
+        state->adopted[i] = reply_bool(reply_at(reply, i + 2));
     return reply_check(reply, error);
 }
 
-bool redis_awaits_import(struct redis *redis, const struct relation *relation, bool *held,
-                         struct error *error)
+bool redis_awaits_import(struct redis *redis, const struct relation *relation,
+                         bool *awaiting_import, struct error *error)
 {
-    struct adoption_state adoption_state = {
-        memory_new(redis_config(redis)->model.views.count * sizeof(bool))};
-    bool ok = redis_read_adoption(redis, &adoption_state, error);
-    *held = relation_awaits_import(relation, adoption_state.adopted);
-    free(adoption_state.adopted);
+    struct adoption_state state = {memory_new(redis_model(redis)->views.count * sizeof(bool))};
+    bool ok = redis_read_adoption(redis, &state, error);
+    *awaiting_import = relation_awaits_import(relation, state.adopted);
+    free(state.adopted);
     return ok;
 }
 
@@ -80,134 +84,107 @@ bool redis_publish_adoption(struct redis *redis, const bool *adopted, struct err
     return redis_call(redis, error);
 }
 
-bool redis_find_preexisting(struct redis *redis, const struct view *view, const struct list *items,
+bool redis_find_preexisting(struct redis *redis, const struct view *view, const struct list *keys,
                             bool *preexisting, struct error *error)
 {
     redis_begin_function(redis, "_find_foreign");
     redis_add(redis, view->name);
-    redis_add_key_ids(redis, items);
+    redis_add_key_ids(redis, keys);
     return redis_call_for_bool(redis, preexisting, error);
 }
 
-enum decision {
-    DECISION_ADOPT,
-    DECISION_AWAIT_IMPORT,
-    DECISION_SEARCH /* Hold it if a foreign key turns up. */
-};
-
-/* Each array has an element for each view. */
-struct survey {
-    struct leader *leader;
-    const struct list *views;
-    struct adoption_state adoption_state;
-    enum adoption *recorded;
-    enum decision *decisions;
-};
-
-/* Redis's word is enough, since a restore may have taken MySQL's record back. */
-static enum decision judge_cached(enum adoption recorded,
-                                  const struct adoption_state *adoption_state, size_t view)
+/* Redis's record of an adoption is enough, since a restore may have rolled MySQL's record back. */
+static enum decision decide_cached(enum adoption recorded, const struct adoption_state *state,
+                                   size_t view)
 {
-    if (adoption_state->adopted[view] || recorded == ADOPTION_IMPORTED)
+    if (state->adopted[view] || recorded == ADOPTION_IMPORTED)
         return DECISION_ADOPT;
     if (recorded == ADOPTION_AWAITING_IMPORT)
         return DECISION_AWAIT_IMPORT;
-    return recorded == ADOPTION_EMPTY && adoption_state->same_stream ? DECISION_ADOPT
-                                                                     : DECISION_SEARCH;
+    return recorded == ADOPTION_EMPTY && state->same_stream ? DECISION_ADOPT : DECISION_SEARCH;
 }
 
-/* An application may write a key with no event at any time until its XADD is deployed everywhere.
- * Only an import says that it is, so finding no key is not enough. */
-static enum decision judge_owned(enum adoption recorded,
-                                 const struct adoption_state *adoption_state, size_t view)
+/* Until its XADD is deployed everywhere, an application may write a key with no event at any time.
+ * So finding no key is not enough: only running `import` confirms that the deployment is done. */
+static enum decision decide_app_managed(enum adoption recorded, const struct adoption_state *state,
+                                        size_t view)
 {
     if (recorded == ADOPTION_UNKNOWN || recorded == ADOPTION_AWAITING_IMPORT)
         return DECISION_AWAIT_IMPORT;
-    bool known = recorded == ADOPTION_IMPORTED || adoption_state->adopted[view];
-    return known && !adoption_state->needs_import ? DECISION_ADOPT : DECISION_SEARCH;
+    bool known = recorded == ADOPTION_IMPORTED || state->adopted[view];
+    return known && !state->needs_import ? DECISION_ADOPT : DECISION_SEARCH;
 }
 
-static bool judge_views(struct survey *survey, struct error *error)
+static bool any_needs_search(const struct list *views, const enum decision *decisions)
 {
-    if (!redis_read_adoption(survey->leader->redis, &survey->adoption_state, error))
-        return false;
-    for (size_t i = 0; i < survey->views->count; i++) {
-        const struct view *view = survey->views->items[i];
-        if (view->kind->is_derived) /* It follows from the others. */
-            continue;
-        if (!db_read_adoption(survey->leader->db, view, &survey->recorded[i], error))
-            return false;
-        survey->decisions[i] = (view->app_managed ? judge_owned : judge_cached)(
-            survey->recorded[i], &survey->adoption_state, i);
-    }
-    return true;
-}
-
-static bool is_seeking(const struct survey *survey)
-{
-    for (size_t i = 0; i < survey->views->count; i++)
-        if (survey->decisions[i] == DECISION_SEARCH)
+    for (size_t i = 0; i < views->count; i++)
+        if (decisions[i] == DECISION_SEARCH)
             return true;
     return false;
 }
 
-static bool look_at_page(struct survey *survey, struct key_scan *scan, struct error *error)
+/* Scans Redis, and turns DECISION_SEARCH into DECISION_AWAIT_IMPORT where an older key exists. */
+static bool search_keys(struct redis *redis, const struct list *views, enum decision *decisions,
+                        struct error *error)
 {
-    struct key_page page;
-    bool ok = redis_scan_keys(survey->leader->redis, scan, &page, error);
-    for (size_t i = 0; ok && i < survey->views->count; i++) {
-        bool preexisting = false;
-        if (survey->decisions[i] == DECISION_SEARCH && page.items[i].count > 0)
-            ok = redis_find_preexisting(survey->leader->redis, survey->views->items[i],
-                                        &page.items[i], &preexisting, error);
-        if (preexisting)
-            survey->decisions[i] = DECISION_AWAIT_IMPORT;
-    }
-    key_page_close(&page);
-    return ok && (!stop_requested() || FAIL(error, ERROR_NO, "interrupted"));
-}
-
-static bool seek(struct survey *survey, struct error *error)
-{
-    for (struct key_scan scan = {0}; is_seeking(survey);) {
-        if (!look_at_page(survey, &scan, error))
-            return false;
-        if (scan.cursor.at == 0)
-            break;
+    for (struct key_scan scan = {0}; any_needs_search(views, decisions);) {
+        struct key_page page;
+        bool ok = redis_scan_keys(redis, &scan, &page, error);
+        for (size_t i = 0; ok && i < views->count; i++) {
+            bool found = false;
+            if (decisions[i] == DECISION_SEARCH && page.items[i].count > 0)
+                ok = redis_find_preexisting(redis, views->items[i], &page.items[i], &found, error);
+            if (found)
+                decisions[i] = DECISION_AWAIT_IMPORT;
+        }
+        key_page_close(&page);
+        if (ok && stop_requested())
+            return FAIL(error, ERROR_NO, "interrupted");
+        if (!ok || scan.cursor.at == 0)
+            return ok;
     }
     return true;
 }
 
-static bool write_records(const struct survey *survey, bool *adopted, struct error *error)
+static bool decide_views(struct leader *leader, bool *adopted, struct arena *arena,
+                         struct error *error)
 {
-    for (size_t i = 0; i < survey->views->count; i++) {
-        const struct view *view = survey->views->items[i];
-        adopted[i] = survey->decisions[i] != DECISION_AWAIT_IMPORT;
-        enum adoption record = adoption_after(survey->recorded[i], adopted[i]);
-        if (!view->kind->is_derived && record != survey->recorded[i] &&
-            !db_write_adoption(survey->leader->db, view, record, error))
+    const struct list *views = &leader->daemon->config->model.views;
+    struct adoption_state state = {arena_new(arena, views->count * sizeof(bool))};
+    enum adoption *recorded = arena_new(arena, views->count * sizeof *recorded);
+    enum decision *decisions = arena_new(arena, views->count * sizeof *decisions);
+    if (!redis_read_adoption(leader->redis, &state, error))
+        return false;
+    for (size_t i = 0; i < views->count; i++) {
+        const struct view *view = views->items[i];
+        if (view->kind->is_derived) /* It has nothing to import, so it stays DECISION_ADOPT. */
+            continue;
+        if (!db_read_adoption(leader->db, view, &recorded[i], error))
+            return false;
+        decisions[i] =
+            (view->app_managed ? decide_app_managed : decide_cached)(recorded[i], &state, i);
+    }
+    if (!search_keys(leader->redis, views, decisions, error))
+        return false;
+    for (size_t i = 0; i < views->count; i++) {
+        const struct view *view = views->items[i];
+        adopted[i] = decisions[i] != DECISION_AWAIT_IMPORT;
+        enum adoption record = adoption_after(recorded[i], adopted[i]);
+        if (!view->kind->is_derived && record != recorded[i] &&
+            !db_write_adoption(leader->db, view, record, error))
             return false;
     }
-    return redis_publish_adoption(survey->leader->redis, adopted, error);
+    return redis_publish_adoption(leader->redis, adopted, error);
 }
 
 bool adoption_decide(struct leader *leader, struct error *error)
 {
     const struct model *model = &leader->daemon->config->model;
-    size_t count = model->views.count;
     struct arena arena = {0};
-    struct survey survey = {
-        leader,
-        &model->views,
-        {arena_new(&arena, count * sizeof(bool))},
-        arena_new(&arena, count * sizeof(enum adoption)),
-        arena_new(&arena, count * sizeof(enum decision)),
-    };
-    bool *adopted = arena_new(&arena, count * sizeof(bool));
-    bool ok = judge_views(&survey, error) && seek(&survey, error) &&
-              write_records(&survey, adopted, error);
-    for (size_t i = 0; ok && !leader->daemon->for_admin_session && i < model->relations.count;
-         i++) {
+    bool *adopted = arena_new(&arena, model->views.count * sizeof(bool));
+    bool ok = decide_views(leader, adopted, &arena, error);
+    bool warn = ok && !leader->daemon->for_admin_session;
+    for (size_t i = 0; warn && i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
         if (relation_awaits_import(relation, adopted))
             log_warning("%s may have keys that MySQL lacks, so none is expired or repaired: "

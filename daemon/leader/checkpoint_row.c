@@ -48,7 +48,7 @@ bool db_hold_checkpoint(struct db *db, const struct checkpoint *ours, struct err
 bool db_commit_checkpoint(struct db *db, const struct checkpoint *found,
                           const struct checkpoint *next, struct error *error)
 {
-    /* With no row there was nothing to lock. Of two first leaders, one fails on the key. */
+    /* With no row there was nothing to lock. Of two first leaders, one fails on the primary key. */
     bool first = !found->epoch.text[0];
     struct text *sql = db_statement(db);
     sql_add(sql, first ? "INSERT INTO" : "UPDATE");

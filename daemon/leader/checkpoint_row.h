@@ -1,5 +1,6 @@
-/* The stream's row in likesync_checkpoint. Where the row or its table is missing, it reads as
- * zeroed. Whatever begins a transaction here must end it, at worst with db_rollback. */
+/* Reads and writes the stream's row in the MySQL table likesync_checkpoint. A missing row or table
+ * reads as a zeroed checkpoint. A caller that begins a transaction here must end it, at worst with
+ * db_rollback. */
 #ifndef LEADER_CHECKPOINT_ROW_H
 #define LEADER_CHECKPOINT_ROW_H
 
@@ -13,7 +14,7 @@ MUST_CHECK bool db_read_checkpoint(struct db *db, struct checkpoint *checkpoint,
 MUST_CHECK bool db_begin_snapshot(struct db *db, struct checkpoint *checkpoint,
                                   struct error *error);
 
-/* Begins a transaction that holds the row, so that no other leader can commit. */
+/* Begins a transaction that locks the row, so that no other leader can commit. */
 MUST_CHECK bool db_lock_checkpoint(struct db *db, struct checkpoint *checkpoint,
                                    struct error *error);
 

@@ -13,7 +13,7 @@ bool redis_halt(struct redis *redis, const char *reason, struct error *error)
     return redis_call(redis, error);
 }
 
-/* Reads the halt. Given the last one that was read, it puts that back if Redis has lost it. */
+/* Reads the halt. It sends the last one that it read, which Redis puts back if it has lost it. */
 static bool redis_read_halt(struct redis *redis, struct halt *halt, struct error *error)
 {
     redis_begin_function(redis, "_recall_halt");
@@ -24,7 +24,9 @@ static bool redis_read_halt(struct redis *redis, struct halt *halt, struct error
     struct reply reply;
     if (!redis_call_for_reply(redis, &reply, error))
         return false;
-    struct halt found = {0};
+    struct halt found = {.logged_at_ms = halt->logged_at_ms,
+                         .next_try_ms = halt->next_try_ms,
+                         .outage = halt->outage};
     if (reply_count(reply) > 0) {
         snprintf(found.reason, sizeof found.reason, "%s", reply_string(reply_at(reply, 0)));
         found.at_ms = reply_number(reply_at(reply, 1));
@@ -47,7 +49,7 @@ bool fail_halted(const char *reason, struct error *error)
                 "likesync is paused. Events wait in Redis. To go on, run `likesync resume`");
 }
 
-bool show_away_from_mysql(struct leader *leader, const char *state)
+bool leader_publish_idle(struct leader *leader, const char *state)
 {
     struct daemon_context *daemon = leader->daemon;
     if (!lease_show(daemon->lease, state))
@@ -60,27 +62,27 @@ bool show_away_from_mysql(struct leader *leader, const char *state)
     return true;
 }
 
-static void resume_unasked(struct halted *halted, struct leader *leader)
+static void try_to_resume(struct halt *halt, struct leader *leader)
 {
     struct error error;
     struct resumption resumption = {0};
-    if (clock_steady_ms() < halted->next_try_ms)
+    if (clock_steady_ms() < halt->next_try_ms)
         return;
     if (db_require_own_tables(leader->db, &error) &&
         resume_begin(leader->redis, leader->db, &resumption, &error)) {
         log_info("resuming, as resume_automatically asks");
-        halted->outage = (struct outage){0};
+        halt->outage = (struct outage){0};
     } else {
-        halted->outage.job = "resuming";
-        halted->next_try_ms = clock_steady_ms() + outage_failed(&halted->outage, &error);
+        halt->outage.job = "resuming";
+        halt->next_try_ms = clock_steady_ms() + outage_failed(&halt->outage, &error);
     }
     resumption_free(&resumption);
 }
 
-bool halted_check(struct halted *halted, struct leader *leader, struct error *error)
+bool halt_check(struct halt *halt, struct leader *leader, struct error *error)
 {
-    const struct halt *halt = &halted->halt;
-    if (!redis_read_halt(leader->redis, &halted->halt, error))
+
+    if (!redis_read_halt(leader->redis, halt, error))
         return false;
     if (!halt->reason[0])
         return true;
@@ -88,12 +90,12 @@ bool halted_check(struct halted *halted, struct leader *leader, struct error *er
     if (leader->daemon->for_admin_session)
         return false;
 
-    if (halted->announced_at_ms != halt->at_ms)
+    if (halt->logged_at_ms != halt->at_ms)
         log_warning("%s", error->text);
-    halted->announced_at_ms = halt->at_ms;
+    halt->logged_at_ms = halt->at_ms;
     bool restored = strcmp(halt->reason, HALT_RESTORED) == 0;
-    if (show_away_from_mysql(leader, restored ? HALT_RESTORED : HALT_PAUSED) && restored &&
+    if (leader_publish_idle(leader, restored ? HALT_RESTORED : HALT_PAUSED) && restored &&
         leader->daemon->config->resume_automatically)
-        resume_unasked(halted, leader);
+        try_to_resume(halt, leader);
     return false;
 }

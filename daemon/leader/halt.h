@@ -1,7 +1,7 @@
-/* Stops the leader's use of MySQL, and starts it again: lua/halt.lua.
+/* Halts and resumes the leader's use of MySQL. The Redis side is halt.lua.
  *
- * What a daemon does while its stream is paused, or waits for `resume` after a restore: it leaves
- * MySQL alone, keeps the functions working, and remembers the halt in case Redis forgets it. */
+ * A stream is halted by `likesync pause`, or when MySQL was restored. A halted daemon leaves MySQL
+ * alone, keeps the Redis functions working, and remembers the halt in case Redis loses it. */
 #ifndef LEADER_HALT_H
 #define LEADER_HALT_H
 
@@ -11,89 +11,87 @@
 
 /* ---- halt.c */
 
+/* The reasons for a halt. */
 #define HALT_PAUSED "paused"
 #define HALT_RESTORED "restored"
 
-/* Zeroed if there is none. */
+/* What a daemon remembers of a halt. Starts zeroed. */
 struct halt {
-    char reason[16];
+    char reason[16]; /* empty if the stream is not halted */
     int64_t at_ms;
     struct checkpoint reached; /* how far the cache had got */
+    int64_t logged_at_ms;      /* the `at_ms` of the last halt that was logged */
+    int64_t next_try_ms;       /* for `resume_automatically` */
+    struct outage outage;      /* the failures of those tries */
 };
 
 MUST_CHECK bool redis_halt(struct redis *redis, const char *reason, struct error *error);
 
-/* Fails with ERROR_HALTED, and a text that says what to do. */
+/* Fails with ERROR_HALTED, and a message that tells the operator what to do. */
 bool fail_halted(const char *reason, struct error *error);
 
-/* Starts zeroed. */
-struct halted {
-    struct halt halt;
-    int64_t announced_at_ms;
-    int64_t next_try_ms;
-    struct outage outage; /* of resuming unasked */
-};
+/* Fails with ERROR_HALTED if the stream is halted. It then also logs the halt once, publishes it in
+ * the lease, and tries to resume if `resume_automatically` allows that. */
+MUST_CHECK bool halt_check(struct halt *halt, struct leader *leader, struct error *error);
 
-/* Looks for a halt. If there is one, this does a round of the above and fails with ERROR_HALTED. */
-MUST_CHECK bool halted_check(struct halted *halted, struct leader *leader, struct error *error);
-
-/* Shows the state in the lease. If that is ours, it also puts back the settings, so that the
- * functions take writes even if Redis is flushed while MySQL is out of use. Returns whether it is.
+/* For a daemon that cannot use MySQL: publishes `state` in the lease, and returns whether the lease
+ * is ours. If so it installs the settings again, so that writes work even after a flush of Redis.
  */
-bool show_away_from_mysql(struct leader *leader, const char *state);
+bool leader_publish_idle(struct leader *leader, const char *state);
 
 /* ---- resume.c */
 
-/* Starts zeroed. */
+/* The forgets among the retained events, for a report. Starts zeroed. */
 struct forget_list {
     struct text names; /* "post 65, user 7", cut short */
     int64_t count;
 };
 
-/* Starts with the three options, and is zeroed besides. */
+/* The options and results of a resume. Set the three options, and zero the rest. */
 struct resumption {
     bool dry_run, accept_gap, undo_forget;
 
-    struct text gap; /* says which period is lost; empty if none is */
-    int64_t events;  /* that are stored again, of which the oldest is from: */
-    int64_t since_ms;
+    struct text gap;  /* describes the period that is lost; empty if none is */
+    int64_t events;   /* how many are stored again */
+    int64_t since_ms; /* the time of the oldest of those */
     struct forget_list forgets;
 };
+
+/* What a resume or a replay records in Redis. */
+struct recovery {
+    struct entry_id undone_to; /* The forgets up to here are never repeated. */
+    bool needs_import;         /* The application's own keys must await an import. */
+};
+
 void resumption_free(struct resumption *resumption);
 
-/* Fills in what a resume would do. */
+/* The first only fills in the results. The second ends the halt, sets only `gap`, and leaves the
+ * next leader to store the retained events again. If there is a gap that is not accepted, both fail
+ * with ERROR_NO and change nothing. */
 MUST_CHECK bool resume_preview(struct redis *redis, struct db *db, struct resumption *resumption,
                                struct error *error);
-
-/* Only looks for a gap, and leaves the rest to the next leader. */
 MUST_CHECK bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumption,
                              struct error *error);
 
-/* Finds the position after which entries are repeated on top of this dump. */
+/* Finds the position after which entries are stored again on top of this dump. */
 MUST_CHECK bool retained_find_start(struct redis *redis, const struct checkpoint *dump,
-                                    const struct stream_state *stream_state,
-                                    struct entry_id *position, struct error *error);
+                                    const struct stream_state *state, struct entry_id *position,
+                                    struct error *error);
 
-/* Adds the batch's forgets that lie after one position, and up to the other. */
+/* Adds the batch's forgets whose entries lie in the range (after, until]. */
 void retained_list_forgets(const struct batch *batch, struct entry_id after, struct entry_id until,
                            struct forget_list *list);
 
-/* Sets `gap` to a sentence if events that followed the dump are gone, and then fails with ERROR_NO
- * unless that is accepted. */
-MUST_CHECK bool retained_check_gap(const struct checkpoint *dump,
-                                   const struct stream_state *stream_state, bool accept,
-                                   struct text *gap, struct error *error);
+/* If events that followed the dump are gone, describes that in `gap`, and fails with ERROR_NO
+ * unless `accept` is set. */
+MUST_CHECK bool retained_check_gap(const struct checkpoint *dump, const struct stream_state *state,
+                                   bool accept, struct text *gap, struct error *error);
 
-/* What a resume or a replay leaves behind. */
-struct recovery {
-    struct entry_id undone_to; /* The forgets up to here are never repeated. */
-    bool needs_import;         /* The application's own keys are to wait for an import. */
-};
 MUST_CHECK bool redis_note_recovery(struct redis *redis, struct recovery recovery,
                                     struct error *error);
 
-/* `mark` is the standing's `redo`. It asks for a resync. */
-MUST_CHECK bool redis_finish_redo(struct redis *redis, int64_t term, int64_t mark,
+/* Records that the leader has carried out the resume that `redo` identifies. Requests a resync. */
+MUST_CHECK bool redis_finish_redo(struct redis *redis, int64_t term, int64_t redo,
                                   struct error *error);
 
 #endif

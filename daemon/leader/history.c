@@ -1,3 +1,8 @@
+/* This is where a restore of MySQL, or a loss of data in Redis, is noticed.
+ *
+ * A leader always writes to MySQL first and to Redis second. So if MySQL's term or position is
+ * behind the one in Redis, MySQL was restored, and election.c halts the stream. If Redis lacks the
+ * checkpoint's epoch or its entry, Redis has lost data, and election.c begins a new epoch. */
 #include "leader/history.h"
 
 #include "base/clock.h"
@@ -20,7 +25,7 @@ enum history history_compare(const struct checkpoint *mysql, const struct stream
         return HISTORY_MYSQL_BEHIND;
     if (!epoch_is(mysql->epoch, redis->epoch))
         return HISTORY_REDIS_LOST;
-    /* First, because after a restore the checkpoint's entry may rightly have been trimmed. */
+    /* Test this first, because a restored checkpoint's entry may rightly have been trimmed. */
     if (entry_id_compare(mysql->position, redis->settling) < 0)
         return HISTORY_MYSQL_BEHIND;
     return redis->unbroken && redis->has_position ? HISTORY_SHARED : HISTORY_REDIS_LOST;
@@ -44,20 +49,20 @@ bool history_has_gap(const struct checkpoint *dump, const struct stream_state *r
     if (!dump->epoch.text[0])
         return redis->ever_cut || redis->previous.epoch.text[0];
 
-    /* It is from before the last loss, and lacks some of what was stored by then. */
+    /* The dump is from before the last loss, and lacks some of what was stored by then. */
     bool before_loss = epoch_is(dump->epoch, redis->previous.epoch);
     if (before_loss && entry_id_compare(dump->position, redis->previous.position) < 0)
         return true;
 
-    /* It is from the present epoch. */
+    /* The dump is from the present epoch. */
     if (epoch_is(dump->epoch, redis->epoch) && !is_ahead(dump, redis))
         return is_cut_after(dump->position, redis);
 
-    /* It has all that was stored before the loss, and needs all that has come since. */
+    /* The dump has all that was stored before the loss, and needs all that has come since. */
     if (before_loss)
         return !is_ahead(dump, redis) && is_cut_after(redis->began, redis);
 
-    /* Redis does not know how its epoch ended. */
+    /* Redis does not know how the dump's epoch ended. */
     return true;
 }
 

@@ -1,4 +1,6 @@
-/* How far each server has got, and what follows from the two. No I/O. */
+/* Notices that MySQL was restored, or that Redis has lost data, by comparing MySQL's checkpoint
+ * with the state of the stream (which history.lua reads). Also decides where a new leader starts,
+ * and whether the stream still has all the events that a restored dump lacks. No I/O. */
 #ifndef LEADER_HISTORY_H
 #define LEADER_HISTORY_H
 
@@ -6,7 +8,7 @@
 
 enum history {
     HISTORY_NEW,    /* Neither server has seen this stream. */
-    HISTORY_SHARED, /* They agree, though the cache may be a batch behind; or will, after a redo. */
+    HISTORY_SHARED, /* They agree, or will after a pending resume. The cache may lag by a batch. */
     HISTORY_REDIS_LOST,  /* Redis was flushed, rolled back or trimmed by someone else. */
     HISTORY_MYSQL_BEHIND /* MySQL was restored. */
 };
@@ -16,16 +18,16 @@ enum history history_compare(const struct checkpoint *mysql, const struct stream
 /* Whether events that were stored after a dump's checkpoint may be gone from the stream. */
 bool history_has_gap(const struct checkpoint *dump, const struct stream_state *redis);
 
-/* Adds a sentence that says which period that is. */
+/* Adds a sentence that names the period of that gap. */
 void history_describe_gap(const struct checkpoint *dump, const struct stream_state *redis,
                           struct text *text);
 
-/* The entries after this position can be stored again on top of the dump. An earlier one could undo
- * an event that the dump has and the stream has lost. */
+/* The entries after the returned position can be stored again on top of the dump. An earlier entry
+ * could undo an event that the dump has and the stream has lost. */
 struct entry_id history_repeat_after(const struct checkpoint *dump,
                                      const struct stream_state *redis);
 
-/* For HISTORY_REDIS_LOST: how Redis will stand once a leader has begun the next epoch. */
+/* For HISTORY_REDIS_LOST: predicts the stream's state once a leader has begun the next epoch. */
 struct stream_state stream_state_after_loss(const struct checkpoint *mysql,
                                             const struct stream_state *redis);
 

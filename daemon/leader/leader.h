@@ -1,6 +1,7 @@
-/* What the threads of one daemon share.
+/* Which daemon leads a stream, and the state of the one that does.
  *
- * What the sync thread holds while it leads. */
+ * The lease in Redis only keeps daemons out of each other's way. Safety rests on the term: every
+ * commit, settle and fill carries it, and fails with ERROR_TERM_ENDED once a later term began. */
 #ifndef LEADER_LEADER_H
 #define LEADER_LEADER_H
 
@@ -11,43 +12,31 @@
 
 #include <stdatomic.h>
 
-/* ---- lease.c */
-
+/* The states that a daemon publishes in its lease, besides the reasons for a halt. */
 #define STATE_STARTING "starting"
 #define STATE_RUNNING "running"
 #define STATE_WAITING "waiting" /* for MySQL */
 #define STATE_RESUMING "resuming"
 
-struct lease *lease_open(const struct config *config);
-
-/* Gives the lease up. Call it after a stop has been asked for. */
-void lease_close(struct lease *lease);
-
-const char *lease_owner(const struct lease *lease);
-
-/* Takes the lease unless another daemon has it, and shows this state in it from now on. */
-MUST_CHECK bool lease_take(struct lease *lease, const char *state, bool *held, struct error *error);
-
-/* The same, for a caller that can do nothing about a failure. Returns whether it is held. */
-bool lease_show(struct lease *lease, const char *state);
-
 enum turn { TURN_NONE, TURN_WANTED, TURN_GIVEN };
 
+/* What the threads of one daemon share. */
 struct daemon_context {
-    struct config *config; /* The refill thread leaves its model alone until there is a term. */
+    struct config *config; /* The refill thread must not read the model until there is a term. */
     struct lease *lease;
-    bool drains;            /* It ends once the backlog is empty. */
-    bool for_admin_session; /* It is a tool's. Like one that drains, it retries no failure of a
-                               server. */
 
-    /* The last term that this daemon won, or 0. It may have ended: Redis is the judge. */
+    /* With either of these, the daemon exits when a server fails, where it would else retry. */
+    bool drains;            /* The daemon exits once the backlog is empty. */
+    bool for_admin_session; /* The daemon runs inside a command such as `reconcile`. */
+
+    /* The last term that this daemon won, or 0. It may have ended since: only Redis knows. */
     _Atomic int64_t term;
 
-    /* Its last batch did not reach the end of the stream. Fills that nobody waits for make way. */
+    /* The last batch did not reach the end of the stream, so background fills give way. */
     atomic_bool behind;
 
-    /* When a commit overtakes the refill thread's snapshot, it asks for a turn between two batches.
-     * A turn is one try, so a fill that can never succeed does not stop the flushes. */
+    /* When a commit makes the refill thread's snapshot stale, that thread asks for a turn between
+     * two batches. A turn is one try, so a fill that can never succeed does not stop flushes. */
     _Atomic enum turn refill_turn;
 };
 
@@ -56,6 +45,7 @@ struct cache_position {
     struct entry_id settled, settling;
 };
 
+/* The state of the sync thread. */
 struct leader {
     struct daemon_context *daemon;
     struct redis *redis;
@@ -63,18 +53,35 @@ struct leader {
     struct checkpoint checkpoint; /* as we left it in MySQL */
     struct cache_position cache;  /* as we left it in Redis */
     struct batch *stored, *ahead; /* in a backlog: the one to settle, and the one to store next */
-    int64_t redo;                 /* the mark of a resume that this term must carry out, or 0 */
-    struct entry_id redo_after;   /* which repeats the entries after this one */
-    bool is_newcomer;             /* This is its first term, and began with a loss. */
-    int64_t next_report_ms;       /* of dead letters, in the log */
+    int64_t redo;                 /* identifies a resume that this term must carry out, or is 0 */
+    struct entry_id redo_after;   /* That resume stores the entries after this one again. */
+    bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
+    int64_t next_report_ms;       /* when dead letters may next be logged */
 };
+
+/* ---- lease.c */
+
+/* Starts the thread that renews the lease, once it has been taken. */
+struct lease *lease_open(const struct config *config);
+
+/* Gives the lease up. Call it after a stop has been requested. */
+void lease_close(struct lease *lease);
+
+const char *lease_owner(const struct lease *lease);
+
+/* Takes the lease unless another daemon has it, and publishes `state` in it from now on. */
+MUST_CHECK bool lease_take(struct lease *lease, const char *state, bool *held, struct error *error);
+
+/* The same, for a caller that can do nothing about a failure. Returns whether the lease is ours. */
+bool lease_show(struct lease *lease, const char *state);
 
 /* ---- election.c */
 
-/* Needs the lease and a bound model. Sets the leader's checkpoint and cache.
- * Fails with ERROR_HALTED if the stream is halted, as it now is if MySQL is behind Redis. */
+/* Begins a term, and sets the leader's checkpoint and cache. Needs the lease and a bound model.
+ * Fails with ERROR_HALTED if the stream is halted, and halts it first if MySQL was restored. */
 MUST_CHECK bool election_win(struct leader *leader, struct error *error);
 
+/* Fails with ERROR_TERM_ENDED if Redis no longer accepts this term. */
 MUST_CHECK bool redis_check_term(struct redis *redis, int64_t term, bool *resync_due,
                                  struct error *error);
 

@@ -1,4 +1,4 @@
-/* The lease in Redis, which says which daemon leads and what it is doing. A thread of its own
+/* The lease in Redis, which names the daemon that leads and its state. A thread of its own
  * renews it, so that a long transaction does not look like a dead daemon. */
 #include "api/install.h"
 #include "base/thread.h"
@@ -10,21 +10,25 @@ struct lease {
     const struct config *config;
     struct epoch owner; /* any random name will do */
     pthread_t thread;
-    pthread_mutex_t mutex; /* over the rest */
+    pthread_mutex_t mutex; /* guards the fields below */
     struct redis *redis;
     const char *state;
     bool held;
 };
 
 /* Takes or renews the lease, unless another owner has it. A lifetime of 0 gives it up. */
-static bool redis_lease(struct redis *redis, const char *owner, const char *state,
-                        int64_t lifetime_ms, bool *granted, struct error *error)
+static bool request(struct lease *lease, const char *state, int64_t lifetime_ms,
+                    struct error *error)
 {
-    redis_begin_function(redis, "_lease");
-    redis_add(redis, owner);
-    redis_add(redis, state);
-    redis_add_number(redis, lifetime_ms);
-    return redis_call_for_bool(redis, granted, error);
+    redis_begin_function(lease->redis, "_lease");
+    redis_add(lease->redis, lease->owner.text);
+    redis_add(lease->redis, state);
+    redis_add_number(lease->redis, lifetime_ms);
+    bool granted = false;
+    if (!redis_call_for_bool(lease->redis, &granted, error))
+        return false;
+    lease->held = granted;
+    return true;
 }
 
 static void *renew(void *argument)
@@ -34,11 +38,9 @@ static void *renew(void *argument)
     while (!stop_requested()) {
         stop_wait(lease->config->lease_ms / 4, -1);
         pthread_mutex_lock(&lease->mutex);
-        struct error unused; /* The sync thread meets the same trouble, and reports it. */
-        bool held = false;
-        if (lease->held && redis_lease(lease->redis, lease->owner.text, lease->state,
-                                       lease->config->lease_ms, &held, &unused))
-            lease->held = held;
+        struct error unused; /* The sync thread meets the same failure, and reports it. */
+        if (lease->held)
+            IGNORE_FAILURE(request(lease, lease->state, lease->config->lease_ms, &unused));
         pthread_mutex_unlock(&lease->mutex);
     }
     return NULL;
@@ -58,9 +60,9 @@ struct lease *lease_open(const struct config *config)
 void lease_close(struct lease *lease)
 {
     pthread_join(lease->thread, NULL);
-    struct error unused; /* It runs out by itself. */
+    struct error unused; /* On failure, the lease expires by itself. */
     if (lease->held)
-        IGNORE_FAILURE(redis_lease(lease->redis, lease->owner.text, "", 0, &lease->held, &unused));
+        IGNORE_FAILURE(request(lease, "", 0, &unused));
     redis_free(lease->redis);
     pthread_mutex_destroy(&lease->mutex);
     free(lease);
@@ -75,11 +77,9 @@ bool lease_take(struct lease *lease, const char *state, bool *held, struct error
 {
     pthread_mutex_lock(&lease->mutex);
     lease->state = state;
-    bool ok =
-        redis_install_library(lease->redis, error) &&
-        redis_lease(lease->redis, lease->owner.text, state, lease->config->lease_ms, held, error);
-    if (ok)
-        lease->held = *held;
+    bool ok = redis_install_library(lease->redis, error) &&
+              request(lease, state, lease->config->lease_ms, error);
+    *held = ok && lease->held;
     pthread_mutex_unlock(&lease->mutex);
     return ok;
 }

@@ -14,6 +14,13 @@
 
 enum { QUEUED_MAX = 5000, UNSETTLED_MAX = 20000, POLL_MS = 5 };
 
+/* The daemon that a session runs in a thread. It leads only if no other daemon does. */
+struct own_daemon {
+    struct config *config;
+    bool ok;
+    struct error error;
+};
+
 struct admin_session admin_session_new(struct config *config)
 {
     return (struct admin_session){config, &config->model, redis_new(config),
@@ -44,7 +51,7 @@ bool admin_session_poll(struct admin_session *session, struct error *error)
            (!session->status.halted || fail_halted(session->status.state, error));
 }
 
-static bool go_on_later(struct admin_session *session, struct error *error)
+static bool sleep_and_poll(struct admin_session *session, struct error *error)
 {
     stop_wait(POLL_MS, -1);
     return admin_session_poll(session, error);
@@ -59,12 +66,13 @@ bool admin_session_check_settings(struct admin_session *session, struct error *e
                          "restart the daemon"));
 }
 
-/* A lease that says "running" may be a dead daemon's, so other settings get time to go with it. */
+/* A lease in the state "running" may belong to a dead daemon. So if the settings in Redis are not
+ * ours, give that lease time to expire before failing. */
 static bool wait_for_leader(struct admin_session *session, struct error *error)
 {
-    int64_t patience_ms = 2 * session->config->lease_ms;
-    int64_t deadline_ms = clock_steady_ms() + patience_ms;
-    while (go_on_later(session, error)) {
+    int64_t timeout_ms = 2 * session->config->lease_ms;
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    while (sleep_and_poll(session, error)) {
         bool running = strcmp(session->status.state, STATE_RUNNING) == 0;
         bool ours = false;
         if (running && !redis_has_settings(session->redis, &ours, error))
@@ -72,7 +80,7 @@ static bool wait_for_leader(struct admin_session *session, struct error *error)
         if (ours)
             return true;
         if (!running)
-            deadline_ms = clock_steady_ms() + patience_ms;
+            deadline_ms = clock_steady_ms() + timeout_ms;
         else if (clock_steady_ms() > deadline_ms)
             return FAIL(error, ERROR_INPUT,
                         "the daemon runs with other relations than this config: restart it");
@@ -80,31 +88,33 @@ static bool wait_for_leader(struct admin_session *session, struct error *error)
     return false;
 }
 
-struct led_job {
-    struct admin_session *session;
-    bool (*run)(void *context, struct error *error);
-    void *context;
-};
-
-static bool run_led(void *context, struct error *error)
+static void *run_own_daemon(void *argument)
 {
-    const struct led_job *job = context;
-    return wait_for_leader(job->session, error) && job->run(job->context, error);
+    struct own_daemon *daemon = argument;
+    daemon->ok = daemon_run_for_admin_session(daemon->config, &daemon->error);
+    return NULL;
 }
 
 bool admin_session_run(struct admin_session *session,
                        bool (*job)(void *context, struct error *error), void *context,
                        struct error *error)
 {
-    return daemon_run_beside(session->config, run_led, &(struct led_job){session, job, context},
-                             error);
+    log_quietly();
+    struct own_daemon daemon = {session->config};
+    pthread_t thread = thread_start(run_own_daemon, &daemon);
+    bool ok = wait_for_leader(session, error) && job(context, error);
+    stop_request();
+    pthread_join(thread, NULL);
+    if (!daemon.ok) /* Its failure is why the job was interrupted. */
+        *error = daemon.error;
+    return ok && daemon.ok;
 }
 
 static bool wait_for_entry(struct admin_session *session, struct entry_id entry,
                            struct error *error)
 {
     while (!status_has_passed(&session->status, entry))
-        if (!go_on_later(session, error))
+        if (!sleep_and_poll(session, error))
             return false;
     return true;
 }
@@ -123,13 +133,12 @@ bool admin_session_wait_until_consistent(struct admin_session *session, struct e
 
 bool admin_session_wait_for_import_flag(struct admin_session *session, struct error *error)
 {
-    struct adoption_state adoption_state = {memory_new(session->model->views.count * sizeof(bool)),
-                                            .needs_import = true};
+    struct adoption_state state = {memory_new(session->model->views.count * sizeof(bool)),
+                                   .needs_import = true};
     bool ok = true;
-    while (ok && adoption_state.needs_import)
-        ok = go_on_later(session, error) &&
-             redis_read_adoption(session->redis, &adoption_state, error);
-    free(adoption_state.adopted);
+    while (ok && state.needs_import)
+        ok = sleep_and_poll(session, error) && redis_read_adoption(session->redis, &state, error);
+    free(state.adopted);
     return ok;
 }
 
@@ -137,26 +146,26 @@ bool admin_session_wait_for_room(struct admin_session *session, struct error *er
 {
     bool ok = admin_session_poll(session, error);
     while (ok && session->status.unsettled > UNSETTLED_MAX)
-        ok = go_on_later(session, error);
+        ok = sleep_and_poll(session, error);
     return ok;
 }
 
-static bool request(struct admin_session *session, const struct view *view,
-                    const struct list *items, int64_t most, struct error *error)
+static bool request(struct admin_session *session, const struct view *view, const struct list *keys,
+                    int64_t queued_max, struct error *error)
 {
     int64_t waiting = 0;
     bool ok = admin_session_poll(session, error) &&
-              redis_request(session->redis, view, items, &waiting, error);
-    while (ok && waiting > most)
-        ok = go_on_later(session, error) &&
+              redis_request(session->redis, view, keys, &waiting, error);
+    while (ok && waiting > queued_max)
+        ok = sleep_and_poll(session, error) &&
              redis_request(session->redis, NULL, NULL, &waiting, error);
     return ok;
 }
 
 bool admin_session_request(struct admin_session *session, const struct view *view,
-                           const struct list *items, struct error *error)
+                           const struct list *keys, struct error *error)
 {
-    return request(session, view, items, QUEUED_MAX, error);
+    return request(session, view, keys, QUEUED_MAX, error);
 }
 
 bool admin_session_wait_for_fills(struct admin_session *session, struct error *error)

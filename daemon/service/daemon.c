@@ -1,3 +1,6 @@
+/* The daemon's main loop. The calling thread is the sync thread: it takes the lease, wins a term,
+ * and flushes the stream to MySQL until something fails. Then it waits, and starts over. Two more
+ * threads fill the cache (fill/refill.c) and renew the lease (leader/lease.c). */
 #include "service/daemon.h"
 
 #include "api/install.h"
@@ -13,13 +16,18 @@
 
 #include <inttypes.h>
 
-enum { TICK_MS = 100, CHORES_EVERY_MS = 1000, TRIM_BUDGET_MS = 100, REFILL_TURN_MAX_MS = 60000 };
+enum {
+    TICK_MS = 100,
+    MAINTENANCE_EVERY_MS = 1000,
+    TRIM_BUDGET_MS = 100,
+    REFILL_TURN_MAX_MS = 60000
+};
 
 struct sync {
     struct leader leader;
     bool redis_checked, data_checked, drained;
-    bool standing_by, full;
-    struct halted halted;
+    bool standing_by, redis_full; /* as last logged, so that each is logged once */
+    struct halt halt;
     struct outage outage;
 };
 
@@ -29,10 +37,10 @@ static bool trim(struct sync *sync, struct error *error)
     enum fullness fullness = REDIS_HAS_ROOM;
     if (!redis_read_fullness(leader->redis, &fullness, error))
         return false;
-    if (fullness != REDIS_HAS_ROOM && !sync->full)
+    if (fullness != REDIS_HAS_ROOM && !sync->redis_full)
         log_warning("Redis is nearly full: giving up the stored events that it retains, and "
-                    "keeping no key unasked");
-    sync->full = fullness != REDIS_HAS_ROOM;
+                    "no longer keeping keys warm");
+    sync->redis_full = fullness != REDIS_HAS_ROOM;
 
     int64_t deadline_ms = clock_steady_ms() + TRIM_BUDGET_MS;
     int64_t removed = 1;
@@ -42,8 +50,8 @@ static bool trim(struct sync *sync, struct error *error)
     return true;
 }
 
-/* Reading the checkpoint notices a restore even while no events come. */
-static bool do_chores(struct sync *sync, struct error *error)
+/* Reading the checkpoint ends the term after a restore of MySQL, even while no events come. */
+static bool run_maintenance(struct sync *sync, struct error *error)
 {
     struct checkpoint found;
     return db_read_checkpoint(sync->leader.db, &found, error) &&
@@ -65,12 +73,13 @@ static bool give_refill_its_turn(struct leader *leader, struct error *error)
     return true;
 }
 
+/* Flushes until a stop is requested, a drain is done, or something fails. */
 static bool lead(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
     struct daemon_context *daemon = leader->daemon;
     int64_t next_flush_ms = 0;
-    int64_t next_chores_ms = 0;
+    int64_t next_maintenance_ms = 0;
     while (!stop_requested() && !sync->drained) {
         bool resync_due = false;
         if (!redis_check_term(leader->redis, leader->checkpoint.term, &resync_due, error))
@@ -86,10 +95,10 @@ static bool lead(struct sync *sync, struct error *error)
                 more ? 0 : now_ms + (daemon->drains ? 1 : daemon->config->flush_interval_ms);
             sync->drained = daemon->drains && !more && !resync_due;
         }
-        if (now_ms >= next_chores_ms || sync->drained) {
-            if (!do_chores(sync, error))
+        if (now_ms >= next_maintenance_ms || sync->drained) {
+            if (!run_maintenance(sync, error))
                 return false;
-            next_chores_ms = now_ms + CHORES_EVERY_MS;
+            next_maintenance_ms = now_ms + MAINTENANCE_EVERY_MS;
         }
         if (!give_refill_its_turn(leader, error))
             return false;
@@ -104,7 +113,7 @@ static bool stand_by(struct sync *sync, struct error *error)
     if (!sync->standing_by)
         log_info("another daemon leads this stream: standing by");
     sync->standing_by = true;
-    sync->leader.is_newcomer = false; /* Another daemon shares its Redis. */
+    sync->leader.is_newcomer = false; /* Another daemon uses this Redis, so it is the right one. */
     outage_over(&sync->outage);
     stop_wait(TICK_MS, -1);
     if (!sync->leader.daemon->drains)
@@ -141,6 +150,7 @@ static bool begin_term(struct sync *sync, struct error *error)
     return true;
 }
 
+/* One attempt: checks the servers, and then leads for a term, or stands by for a moment. */
 static bool serve(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
@@ -149,7 +159,7 @@ static bool serve(struct sync *sync, struct error *error)
         return false;
     sync->redis_checked = true;
     if (!redis_check_database(leader->redis, error) ||
-        !redis_install_library(leader->redis, error) || !halted_check(&sync->halted, leader, error))
+        !redis_install_library(leader->redis, error) || !halt_check(&sync->halt, leader, error))
         return false;
     if (!sync->data_checked &&
         !check_data_at_start(daemon->config, leader->redis, leader->db, error))
@@ -164,12 +174,13 @@ static bool serve(struct sync *sync, struct error *error)
     return ok;
 }
 
+/* Whether the daemon exits on this kind of error, instead of trying again. */
 static bool is_final(const struct sync *sync, enum error_kind kind)
 {
     const struct daemon_context *daemon = sync->leader.daemon;
-    /* An election that halts the stream leaves it to the next round to say why. */
+    /* After an election has halted the stream, the next attempt reads and reports the reason. */
     if (kind == ERROR_CONFLICT || kind == ERROR_TERM_ENDED || kind == ERROR_COLD ||
-        (kind == ERROR_HALTED && !sync->halted.halt.reason[0]))
+        (kind == ERROR_HALTED && !sync->halt.reason[0]))
         return false;
     return kind == ERROR_INPUT || daemon->drains || daemon->for_admin_session;
 }
@@ -177,18 +188,24 @@ static bool is_final(const struct sync *sync, enum error_kind kind)
 static void wait_to_retry(struct sync *sync, const struct error *error)
 {
     if (error->kind == ERROR_HALTED) {
-        stop_wait(sync->halted.halt.reason[0] ? TICK_MS : 0, -1);
+        stop_wait(sync->halt.reason[0] ? TICK_MS : 0, -1);
         return;
     }
     int64_t delay_ms = outage_failed(&sync->outage, error);
-    show_away_from_mysql(&sync->leader, STATE_WAITING);
+    leader_publish_idle(&sync->leader, STATE_WAITING);
     stop_wait(delay_ms, -1);
 }
 
-/* Runs until a stop is asked for, and retries for ever what may mend, unless the team says
- * otherwise. */
-static bool sync_run(struct daemon_context *daemon, struct error *error)
+static void *run_refill(void *daemon)
 {
+    refill_run(daemon);
+    return NULL;
+}
+
+static bool run(struct daemon_context *daemon, struct error *error)
+{
+    daemon->lease = lease_open(daemon->config);
+    pthread_t refill = thread_start(run_refill, daemon);
     struct sync sync = {
         .leader = {daemon, redis_new(daemon->config), db_new(daemon->config, DB_WRITER)},
         .redis_checked = daemon->for_admin_session,
@@ -206,57 +223,20 @@ static bool sync_run(struct daemon_context *daemon, struct error *error)
     }
     redis_free(sync.leader.redis);
     db_free(sync.leader.db);
+    stop_request();
+    pthread_join(refill, NULL);
+    lease_close(daemon->lease);
     if (ok && daemon->drains && !sync.drained)
         return FAIL(error, ERROR_NO, "stopped before the backlog was empty");
     return ok;
 }
 
-static void *run_refill(void *daemon)
-{
-    refill_run(daemon);
-    return NULL;
-}
-
-static bool run_team(struct daemon_context *daemon, struct error *error)
-{
-    daemon->lease = lease_open(daemon->config);
-    pthread_t refill = thread_start(run_refill, daemon);
-    bool ok = sync_run(daemon, error);
-    stop_request();
-    pthread_join(refill, NULL);
-    lease_close(daemon->lease);
-    return ok;
-}
-
 bool daemon_run(struct config *config, bool drain, struct error *error)
 {
-    return run_team(&(struct daemon_context){config, .drains = drain}, error);
+    return run(&(struct daemon_context){config, .drains = drain}, error);
 }
 
-struct helper {
-    struct config *config;
-    bool ok;
-    struct error error;
-};
-
-static void *run_helper(void *argument)
+bool daemon_run_for_admin_session(struct config *config, struct error *error)
 {
-    struct helper *helper = argument;
-    helper->ok = run_team(&(struct daemon_context){helper->config, .for_admin_session = true},
-                          &helper->error);
-    return NULL;
-}
-
-bool daemon_run_beside(struct config *config, bool (*job)(void *context, struct error *error),
-                       void *context, struct error *error)
-{
-    log_quietly();
-    struct helper helper = {.config = config};
-    pthread_t thread = thread_start(run_helper, &helper);
-    bool ok = job(context, error);
-    stop_request();
-    pthread_join(thread, NULL);
-    if (!helper.ok)
-        *error = helper.error;
-    return ok && helper.ok;
+    return run(&(struct daemon_context){config, .for_admin_session = true}, error);
 }

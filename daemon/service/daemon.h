@@ -1,6 +1,5 @@
-/* The daemon's main job: win a term, and then flush the stream to MySQL until something fails.
- *
- * The daemon: sync, refill and the lease, each in a thread. Call stop_on_signals first. */
+/* The running daemon: its threads, and what it shows to monitoring. Call stop_on_signals before
+ * any of these functions. */
 #ifndef SERVICE_DAEMON_H
 #define SERVICE_DAEMON_H
 
@@ -8,22 +7,20 @@
 
 /* ---- daemon.c */
 
-/* Runs until a stop is asked for or, with `drain`, until the backlog is empty. Returns only after
- * asking for a stop itself. */
+/* Runs until a stop is requested or, with `drain`, until the backlog is empty. It always requests a
+ * stop itself before it returns. */
 MUST_CHECK bool daemon_run(struct config *config, bool drain, struct error *error);
 
-/* For a tool that needs a leader: runs `job` beside a daemon, which leads only if no other does.
- * The model must be bound. `job` must return once a stop is asked for. */
-MUST_CHECK bool daemon_run_beside(struct config *config,
-                                  bool (*job)(void *context, struct error *error), void *context,
-                                  struct error *error);
+/* The same, for a thread of an admin session. The model must be bound. It skips the checks at the
+ * start, and fails where a daemon would wait for a server or for the end of a halt. */
+MUST_CHECK bool daemon_run_for_admin_session(struct config *config, struct error *error);
 
 /* ---- monitor.c */
 
-/* Returns NULL with an ERROR_INPUT if it cannot listen. Call stop_on_signals first. */
+/* Returns NULL with an ERROR_INPUT if it cannot listen. */
 struct monitor *monitor_open(const struct config *config, struct error *error);
 
-/* Call it after a stop has been asked for. */
+/* Call it after a stop has been requested. */
 void monitor_close(struct monitor *monitor);
 
 #endif
