@@ -1,20 +1,40 @@
+/* One round of fills: samples the queues in Redis, reads those keys from MySQL, and caches them
+ * through the functions in fill.lua. */
 #include "fill/fill.h"
 
 #include "base/log.h"
 #include "base/metrics.h"
-#include "fill/queues.h"
 #include "leader/checkpoint_row.h"
 #include "login/login.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUEUE_BUDGET_MS = 20, BACKGROUND_LOADS = 8, ROWS_REST_FACTOR = 4, ROWS_REST_MAX_MS = 200 };
+enum {
+    SAMPLE_SIZE = 250,     /* keys from each queue in a round */
+    QUEUE_BUDGET_MS = 20,  /* for beginning the loads of one queue */
+    BACKGROUND_LOADS = 8,  /* With this many large loads, only urgent ones begin. */
+    ROWS_PAUSE_FACTOR = 4, /* The row caches pause this many times as long as they took. */
+    ROWS_PAUSE_MAX_MS = 200,
+};
 
-/* A view whose table is missing or forbidden rests between tries, and holds up no other. */
+/* Most urgent first. */
+enum queue { QUEUE_NOW, QUEUE_SOON, QUEUE_BULK, QUEUE_COUNT };
+static const char *const queue_names[] = {"now", "soon", "bulk"};
+
+/* A view or row cache whose table is missing or forbidden backs off, so that it delays no other. */
 struct backoff {
     struct outage outage;
-    int64_t rests_until_ms;
+    int64_t until_ms;
+};
+
+/* The keys that one round takes from the queues. */
+struct sample {
+    struct list keys[QUEUE_COUNT]; /* struct view_key */
+    struct list *row_keys;         /* a list of struct row_key for each row cache */
+    bool fillable;                 /* No settle is under way. */
+    struct entry_id position;      /* the checkpoint that the snapshot must have */
+    struct arena arena;
 };
 
 struct filler filler_new(const struct config *config)
@@ -23,7 +43,6 @@ struct filler filler_new(const struct config *config)
     const struct list *caches = &config->model.row_caches;
     struct filler filler = {&config->model, {redis_new(config), db_new(config, DB_READER)}};
     filler.backoffs = memory_new((views->count + caches->count) * sizeof *filler.backoffs);
-    filler.resting = memory_new(views->count * sizeof *filler.resting);
     for (size_t i = 0; i < views->count; i++)
         filler.backoffs[i].outage.job = ((const struct view *)views->items[i])->name;
     for (size_t i = 0; i < caches->count; i++)
@@ -34,42 +53,46 @@ struct filler filler_new(const struct config *config)
 
 void filler_free(struct filler *filler)
 {
-    fills_abandon(filler);
+    filler_drop_loads(filler);
     redis_free(filler->fill.redis);
     db_free(filler->fill.db);
     free(filler->backoffs);
-    free(filler->resting);
 }
 
-/* Returns `ok`. */
+/* Starts or ends the backoff with this index. Returns `ok`. */
 static bool note_outcome(struct filler *filler, size_t index, bool ok, const struct error *error)
 {
     struct backoff *backoff = &filler->backoffs[index];
     if (ok) {
         outage_over(&backoff->outage);
     } else if (error->kind == ERROR_SERVER || error->kind == ERROR_SCHEMA) {
-        backoff->rests_until_ms = clock_steady_ms() + outage_failed(&backoff->outage, error);
-        filler->noted = true;
+        backoff->until_ms = clock_steady_ms() + outage_failed(&backoff->outage, error);
+        filler->failure_handled = true;
     }
     return ok;
 }
 
-/* Fills all of the queue's items that have this view. */
+/* Fills all of the queue's keys that belong to this view. */
 static bool fill_values(struct filler *filler, const struct view *view, const struct list *queue,
                         struct error *error)
 {
-    struct list items = {0};
+    struct list keys = {0};
     struct arena arena = {0};
     for (size_t i = 0; i < queue->count; i++)
         if (((const struct view_key *)queue->items[i])->view == view)
-            list_append_in(&arena, &items, queue->items[i]);
-    if (items.count == 0)
+            list_append_in(&arena, &keys, queue->items[i]);
+    if (keys.count == 0)
         return true;
-    list_sort(&items, view_key_compare);
-    bool ok = view->kind->fill_keys(&filler->fill, view, &items, &arena, error);
+    list_sort(&keys, view_key_compare);
+    bool ok = view->kind->fill_keys(&filler->fill, view, &keys, &arena, error);
     arena_free(&arena);
-    metric_add(METRIC_REFILLS, ok ? (int64_t)items.count : 0);
+    metric_add(METRIC_REFILLS, ok ? (int64_t)keys.count : 0);
     return note_outcome(filler, view->index, ok, error);
+}
+
+static bool is_backing_off(const struct filler *filler, size_t index)
+{
+    return filler->backoffs[index].until_ms > clock_steady_ms();
 }
 
 static void load_free(struct load *load)
@@ -85,40 +108,34 @@ static bool load_step(struct filler *filler, struct load *load, struct error *er
     return note_outcome(filler, load->key.view->index, ok, error);
 }
 
-static bool is_under_way(const struct filler *filler, const struct view_key *item)
+static bool is_loading(const struct filler *filler, const struct view_key *key)
 {
     for (size_t i = 0; i < filler->loads.count; i++) {
         const struct view_key *other = &((const struct load *)filler->loads.items[i])->key;
-        if (other->view == item->view && strcmp(other->id.text, item->id.text) == 0)
+        if (other->view == key->view && strcmp(other->id.text, key->id.text) == 0)
             return true;
     }
     return false;
 }
 
-static bool begin_load(struct filler *filler, const struct view_key *item, struct error *error)
+static bool fill_queue(struct filler *filler, const struct list *queue, bool urgent,
+                       struct error *error)
 {
-    struct load *load = memory_new(sizeof *load);
-    load->key = *item;
-    list_append(&filler->loads, load);
-    return load_step(filler, load, error);
-}
-
-static bool fill_queue(struct filler *filler, const struct model *model, const struct list *queue,
-                       bool urgent, struct error *error)
-{
-    for (size_t i = 0; i < model->views.count; i++) {
-        const struct view *view = model->views.items[i];
+    for (size_t i = 0; i < filler->model->views.count; i++) {
+        const struct view *view = filler->model->views.items[i];
         if (view->kind->fill_keys && !fill_values(filler, view, queue, error))
             return false;
     }
     int64_t deadline_ms = clock_steady_ms() + QUEUE_BUDGET_MS;
     for (size_t i = 0; i < queue->count && clock_steady_ms() < deadline_ms; i++) {
-        const struct view_key *item = queue->items[i];
-        if (item->view->kind->load_page && (urgent || filler->large_loads < BACKGROUND_LOADS) &&
-            !is_under_way(filler, item)) {
-            if (!begin_load(filler, item, error))
+        const struct view_key *key = queue->items[i];
+        if (key->view->kind->load_page && (urgent || filler->large_loads < BACKGROUND_LOADS) &&
+            !is_loading(filler, key)) {
+            struct load *load = memory_new(sizeof *load);
+            load->key = *key;
+            list_append(&filler->loads, load);
+            if (!load_step(filler, load, error))
                 return false;
-            const struct load *load = filler->loads.items[filler->loads.count - 1];
             filler->large_loads += load->phase != LOAD_DONE;
         }
     }
@@ -130,8 +147,7 @@ static void drop_finished(struct filler *filler)
     size_t kept = 0;
     for (size_t i = 0; i < filler->loads.count; i++) {
         struct load *load = filler->loads.items[i];
-        if (load->phase == LOAD_DONE ||
-            filler->backoffs[load->key.view->index].rests_until_ms > clock_steady_ms())
+        if (load->phase == LOAD_DONE || is_backing_off(filler, load->key.view->index))
             load_free(load);
         else
             filler->loads.items[kept++] = load;
@@ -139,87 +155,144 @@ static void drop_finished(struct filler *filler)
     filler->loads.count = filler->large_loads = kept;
 }
 
-static bool read_asked(struct filler *filler, struct queued_keys *wanted, bool *busy,
-                       struct error *error)
+static bool fill_row_caches(struct filler *filler, const struct sample *sample, struct error *error)
 {
     const struct list *caches = &filler->model->row_caches;
-    const struct backoff *backoffs = filler->backoffs + filler->model->views.count;
-    wanted->asked = arena_new(&wanted->arena, caches->count * sizeof *wanted->asked);
-    for (size_t i = 0; i < caches->count; i++) {
-        if (clock_steady_ms() >= MAX(filler->rows_due_ms, backoffs[i].rests_until_ms) &&
-            !redis_read_asked(filler->fill.redis, filler->fill.term, caches->items[i],
-                              &wanted->arena, &wanted->asked[i], error))
-            return false;
-        *busy = *busy || wanted->asked[i].count > 0;
-    }
-    return true;
-}
-
-static bool fill_asked(struct filler *filler, const struct queued_keys *wanted, struct error *error)
-{
     int64_t began_ms = clock_steady_ms();
-    for (size_t i = 0; i < filler->model->row_caches.count; i++) {
-        if (wanted->asked[i].count == 0)
+    for (size_t i = 0; i < caches->count; i++) {
+        if (sample->row_keys[i].count == 0)
             continue;
-        bool ok = row_cache_fill(&filler->fill, &wanted->asked[i], error);
+        bool ok = row_cache_fill(&filler->fill, &sample->row_keys[i], error);
         if (!note_outcome(filler, filler->model->views.count + i, ok, error))
             return false;
         int64_t now_ms = clock_steady_ms();
         filler->rows_due_ms =
-            now_ms + MIN(ROWS_REST_FACTOR * (now_ms - began_ms), ROWS_REST_MAX_MS);
+            now_ms + MIN(ROWS_PAUSE_FACTOR * (now_ms - began_ms), ROWS_PAUSE_MAX_MS);
     }
     return true;
 }
 
-static bool fill_from_snapshot(struct filler *filler, const struct queued_keys *wanted,
-                               struct error *error)
+static bool fill_sample(struct filler *filler, const struct sample *sample, struct error *error)
 {
-    /* Redis would refuse the fills, so spare MySQL the queries. */
-    if (entry_id_compare(filler->fill.snapshot.position, wanted->position) != 0)
-        return FAIL(error, ERROR_STALE, "the cache is not at MySQL's checkpoint");
-    size_t under_way = filler->loads.count;
-    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        if (!fill_queue(filler, filler->model, &wanted->items[queue], queue == QUEUE_NOW, error))
-            return false;
-    for (size_t i = 0; i < under_way; i++)
-        if (!load_step(filler, filler->loads.items[i], error))
-            return false;
-    return fill_asked(filler, wanted, error);
-}
-
-static bool fill_wanted(struct filler *filler, const struct queued_keys *wanted,
-                        struct error *error)
-{
-    if (!wanted->fillable)
+    if (!sample->fillable)
         return FAIL(error, ERROR_STALE, "a settle is under way");
-    filler->noted = false;
+    filler->failure_handled = false;
+    /* At another checkpoint Redis would refuse the fills, so spare MySQL the queries. */
     bool ok = db_begin_snapshot(filler->fill.db, &filler->fill.snapshot, error) &&
-              fill_from_snapshot(filler, wanted, error);
+              (entry_id_compare(filler->fill.snapshot.position, sample->position) == 0 ||
+               FAIL(error, ERROR_STALE, "the cache is not at MySQL's checkpoint"));
+    size_t earlier_loads = filler->loads.count;
+    for (enum queue queue = 0; ok && queue < QUEUE_COUNT; queue++)
+        ok = fill_queue(filler, &sample->keys[queue], queue == QUEUE_NOW, error);
+    for (size_t i = 0; ok && i < earlier_loads; i++)
+        ok = load_step(filler, filler->loads.items[i], error);
+    ok = ok && fill_row_caches(filler, sample, error);
     db_rollback(filler->fill.db);
     drop_finished(filler);
-    return ok || filler->noted;
+    return ok || filler->failure_handled;
 }
 
-bool fills_round(struct filler *filler, bool background, bool *busy, struct error *error)
+static bool sample_row_keys(const struct filler *filler, struct sample *sample, bool *busy,
+                            struct error *error)
 {
-    for (size_t i = 0; i < filler->model->views.count; i++)
-        filler->resting[i] = filler->backoffs[i].rests_until_ms > clock_steady_ms();
-    struct queued_keys wanted = {0};
-    *busy = filler->loads.count > 0;
-    bool ok = read_asked(filler, &wanted, busy, error) &&
-              redis_read_queued_keys(filler->fill.redis, filler->fill.term, background,
-                                     filler->resting, &wanted, error);
-    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        *busy = *busy || wanted.items[queue].count > 0;
-    ok = ok && (!*busy || fill_wanted(filler, &wanted, error));
-    queued_keys_free(&wanted);
+    const struct list *caches = &filler->model->row_caches;
+    const struct backoff *backoffs = filler->backoffs + filler->model->views.count;
+    sample->row_keys = arena_new(&sample->arena, caches->count * sizeof *sample->row_keys);
+    for (size_t i = 0; i < caches->count; i++) {
+        if (clock_steady_ms() >= MAX(filler->rows_due_ms, backoffs[i].until_ms) &&
+            !redis_read_asked(filler->fill.redis, filler->fill.term, caches->items[i],
+                              &sample->arena, &sample->row_keys[i], error))
+            return false;
+        *busy = *busy || sample->row_keys[i].count > 0;
+    }
+    return true;
+}
+
+/* Discards the queued keys that match no view, as after a change of config. Also discards those of
+ * a view that is backing off, since readers and keep-warm will ask again. But those stay in the
+ * bulk queue, because an admin command or a resync waits for them. */
+static bool sample_view_keys(const struct filler *filler, bool background, struct sample *sample,
+                             struct error *error)
+{
+    struct redis *redis = filler->fill.redis;
+    redis_begin_fenced(redis, "_wanted", filler->fill.term);
+    redis_add_number(redis, SAMPLE_SIZE);
+    redis_add_number(redis, background ? SAMPLE_SIZE : 0);
+    struct reply reply;
+    if (!redis_call_for_reply(redis, &reply, error))
+        return false;
+    sample->fillable = !reply_is_nil(reply_at(reply, 0));
+    sample->position = reply_optional_entry(reply_at(reply, 0));
+
+    struct list discards[QUEUE_COUNT] = {0};
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        struct reply texts = reply_at(reply, 1 + queue);
+        for (size_t i = 0; i < reply_count(texts); i++) {
+            const char *text = reply_string(reply_at(texts, i));
+            struct view_key *key = arena_new(&sample->arena, sizeof *key);
+            bool known = view_key_parse(filler->model, text, key);
+            if (known && !is_backing_off(filler, key->view->index))
+                list_append_in(&sample->arena, &sample->keys[queue], key);
+            else if (!known || queue != QUEUE_BULK)
+                list_append_in(&sample->arena, &discards[queue],
+                               arena_string(&sample->arena, text));
+        }
+    }
+    bool ok = reply_check(reply, error);
+    for (enum queue queue = 0; ok && queue < QUEUE_COUNT; queue++) {
+        redis_begin_fenced(redis, "_discard", filler->fill.term);
+        redis_add(redis, queue_names[queue]);
+        redis_add_all(redis, &discards[queue]);
+        ok = discards[queue].count == 0 || redis_call(redis, error);
+    }
     return ok;
 }
 
-void fills_abandon(struct filler *filler)
+bool filler_run_round(struct filler *filler, bool background, bool *busy, struct error *error)
+{
+    struct sample sample = {0};
+    *busy = filler->loads.count > 0;
+    bool ok = sample_row_keys(filler, &sample, busy, error) &&
+              sample_view_keys(filler, background, &sample, error);
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+        *busy = *busy || sample.keys[queue].count > 0;
+    ok = ok && (!*busy || fill_sample(filler, &sample, error));
+    arena_free(&sample.arena);
+    return ok;
+}
+
+void filler_drop_loads(struct filler *filler)
 {
     for (size_t i = 0; i < filler->loads.count; i++)
         load_free(filler->loads.items[i]);
     list_release(&filler->loads);
     filler->large_loads = 0;
+}
+
+bool redis_request(struct redis *redis, const struct view *view, const struct list *keys,
+                   int64_t *waiting, struct error *error)
+{
+    redis_begin_function(redis, "_request");
+    if (view) {
+        redis_add(redis, view->name);
+        redis_add_key_ids(redis, keys);
+    }
+    return redis_call_for_number(redis, waiting, error);
+}
+
+bool redis_call_for_keys(const struct fill *fill, const char *name, const struct key_page *page,
+                         struct error *error)
+{
+    const struct list *views = &redis_model(fill->redis)->views;
+    for (size_t i = 0; i < views->count; i++) {
+        for (size_t start = 0; start < page->items[i].count; start += KEYS_PER_CALL) {
+            struct list chunk = list_slice(&page->items[i], start, KEYS_PER_CALL);
+            redis_begin_fenced(fill->redis, name, fill->term);
+            redis_add(fill->redis, ((const struct view *)views->items[i])->name);
+            redis_add_key_ids(fill->redis, &chunk);
+            if (!redis_call(fill->redis, error))
+                return false;
+        }
+    }
+    return true;
 }

@@ -1,11 +1,10 @@
-/* The login caches' share of a round of fills: one query for each cache.
+/* Brings missing keys back into the cache from MySQL.
  *
- * Fills wanted keys from one snapshot of MySQL.
+ * A round of fills takes keys from the queues in Redis and reads them all in one snapshot of MySQL.
+ * Counts and flags take one query for each view. A set takes one query for each page of its
+ * members, so a large set is loaded over many rounds and delays nothing else.
  *
- * Counts and flags take one query for each view. A set takes one for each page of its members, so a
- * large one stays under way over many snapshots, and holds nothing else up.
- *
- * Cached rows and tickets come last, and then rest for longer than they took. So however many ids
+ * Cached rows and tickets come last, and then pause for longer than they took. So however many ids
  * someone makes up, most of the time is left for the views. */
 #ifndef FILL_FILL_H
 #define FILL_FILL_H
@@ -17,58 +16,49 @@
 
 struct filler {
     const struct model *model;
-
-    struct fill fill;         /* its term, and the snapshot that is open */
-    struct list loads;        /* the sets that are under way, or were in this round */
+    struct fill fill;         /* the connections, the term, and the open snapshot */
+    struct list loads;        /* struct load: the sets being loaded, or finished in this round */
     size_t large_loads;       /* how many of those need another step */
     struct backoff *backoffs; /* for each view, and then for each row cache */
-    bool *resting;            /* for each view */
-    int64_t rows_due_ms;      /* The row caches rest until then, by the steady clock. */
-    bool noted;               /* This round's failure is in `troubles`. */
+    int64_t rows_due_ms;      /* The row caches pause until then, on the steady clock. */
+    bool failure_handled;     /* This round's failure has started a backoff. */
 };
 
 struct filler filler_new(const struct config *config);
 void filler_free(struct filler *filler);
 
-/* Fills some of the wanted keys, most urgent first, and takes each load a step further. Sets `busy`
- * if there was any. Without `background`, it takes only those that a caller waits for. Fails with
- * ERROR_STALE if the cache does not stand at the snapshot's checkpoint. */
-MUST_CHECK bool fills_round(struct filler *filler, bool background, bool *busy,
-                            struct error *error);
+/* Fills some of the queued keys, most urgent first, and takes each load a step further. Sets `busy`
+ * if there was work. Without `background`, takes only the keys that a caller waits for. Fails with
+ * ERROR_STALE if the cache is not at the snapshot's checkpoint. */
+MUST_CHECK bool filler_run_round(struct filler *filler, bool background, bool *busy,
+                                 struct error *error);
 
-/* A load does not outlive its term: another leader may have begun it again. */
-void fills_abandon(struct filler *filler);
+/* A load must not outlive its term, because another leader may have begun it again. */
+void filler_drop_loads(struct filler *filler);
 
-/* ---- keep_warm.c */
+/* Adds the keys (struct view_key) to the bulk queue, and sets `waiting` to that queue's length.
+ * With a NULL view, only reads the length. */
+MUST_CHECK bool redis_request(struct redis *redis, const struct view *view, const struct list *keys,
+                              int64_t *waiting, struct error *error);
 
-/* Starts zeroed. */
-struct keep_warm {
-    struct cursor cursor;
-    int64_t due_ms; /* of its next step, on the steady clock */
-};
+/* About how many keys one call to Redis handles. */
+enum { KEYS_PER_CALL = 250 };
 
-/* Takes a step if one is due. */
-MUST_CHECK bool keep_warm_step(struct keep_warm *sweep, struct redis *redis, int64_t term,
-                               const struct view *view, struct error *error);
-
-/* Waits for messages until the time is up or a stop is asked for. Adds the keys that have expired
- * to the page. The connection serves for nothing else. */
-MUST_CHECK bool redis_listen(struct redis *redis, int64_t duration_ms, struct key_page *expired,
-                             struct error *error);
-
-/* Asks for those of these keys that are kept. */
-MUST_CHECK bool redis_note_expired(struct redis *redis, int64_t term, const struct key_page *keys,
-                                   struct error *error);
+/* Passes all the keys to the named Redis function, as a view and some of its key ids in each call.
+ */
+MUST_CHECK bool redis_call_for_keys(const struct fill *fill, const char *name,
+                                    const struct key_page *page, struct error *error);
 
 /* ---- resync.c */
 
-/* For a tool that has changed rows: the leader reads every cached key again. */
+/* Asks the leader to fill every cached key again, as an admin command must after it changes rows.
+ */
 MUST_CHECK bool redis_ask_resync(struct redis *redis, struct error *error);
 
 /* Starts zeroed with each term. */
 struct resync {
     enum { RESYNC_IDLE, RESYNC_OVERLAYS, RESYNC_KEYS, RESYNC_FILLS } phase;
-    bool all;
+    bool all; /* of every key, not only those that contain a forgotten id */
     struct cursor cursor;
     int64_t due_ms; /* of its next step, on the steady clock */
 };
@@ -78,7 +68,8 @@ MUST_CHECK bool resync_step(struct resync *resync, struct filler *filler, struct
 
 /* ---- refill.c */
 
-/* Runs until a stop is asked for. It works whenever the team's term is the current one. */
+/* The refill thread. Runs until a stop is requested, and works while the daemon's term is current.
+ */
 void refill_run(struct daemon_context *daemon);
 
 #endif

@@ -1,12 +1,11 @@
-/* Finds the keys that need a fill although no caller asked for one: lua/upkeep.lua and
- * lua/resync.lua. Each call with the leader's term makes one short step.
+/* A resync walks through every cached key, one short step at a time, with the functions in
+ * resync.lua.
  *
- * A walk through every cached key. It follows a loss of data in Redis, a restore, a replay or a
- * change of settings, and then has every key read again; or a forget, and then only those that the
- * forgotten id was in. */
+ * After a loss of data in Redis, a restore, a replay or a change of settings, it cleans the
+ * overlays and has every key filled again. After a forget, only the keys that contain the forgotten
+ * id are affected. */
 #include "base/log.h"
 #include "fill/fill.h"
-#include "fill/queues.h"
 
 enum { BULK_QUEUE_MAX = 10000, IDLE_POLL_MS = 50, QUEUE_POLL_MS = 5 };
 
@@ -17,17 +16,24 @@ bool redis_ask_resync(struct redis *redis, struct error *error)
     return redis_call(redis, error);
 }
 
-/* Says whether a resync is due, and whether it is of all keys. If so, it has begun. */
-static bool redis_begin_resync(struct redis *redis, int64_t term, bool *due, bool *all,
-                               struct error *error)
+/* Begins a resync if one has been asked for. */
+static bool begin(struct resync *resync, struct filler *filler, struct error *error)
 {
-    redis_begin_fenced(redis, "_begin_resync", term);
+    redis_begin_fenced(filler->fill.redis, "_begin_resync", filler->fill.term);
     struct reply reply;
-    if (!redis_call_for_reply(redis, &reply, error))
+    if (!redis_call_for_reply(filler->fill.redis, &reply, error))
         return false;
-    *due = reply_bool(reply_at(reply, 0));
-    *all = reply_bool(reply_at(reply, 1));
-    return reply_check(reply, error);
+    bool due = reply_bool(reply_at(reply, 0));
+    resync->all = reply_bool(reply_at(reply, 1));
+    if (!reply_check(reply, error))
+        return false;
+    if (due) {
+        filler_drop_loads(filler); /* They may have read data that the resync must replace. */
+        resync->phase = resync->all ? RESYNC_OVERLAYS : RESYNC_KEYS;
+    } else {
+        resync->due_ms = clock_steady_ms() + IDLE_POLL_MS;
+    }
+    return true;
 }
 
 static bool clean_overlay(struct redis *redis, int64_t term, const char *key, struct error *error)
@@ -43,11 +49,11 @@ static bool clean_overlay(struct redis *redis, int64_t term, const char *key, st
     return true;
 }
 
-/* Drops the pending writes whose entries are gone from the stream. */
-static bool redis_clean_overlays(struct redis *redis, int64_t term, struct cursor *cursor,
-                                 struct error *error)
+/* In a page of overlays, drops the pending writes whose entries are gone from the stream. */
+static bool clean_overlays(struct resync *resync, struct redis *redis, int64_t term,
+                           struct error *error)
 {
-    struct cursor next = *cursor;
+    struct cursor next = resync->cursor;
     redis_begin_fenced(redis, "_find_overlays", term);
     struct reply reply;
     if (!redis_call_with_cursor(redis, &next, &reply, error))
@@ -62,44 +68,20 @@ static bool redis_clean_overlays(struct redis *redis, int64_t term, struct curso
         ok = clean_overlay(redis, term, keys.items[i], error);
     list_release(&keys);
     arena_free(&arena);
-    if (ok)
-        *cursor = next;
+    if (ok) {
+        resync->cursor = next;
+        resync->phase = next.at == 0 ? RESYNC_KEYS : RESYNC_OVERLAYS;
+    }
     return ok;
 }
 
-/* Drops these keys, or queues them in bulk, as the resync needs. */
-static bool redis_visit(struct redis *redis, int64_t term, const struct key_page *keys,
-                        struct error *error)
-{
-    return redis_call_for_keys(redis, "_visit", term, keys, error);
-}
-
-static bool redis_finish_resync(struct redis *redis, int64_t term, struct error *error)
-{
-    redis_begin_fenced(redis, "_finish_resync", term);
-    return redis_call(redis, error);
-}
-
-static bool begin(struct resync *resync, struct filler *filler, struct error *error)
-{
-    bool due = false;
-    if (!redis_begin_resync(filler->fill.redis, filler->fill.term, &due, &resync->all, error))
-        return false;
-    if (due) {
-        fills_abandon(filler); /* What they have staged may be what this is about. */
-        resync->phase = resync->all ? RESYNC_OVERLAYS : RESYNC_KEYS;
-    } else {
-        resync->due_ms = clock_steady_ms() + IDLE_POLL_MS;
-    }
-    return true;
-}
-
+/* Scans a page of keys. Redis drops each one or adds it to the bulk queue, as the resync needs. */
 static bool visit_page(struct resync *resync, struct filler *filler, struct error *error)
 {
     struct key_scan scan = {.markers = true, .cursor = resync->cursor};
     struct key_page page;
     bool ok = redis_scan_keys(filler->fill.redis, &scan, &page, error) &&
-              redis_visit(filler->fill.redis, filler->fill.term, &page, error);
+              redis_call_for_keys(&filler->fill, "_visit", &page, error);
     key_page_close(&page);
     if (ok) {
         resync->cursor = scan.cursor;
@@ -110,7 +92,8 @@ static bool visit_page(struct resync *resync, struct filler *filler, struct erro
 
 static bool finish(struct resync *resync, struct filler *filler, struct error *error)
 {
-    if (!redis_finish_resync(filler->fill.redis, filler->fill.term, error))
+    redis_begin_fenced(filler->fill.redis, "_finish_resync", filler->fill.term);
+    if (!redis_call(filler->fill.redis, error))
         return false;
     if (resync->all)
         log_info("the cache is refreshed");
@@ -124,12 +107,9 @@ bool resync_step(struct resync *resync, struct filler *filler, struct error *err
         return true;
     if (resync->phase == RESYNC_IDLE)
         return begin(resync, filler, error);
-    if (resync->phase == RESYNC_OVERLAYS) {
-        if (!redis_clean_overlays(filler->fill.redis, filler->fill.term, &resync->cursor, error))
-            return false;
-        resync->phase = resync->cursor.at == 0 ? RESYNC_KEYS : RESYNC_OVERLAYS;
-        return true;
-    }
+    if (resync->phase == RESYNC_OVERLAYS)
+        return clean_overlays(resync, filler->fill.redis, filler->fill.term, error);
+    /* Scan only while the bulk queue is short, and finish only when it is empty. */
     int64_t waiting = 0;
     if (!redis_request(filler->fill.redis, NULL, NULL, &waiting, error))
         return false;

@@ -1,3 +1,4 @@
+/* The steps of a batch's transaction, in order. */
 #include "flush/commit.h"
 
 #include "base/fault.h"
@@ -5,24 +6,8 @@
 #include "leader/checkpoint_row.h"
 #include "login/login.h"
 
-static bool write_rows(struct db *db, struct batch *batch, struct error *error)
-{
-    batch->lock_targets = batch->lock_targets || db->met_trigger;
-    for (size_t i = 0; i < batch->model->relations.count; i++)
-        if (!db_store_rows(db, batch, &batch->relations[i], error))
-            return false;
-    return db_store_tickets(db, batch, error);
-}
-
-static bool move_counters(struct db *db, struct batch *batch, struct error *error)
-{
-    for (size_t i = 0; i < batch->model->relations.count; i++)
-        if (!db_move_counters(db, batch, &batch->relations[i], error))
-            return false;
-    return true;
-}
-
-static bool carry_out_orders(struct db *db, struct batch *batch, struct error *error)
+/* Also recounts the targets of a repeated batch. */
+static bool run_admin_commands(struct db *db, struct batch *batch, struct error *error)
 {
     if (batch->admin_commands.count == 0 && !batch->repeated)
         return true;
@@ -30,9 +15,10 @@ static bool carry_out_orders(struct db *db, struct batch *batch, struct error *e
         if (!db_remove_rows(db, batch, batch->admin_commands.items[i], error))
             return false;
     for (size_t i = 0; i < batch->model->relations.count; i++) {
-        struct relation_batch *part = &batch->relations[i];
-        if (!db_recount(db, batch, part, error) ||
-            !db_read_counts(db, part->relation, &part->targets, &batch->arena, error))
+        struct relation_batch *relation_batch = &batch->relations[i];
+        if (!db_recount(db, batch, relation_batch, error) ||
+            !db_read_counts(db, relation_batch->relation, &relation_batch->targets, &batch->arena,
+                            error))
             return false;
     }
     return true;
@@ -42,7 +28,11 @@ bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint, struct 
                      struct error *error)
 {
     fault_point("before-transaction");
-    if (db_hold_checkpoint(db, checkpoint, error) && write_rows(db, batch, error))
+    batch->lock_targets = batch->lock_targets || db->met_trigger;
+    bool ok = db_hold_checkpoint(db, checkpoint, error);
+    for (size_t i = 0; ok && i < batch->model->relations.count; i++)
+        ok = db_store_rows(db, batch, &batch->relations[i], error);
+    if (ok && db_store_tickets(db, batch, error))
         return true;
     db_rollback(db);
     return false;
@@ -53,8 +43,11 @@ bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch
 {
     struct checkpoint next = *checkpoint;
     next.position = batch->repeated ? checkpoint->position : batch->last;
-    bool ok = move_counters(db, batch, error) && carry_out_orders(db, batch, error) &&
-              db_write_dead_letters(db, checkpoint, batch, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < batch->model->relations.count; i++)
+        ok = db_move_counters(db, batch, &batch->relations[i], error);
+    ok = ok && run_admin_commands(db, batch, error) &&
+         db_write_dead_letters(db, checkpoint, batch, error);
     if (ok) {
         fault_point("before-commit");
         ok = db_commit_checkpoint(db, checkpoint, &next, error);
@@ -63,7 +56,8 @@ bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch
         db_rollback(db);
         return false;
     }
-    checkpoint->position = next.position; /* A relay may be reading the rest. */
+    /* Write only this field: the pipeline's thread may be reading the others. */
+    checkpoint->position = next.position;
     batch->knows_count_changes = batch->admin_commands.count == 0;
     batch_apply(batch);
     return true;
@@ -75,9 +69,10 @@ bool db_read_committed_batch(struct db *db, const struct checkpoint *checkpoint,
     bool ok = db_hold_checkpoint(db, checkpoint, error) &&
               db_read_tickets(db, &batch->tickets, &batch->arena, error);
     for (size_t i = 0; ok && i < batch->model->relations.count; i++) {
-        struct relation_batch *part = &batch->relations[i];
-        ok = db_read_pairs(db, part->relation, &part->changes, error) &&
-             db_read_counts(db, part->relation, &part->targets, &batch->arena, error);
+        struct relation_batch *relation_batch = &batch->relations[i];
+        ok = db_read_pairs(db, relation_batch->relation, &relation_batch->changes, error) &&
+             db_read_counts(db, relation_batch->relation, &relation_batch->targets, &batch->arena,
+                            error);
     }
     db_rollback(db);
     return ok;

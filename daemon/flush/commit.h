@@ -1,7 +1,7 @@
 /* Stores a batch: rows, counters, dead letters and the checkpoint, in one transaction.
  *
- * The transaction first locks the checkpoint row, and goes on only if that is as this leader left
- * it. So whatever happens to leaders and connections, an entry is stored once. */
+ * The transaction first locks the checkpoint row, and goes on only if the row is as this leader
+ * left it. So whatever happens to leaders and connections, an entry is stored once. */
 #ifndef FLUSH_COMMIT_H
 #define FLUSH_COMMIT_H
 
@@ -11,54 +11,57 @@
 
 /* ---- commit.c */
 
-/* The first half writes the rows. The second has the counters, since the application waits while
- * its posts are locked.
+/* The two halves of the transaction. The first writes the rows and tickets. The second updates the
+ * counters and commits. Counters come last because the application waits while its posts are
+ * locked.
  *
- * After both, the checkpoint has moved, unless the batch is `repeated`, and the batch's pairs,
- * tallies and tickets say what MySQL now holds. After ERROR_CONFLICT nothing is stored, and the
- * same batch can be tried again. After any other failure the outcome is unknown, since the reply to
- * COMMIT may be what was lost: the row says. */
+ * After both, the checkpoint has moved (unless the batch is `repeated`), and the batch's pairs,
+ * totals and tickets match MySQL. After ERROR_CONFLICT nothing is stored, and the same batch can be
+ * tried again. After any other failure the reply to COMMIT may have been lost, so only the
+ * checkpoint row can tell whether the batch is stored. */
 MUST_CHECK bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint,
                                 struct batch *batch, struct error *error);
 MUST_CHECK bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
                                  struct error *error);
 
-/* For a batch that is stored already: only reads what MySQL holds for those three. */
+/* For a batch that is stored already: reads its pairs, totals and tickets from MySQL. */
 MUST_CHECK bool db_read_committed_batch(struct db *db, const struct checkpoint *checkpoint,
                                         struct batch *batch, struct error *error);
 
 /* ---- rows.c */
 
-/* Deletes their rows, or switches them off if the table has a status. */
+/* Deletes the pairs' rows, or marks them inactive if the table has a status column. */
 void sql_clear_pairs(struct text *sql, const struct relation *relation, const struct list *pairs);
 
-/* Fails with ERROR_CONFLICT if someone else has changed one of the rows since that look. */
-MUST_CHECK bool db_write_rows(struct db *db, struct batch *batch, struct relation_batch *part,
-                              struct error *error);
+/* Writes the changes, whose pairs have been read with db_look_at_rows. Fails with ERROR_CONFLICT if
+ * someone else has changed one of the rows since then. */
+MUST_CHECK bool db_write_rows(struct db *db, struct batch *batch,
+                              struct relation_batch *relation_batch, struct error *error);
 
-/* Both of those, but it takes a short cut where a unique key would tell: the pairs that look new
- * are inserted without a look. If MySQL then refuses anything, this fails with ERROR_CONFLICT, and
- * looks at all pairs until many in a row have been new. */
-MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch, struct relation_batch *part,
-                              struct error *error);
+/* Reads the pairs and writes the changes. If the table has a unique key, pairs that look new are
+ * inserted without being read first. If MySQL then refuses anything, this fails with
+ * ERROR_CONFLICT, and later calls read every pair until many in a row have been new. */
+MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch,
+                              struct relation_batch *relation_batch, struct error *error);
 
 /* ---- counters.c */
 
-/* Follows db_store_rows, and leaves the new counts and gains in the targets. Fails with
- * ERROR_CONFLICT if the batch needs another try: a careful one, or one without the events of a
- * counter that refused. */
-MUST_CHECK bool db_move_counters(struct db *db, struct batch *batch, struct relation_batch *part,
-                                 struct error *error);
+/* Follows db_store_rows, and leaves each target's new count and `count_change` in the batch. Fails
+ * with ERROR_CONFLICT if the batch needs another try: with its targets locked, or without the
+ * events whose counter MySQL refused to update. */
+MUST_CHECK bool db_move_counters(struct db *db, struct batch *batch,
+                                 struct relation_batch *relation_batch, struct error *error);
 
-/* Sets the counters of the targets that are marked for it from their rows. */
-MUST_CHECK bool db_recount(struct db *db, struct batch *batch, struct relation_batch *part,
-                           struct error *error);
+/* For each target with `recount` set, counts its rows and sets its counter. */
+MUST_CHECK bool db_recount(struct db *db, struct batch *batch,
+                           struct relation_batch *relation_batch, struct error *error);
 
 /* ---- removal.c */
 
-/* Moves the counters that a forgotten user was in. A target's own is left to its recount.
- * An order that MySQL refuses becomes a dead letter. */
+/* Carries out a prune or a forget. Lowers the counters that included a forgotten user. The counter
+ * of a pruned or forgotten target is left to db_recount. A command that MySQL refuses becomes a
+ * dead letter. */
 MUST_CHECK bool db_remove_rows(struct db *db, struct batch *batch,
-                               const struct admin_command *order, struct error *error);
+                               const struct admin_command *command, struct error *error);
 
 #endif

@@ -1,9 +1,9 @@
-/* The steps of a commit that write counters.
+/* The steps of a commit that update the counter columns, such as a post's like_count.
  *
- * A trigger may keep a counter already, and a user who may not create triggers cannot see it. So
- * each counter is read before and after. If one did not move by exactly its rows, the batch is
- * tried again "carefully": with its targets locked from the start, adding only what is still
- * missing. */
+ * A trigger may maintain a counter already, and a MySQL user who may not create triggers cannot see
+ * it. So each counter is read before and after. If one did not change by exactly its rows, the
+ * batch is tried again with `lock_targets`: its targets are locked from the start, and only what is
+ * still missing is added. */
 #include "flush/commit.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
@@ -20,11 +20,12 @@ static int compare_deltas(const void *a, const void *b)
     return total_compare(a, b);
 }
 
-static bool counter_refused(struct db *db, const struct chunks *chunks, void *item,
+/* Turns the events that would have moved the counter into dead letters. */
+static bool counter_refused(struct db *db, const struct chunks *chunks, void *refused,
                             struct error *error)
 {
     (void)db;
-    const struct target *target = item;
+    const struct target *target = refused;
     for (size_t i = 0; i < target->changes.count; i++) {
         struct change *change = target->changes.items[i];
         if (change_delta(change) * target->delta > 0)
@@ -40,22 +41,23 @@ static void sql_move_counters(struct text *sql, const struct relation *relation,
     const struct target_table *table = &relation->targets;
     const char *counter = table->counter.name;
     int64_t delta = ((const struct target *)targets->items[0])->delta;
-    /* Someone else may have left it NULL or too low. An unsigned one fails below 0, even briefly.
-     * One that is full stays so, where an error would cost the like. */
+    /* Someone else may have left the counter NULL or too low, and unsigned arithmetic fails even
+     * on an intermediate result below 0. A counter at its maximum stays there, because an error
+     * would lose the like. */
     sql_add(sql, "UPDATE %n SET %n = LEAST(GREATEST(COALESCE(%n, 0), %d), %d) + %d", table->name,
             counter, counter, MAX(-delta, 0), table->counter_max - MAX(delta, 0), delta);
     for (size_t i = 0; i < table->info.columns.count; i++) {
         const struct column_info *column = table->info.columns.items[i];
-        if (column->stamped) /* A like is not an edit. */
+        if (column->stamped) /* Stop ON UPDATE CURRENT_TIMESTAMP: a like is not an edit. */
             sql_add(sql, ", %n = %n", column->name, column->name);
     }
     sql_add(sql, " WHERE ");
     sql_add_ids(sql, &table->id, targets);
 }
 
-/* One statement for each distinct delta. Sorts the list by those. */
-static bool update(struct db *db, struct batch *batch, const struct relation *relation,
-                   struct list *targets, struct error *error)
+/* Runs one UPDATE for each distinct delta. Sorts the list by delta. */
+static bool update_counters(struct db *db, struct batch *batch, const struct relation *relation,
+                            struct list *targets, struct error *error)
 {
     size_t dead_before = batch->dead_letters.count;
     list_sort(targets, compare_deltas);
@@ -63,9 +65,9 @@ static bool update(struct db *db, struct batch *batch, const struct relation *re
         int64_t delta = ((const struct target *)targets->items[start])->delta;
         while (end < targets->count && ((const struct target *)targets->items[end])->delta == delta)
             end++;
-        struct list alike = list_slice(targets, start, end - start);
+        struct list same_delta = list_slice(targets, start, end - start);
         struct chunks statement = {relation,
-                                   &alike,
+                                   &same_delta,
                                    IDS_PER_UPDATE,
                                    batch,
                                    .build = sql_move_counters,
@@ -74,11 +76,12 @@ static bool update(struct db *db, struct batch *batch, const struct relation *re
             return false;
     }
     return batch->dead_letters.count == dead_before ||
-           FAIL(error, ERROR_CONFLICT, "a counter in %s refuses to move", relation->targets.name);
+           FAIL(error, ERROR_CONFLICT, "MySQL refuses to update a counter in %s",
+                relation->targets.name);
 }
 
-/* From the counter as it was before the batch. */
-static void aim(struct target *target, int64_t max)
+/* Sets the target's delta and goal, from the counter as it was before the batch. */
+static void set_goal(struct target *target, int64_t max)
 {
     int64_t delta = 0;
     for (size_t i = 0; i < target->changes.count; i++)
@@ -89,100 +92,93 @@ static void aim(struct target *target, int64_t max)
     target->count_change = target->goal - target->total.count;
 }
 
-static bool aim_again(struct db *db, struct batch *batch, struct relation_batch *part,
-                      struct error *error)
+/* Reads the counters again, and reduces each delta by what a trigger has added since. */
+static bool subtract_trigger_changes(struct db *db, struct batch *batch,
+                                     struct relation_batch *relation_batch, struct error *error)
 {
-    if (!db_lock_targets(db, part->relation, &part->targets, &batch->arena, error))
+    if (!db_lock_targets(db, relation_batch->relation, &relation_batch->targets, &batch->arena,
+                         error))
         return false;
-    for (size_t i = 0; i < part->targets.count; i++) {
-        struct target *target = part->targets.items[i];
+    for (size_t i = 0; i < relation_batch->targets.count; i++) {
+        struct target *target = relation_batch->targets.items[i];
         db->met_trigger = db->met_trigger || (target->delta && target->total.count == target->goal);
         target->delta = target->goal - target->total.count;
     }
     return true;
 }
 
-static bool check_goals(struct batch *batch, const struct relation_batch *part, struct error *error)
+static bool check_goals(struct batch *batch, const struct relation_batch *relation_batch,
+                        struct error *error)
 {
-    for (size_t i = 0; !batch->lock_targets && i < part->targets.count; i++) {
-        const struct target *target = part->targets.items[i];
+    for (size_t i = 0; !batch->lock_targets && i < relation_batch->targets.count; i++) {
+        const struct target *target = relation_batch->targets.items[i];
         if (target->total.exists && target->total.count != target->goal) {
             batch->lock_targets = true;
-            return FAIL(error, ERROR_CONFLICT, "something else moves the counters in %s",
-                        part->relation->targets.name);
+            return FAIL(error, ERROR_CONFLICT, "something else changes the counters in %s",
+                        relation_batch->relation->targets.name);
         }
     }
     return true;
 }
 
-static bool move(struct db *db, struct batch *batch, struct relation_batch *part,
-                 struct error *error)
+/* For a relation with no counter column. */
+static bool count_rows(struct db *db, const struct relation *relation, const struct list *targets,
+                       struct error *error)
 {
-    for (size_t i = 0; i < part->targets.count; i++)
-        aim(part->targets.items[i], part->relation->targets.counter_max);
-    if (batch->lock_targets && !aim_again(db, batch, part, error))
-        return false;
-    struct list moved = {0};
-    for (size_t i = 0; i < part->targets.count; i++)
-        if (((const struct target *)part->targets.items[i])->delta != 0)
-            list_append(&moved, part->targets.items[i]);
-    bool ok = update(db, batch, part->relation, &moved, error);
-    list_release(&moved);
-    return ok;
-}
-
-static void count_gains(struct relation_batch *part)
-{
-    for (size_t i = 0; i < part->targets.count; i++) {
-        struct target *target = part->targets.items[i];
+    for (size_t i = 0; i < targets->count; i++) {
+        struct target *target = targets->items[i];
         target->count_change = 0;
         for (size_t j = 0; j < target->changes.count; j++)
             target->count_change +=
                 change_inserts(target->changes.items[j]) - change_deletes(target->changes.items[j]);
     }
+    return !relation->views[VIEW_COUNT].name ||
+           db_count_members(db, relation, VIEW_BY_TARGET, targets, error);
 }
 
-bool db_move_counters(struct db *db, struct batch *batch, struct relation_batch *part,
+bool db_move_counters(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                       struct error *error)
 {
-    const struct relation *relation = part->relation;
-    if (relation->targets.counter.name)
-        return move(db, batch, part, error) &&
-               db_read_targets(db, relation, &part->targets, &batch->arena, error) &&
-               check_goals(batch, part, error);
-    count_gains(part);
-    return !relation->views[VIEW_COUNT].name ||
-           db_count_members(db, relation, VIEW_BY_TARGET, &part->targets, error);
+    const struct relation *relation = relation_batch->relation;
+    struct list *targets = &relation_batch->targets;
+    if (!relation->targets.counter.name)
+        return count_rows(db, relation, targets, error);
+    for (size_t i = 0; i < targets->count; i++)
+        set_goal(targets->items[i], relation->targets.counter_max);
+    if (batch->lock_targets && !subtract_trigger_changes(db, batch, relation_batch, error))
+        return false;
+    struct list moved = {0};
+    for (size_t i = 0; i < targets->count; i++)
+        if (((const struct target *)targets->items[i])->delta != 0)
+            list_append(&moved, targets->items[i]);
+    bool ok = update_counters(db, batch, relation, &moved, error);
+    list_release(&moved);
+    return ok && db_read_targets(db, relation, targets, &batch->arena, error) &&
+           check_goals(batch, relation_batch, error);
 }
 
-static bool recount(struct db *db, struct batch *batch, const struct relation *relation,
-                    struct list *targets, struct error *error)
+bool db_recount(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
+                struct error *error)
 {
-    if (!db_lock_targets(db, relation, targets, &batch->arena, error))
-        return false;
-    for (size_t i = 0; i < targets->count; i++) {
-        struct target *target = targets->items[i];
+    const struct relation *relation = relation_batch->relation;
+    struct list marked = {0};
+    for (size_t i = 0; relation->targets.counter.name && i < relation_batch->targets.count; i++)
+        if (((const struct target *)relation_batch->targets.items[i])->recount)
+            list_append(&marked, relation_batch->targets.items[i]);
+    bool ok = db_lock_targets(db, relation, &marked, &batch->arena, error);
+    for (size_t i = 0; ok && i < marked.count; i++) {
+        struct target *target = marked.items[i];
         target->delta = -target->total.count;
         target->goal = target->least == LEAST_COUNTER ? target->total.count : target->least;
     }
-    if (!db_count_members(db, relation, VIEW_BY_TARGET, targets, error))
-        return false;
-    for (size_t i = 0; i < targets->count; i++) {
-        struct target *target = targets->items[i];
+    ok = ok && db_count_members(db, relation, VIEW_BY_TARGET, &marked, error);
+    for (size_t i = 0; ok && i < marked.count; i++) {
+        struct target *target = marked.items[i];
         target->goal = MIN(MAX(target->goal, target->total.count), relation->targets.counter_max);
         target->delta += target->goal;
     }
-    return update(db, batch, relation, targets, error); /* A delta of 0 mends a negative one. */
-}
-
-bool db_recount(struct db *db, struct batch *batch, struct relation_batch *part,
-                struct error *error)
-{
-    struct list marked = {0};
-    for (size_t i = 0; part->relation->targets.counter.name && i < part->targets.count; i++)
-        if (((const struct target *)part->targets.items[i])->recount)
-            list_append(&marked, part->targets.items[i]);
-    bool ok = recount(db, batch, part->relation, &marked, error);
+    /* A negative counter reads as 0, so a delta of 0 is written too, and fixes it. */
+    ok = ok && update_counters(db, batch, relation, &marked, error);
     list_release(&marked);
     return ok;
 }

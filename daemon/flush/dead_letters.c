@@ -1,9 +1,18 @@
+/* The SQL for likesync_dead_letter. */
 #include "flush/dead_letters.h"
 
 #include "model/later_events.h"
 #include "mysql/sql.h"
 
 enum { PAGE_ROWS = 1000, LETTER_SQL_MAX = 4096 };
+
+/* A search for the dead letters that a forget removes. */
+struct forget_search {
+    const struct model *model;
+    const struct admin_command *command;
+    struct list ids; /* int64_t: of those found */
+    struct arena arena;
+};
 
 bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error *error)
 {
@@ -38,8 +47,8 @@ static int compare_letters(const void *a, const void *b)
     return entry_id_compare(left->entry, right->entry);
 }
 
-static bool insert(struct db *db, const struct checkpoint *checkpoint, const struct list *letters,
-                   struct error *error)
+static bool insert_letters(struct db *db, const struct checkpoint *checkpoint,
+                           const struct list *letters, struct error *error)
 {
     struct text *sql = db_statement(db);
     for (size_t i = 0; i < letters->count; i++) {
@@ -52,7 +61,8 @@ static bool insert(struct db *db, const struct checkpoint *checkpoint, const str
                 letter->reason);
         if (i + 1 < letters->count && sql->length + LETTER_SQL_MAX < db->statement_max)
             continue;
-        sql_add(sql, " ON DUPLICATE KEY UPDATE id = id"); /* from before a restore */
+        sql_add(sql,
+                " ON DUPLICATE KEY UPDATE id = id"); /* It may be there from before a restore. */
         if (!db_run(db, error))
             return false;
         text_clear(sql);
@@ -75,7 +85,7 @@ bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, s
     for (size_t i = 0; i < letters->count; i++)
         if (i < room || ((const struct dead_letter *)letters->items[i])->retried)
             list_append_in(&batch->arena, &listed, letters->items[i]);
-    if (!insert(db, checkpoint, &listed, error))
+    if (!insert_letters(db, checkpoint, &listed, error))
         return false;
     sql_add(db_statement(db),
             "UPDATE likesync_checkpoint SET dead_unlisted = dead_unlisted + %d WHERE stream = %s",
@@ -83,8 +93,8 @@ bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint, s
     return listed.count == letters->count || batch->repeated || db_run(db, error);
 }
 
-/* Shows the open letters whose event contains `part`, or the closed ones. */
-static bool list_letters(struct db *db, bool closed, const char *part,
+/* Shows the open dead letters, or the closed ones, whose event contains the substring. */
+static bool list_letters(struct db *db, bool closed, const char *substring,
                          void (*show)(const struct stored_letter *, void *context), void *context,
                          struct error *error)
 {
@@ -94,7 +104,7 @@ static bool list_letters(struct db *db, bool closed, const char *part,
                 "SELECT id, epoch, entry, event, reason, created_at FROM likesync_dead_letter "
                 "WHERE stream = %s AND closed = %d AND id > %d AND LOCATE(%s, event) ORDER BY id "
                 "LIMIT %d",
-                db->config->stream, (int64_t)closed, after, part, (int64_t)PAGE_ROWS);
+                db->config->stream, (int64_t)closed, after, substring, (int64_t)PAGE_ROWS);
         if (!db_run(db, error))
             return false;
         for (char **row = db_row(db); row; row = db_row(db)) {
@@ -111,7 +121,7 @@ bool db_list_dead_letters(struct db *db, void (*show)(const struct stored_letter
     return list_letters(db, false, "", show, context, error);
 }
 
-static void add_to_sieve(const struct stored_letter *letter, void *filter)
+static void add_to_filter(const struct stored_letter *letter, void *filter)
 {
     struct entry_id entry;
     if (entry_id_parse(letter->entry, &entry))
@@ -120,30 +130,23 @@ static void add_to_sieve(const struct stored_letter *letter, void *filter)
 
 bool db_read_dead_entries(struct db *db, struct replay_filter *filter, struct error *error)
 {
-    return list_letters(db, false, "", add_to_sieve, filter, error) &&
-           list_letters(db, true, "", add_to_sieve, filter, error);
+    return list_letters(db, false, "", add_to_filter, filter, error) &&
+           list_letters(db, true, "", add_to_filter, filter, error);
 }
-
-struct forgetting {
-    const struct model *model;
-    const struct admin_command *order;
-    struct list ids; /* int64_t: of the letters that go */
-    struct arena arena;
-};
 
 static void note_if_forgotten(const struct stored_letter *letter, void *context)
 {
-    struct forgetting *forgetting = context;
+    struct forget_search *search = context;
     struct entry_id entry;
     if (!entry_id_parse(letter->entry, &entry) ||
-        !forget_covers_dead_letter(forgetting->order, forgetting->model, entry, letter->event))
+        !forget_covers_dead_letter(search->command, search->model, entry, letter->event))
         return;
-    int64_t *id = arena_new(&forgetting->arena, sizeof *id);
+    int64_t *id = arena_new(&search->arena, sizeof *id);
     *id = letter->id;
-    list_append_in(&forgetting->arena, &forgetting->ids, id);
+    list_append_in(&search->arena, &search->ids, id);
 }
 
-/* Runs the statement for the letters with these ids, which are int64_t. */
+/* Runs the statement for the dead letters with these ids, which are int64_t. */
 static bool run_for_letters(struct db *db, const char *statement, const struct list *ids,
                             struct error *error)
 {
@@ -163,10 +166,10 @@ static bool run_for_letters(struct db *db, const char *statement, const struct l
 bool db_forget_dead_letters(struct db *db, struct batch *batch, const struct admin_command *forget,
                             struct error *error)
 {
-    struct forgetting forgetting = {batch->model, forget};
-    bool ok = list_letters(db, false, forget->id, note_if_forgotten, &forgetting, error) &&
-              run_for_letters(db, "DELETE FROM likesync_dead_letter", &forgetting.ids, error);
-    arena_free(&forgetting.arena);
+    struct forget_search search = {batch->model, forget};
+    bool ok = list_letters(db, false, forget->id, note_if_forgotten, &search, error) &&
+              run_for_letters(db, "DELETE FROM likesync_dead_letter", &search.ids, error);
+    arena_free(&search.arena);
     if (!ok)
         return false;
 

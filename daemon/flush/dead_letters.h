@@ -1,4 +1,7 @@
-/* The events that could not be stored, in likesync_dead_letter. */
+/* Dead letters: the events that could not be stored, kept in likesync_dead_letter.
+ *
+ * A closed dead letter is no longer listed. Its row stays while the stream has its entry, so that a
+ * resume or a replay does not store the event after all. */
 #ifndef FLUSH_DEAD_LETTERS_H
 #define FLUSH_DEAD_LETTERS_H
 
@@ -6,8 +9,8 @@
 #include "model/checkpoint.h"
 #include "mysql/connection.h"
 
-/* A step of a commit. Sorts the letters into stream order. Those past the limit are only counted,
- * unless they come from a retry, which closes the letter that they were. */
+/* A step of a commit. Sorts the batch's dead letters into stream order. Those past the limit are
+ * only counted (as `unlisted`), unless they come from a retry and so replace a listed one. */
 MUST_CHECK bool db_write_dead_letters(struct db *db, const struct checkpoint *checkpoint,
                                       struct batch *batch, struct error *error);
 
@@ -17,7 +20,7 @@ struct dead_count {
 
 MUST_CHECK bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error *error);
 
-/* Fails with ERROR_NO and the reason, if that entry of the present epoch is one. */
+/* Fails with ERROR_NO and the reason, if this entry of the current epoch is a dead letter. */
 MUST_CHECK bool db_require_no_dead_letter(struct db *db, struct entry_id entry,
                                           struct error *error);
 
@@ -27,23 +30,24 @@ struct stored_letter {
     const char *created_at; /* UTC */
 };
 
-/* Shows each letter, oldest first. It lasts only for that call. */
+/* Calls `show` for each open dead letter, oldest first. Its strings last only for that call. */
 MUST_CHECK bool db_list_dead_letters(struct db *db,
                                      void (*show)(const struct stored_letter *, void *context),
                                      void *context, struct error *error);
 
-/* Tells the sieve the entry of each, and of those that are closed. */
+/* Adds the entry of every dead letter, open or closed, to the filter. */
 MUST_CHECK bool db_read_dead_entries(struct db *db, struct replay_filter *filter,
                                      struct error *error);
 
-/* A step of a forget: removes the earlier letters that name its id, stored or in the batch. */
+/* A step of a forget: removes the earlier dead letters that name its id, from MySQL and from the
+ * batch. */
 MUST_CHECK bool db_forget_dead_letters(struct db *db, struct batch *batch,
                                        const struct admin_command *forget, struct error *error);
 
-/* Takes letters off the list. Each id is an int64_t. */
+/* Each id is an int64_t. */
 MUST_CHECK bool db_close_dead_letters(struct db *db, const struct list *ids, struct error *error);
 
-/* Removes what is left of the closed letters from before the stream's first entry. */
+/* Deletes the closed dead letters from before the stream's first entry. */
 MUST_CHECK bool db_purge_closed_letters(struct db *db, struct entry_id first, struct error *error);
 
 MUST_CHECK bool db_drop_unlisted_letters(struct db *db, int64_t count, struct error *error);

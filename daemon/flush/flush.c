@@ -1,3 +1,4 @@
+/* The leader's work on one batch: read it, commit it, settle it. */
 #include "flush/flush.h"
 
 #include "base/clock.h"
@@ -13,22 +14,33 @@
 #include <semaphore.h>
 #include <time.h>
 
-enum { DEAD_LETTER_BYTES = 2 * 1024 * 1024 };
+enum {
+    DEAD_LETTER_BYTES = 2 * 1024 * 1024, /* A batch ends once its dead letters take this much. */
+    COMMIT_TRIES = 6,
+    REPORT_EVERY_MS = 10000,
+    /* How long an open transaction may wait, before MySQL would close its connection as idle. */
+    IDLE_TRANSACTION_SECONDS = DB_WRITER_IDLE_SECONDS - 1,
+};
 
-enum { COMMIT_TRIES = 6, REPORT_EVERY_MS = 10000 };
-
-/* MySQL closes a writer's connection that is idle for a second longer. */
-enum { IDLE_TRANSACTION_SECONDS = 3 };
+/* A thread that borrows the leader's connection to Redis for the length of one transaction. It
+ * settles `leader->stored`, if any, and then reads the next batch into `leader->ahead`. */
+struct pipeline {
+    struct leader *leader;
+    struct entry_id last; /* of the transaction's batch */
+    bool read_ahead, ok;
+    struct error error;
+    sem_t settled;
+};
 
 /* How many more entries the batch takes. */
 static size_t room_in(const struct leader *leader, const struct batch *batch)
 {
-    /* A commit goes on although the settle beside it fails, so MySQL may be two batches ahead. Its
-     * counts include both: to settle them one by one would count the second's writes twice. */
+    /* A commit goes on even if the pipeline's settle fails, so MySQL may be two batches ahead.
+     * Its counts include both, so settling one at a time would count the second one twice. */
     size_t size = (size_t)leader->daemon->config->batch_size * (batch->already_committed ? 2 : 1);
     if (batch->closed)
         return 0;
-    /* The cache never goes back, so a settle that was cut short is repeated whole. */
+    /* The cache's position never moves back, so an interrupted settle is repeated whole. */
     if (!batch->repeated && entry_id_compare(batch->last, leader->cache.settling) < 0)
         return size;
     if (batch->entry_count >= size || batch->dead_letter_bytes > DEAD_LETTER_BYTES)
@@ -36,89 +48,46 @@ static size_t room_in(const struct leader *leader, const struct batch *batch)
     return size - batch->entry_count;
 }
 
-static bool read_entries(struct leader *leader, struct batch *batch, struct entry_id until,
-                         struct error *error)
+/* Reads entries up to `until` at most, and merges them. `filter` may be NULL. */
+static bool read_batch(struct leader *leader, struct batch *batch, struct entry_id until,
+                       struct replay_filter *filter, struct error *error)
 {
     batch->began_ms = clock_steady_ms();
     for (batch->more = true; batch->more && room_in(leader, batch) > 0;)
         if (!redis_read_page(leader->redis, batch, until, room_in(leader, batch), &batch->more,
                              error))
             return false;
-    return true;
-}
-
-/* Fills and merges the batch, with entries up to `until` at most. */
-static bool step_read(struct leader *leader, struct batch *batch, struct entry_id until,
-                      struct error *error)
-{
-    if (!read_entries(leader, batch, until, error))
-        return false;
+    if (filter)
+        replay_filter_apply(filter, batch);
     batch_merge(batch);
     return true;
 }
-
-/* The same up to the checkpoint, without what the sieve holds back. */
-static bool step_reread(struct leader *leader, struct batch *batch, struct replay_filter *filter,
-                        struct error *error)
-{
-    if (!read_entries(leader, batch, leader->checkpoint.position, error))
-        return false;
-    replay_filter_apply(filter, batch);
-    batch_merge(batch);
-    return true;
-}
-
-struct pipeline {
-    struct leader *leader;
-    struct entry_id last; /* of the transaction's batch */
-    bool reads, ok;
-    struct error error;
-    pthread_t thread;
-    sem_t settled;
-};
 
 static void *run_pipeline(void *argument)
 {
     struct pipeline *pipeline = argument;
     struct leader *leader = pipeline->leader;
-    heartbeat_begin(LOOP_SYNC); /* which may be waiting for this thread */
+    heartbeat_begin(LOOP_SYNC); /* The sync loop may be waiting for this thread. */
     pipeline->ok = flush_settle(leader, &pipeline->error);
     sem_post(&pipeline->settled);
-    if (pipeline->ok && pipeline->reads) {
+    if (pipeline->ok && pipeline->read_ahead) {
         leader->ahead = batch_new(&leader->daemon->config->model, pipeline->last);
-        pipeline->ok = step_read(leader, leader->ahead, ENTRY_ID_END, &pipeline->error);
+        pipeline->ok = read_batch(leader, leader->ahead, ENTRY_ID_END, NULL, &pipeline->error);
     }
     return NULL;
 }
 
-static void pipeline_start(struct pipeline *pipeline, struct leader *leader,
-                           const struct batch *batch)
-{
-    *pipeline = (struct pipeline){leader, batch->last, .reads = batch->more};
-    sem_init(&pipeline->settled, 0, 0);
-    pipeline->thread = thread_start(run_pipeline, pipeline);
-}
-
-/* Returns true once the settle has ended, however that was, or false after so many seconds. */
-static bool pipeline_await_settle(struct pipeline *pipeline, int seconds)
+/* Returns true once the settle has ended, even in failure. Returns false on a timeout. */
+static bool pipeline_await_settle(struct pipeline *pipeline)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += seconds;
+    deadline.tv_sec += IDLE_TRANSACTION_SECONDS;
     while (sem_timedwait(&pipeline->settled, &deadline) != 0)
         if (errno != EINTR)
             return false;
     sem_post(&pipeline->settled);
     return true;
-}
-
-static bool pipeline_finish(struct pipeline *pipeline, struct error *error)
-{
-    pthread_join(pipeline->thread, NULL);
-    sem_destroy(&pipeline->settled);
-    if (!pipeline->ok)
-        *error = pipeline->error;
-    return pipeline->ok;
 }
 
 static void report_dead_letters(struct leader *leader, const struct batch *batch)
@@ -128,31 +97,24 @@ static void report_dead_letters(struct leader *leader, const struct batch *batch
         return;
     leader->next_report_ms = now_ms + REPORT_EVERY_MS;
     const struct dead_letter *first = batch->dead_letters.items[0];
-    log_warning("events are being set aside, such as {%s}: %s. See `likesync dead list`",
-                first->event, first->reason);
+    log_warning(
+        "events are being set aside as dead letters, such as {%s}: %s. See `likesync dead list`",
+        first->event, first->reason);
 }
 
-static void count_batch(const struct batch *batch)
-{
-    metric_add(METRIC_EVENTS, (int64_t)(batch->entry_count - batch->admin_command_count));
-    metric_add(METRIC_ROWS_ADDED, batch->rows_added);
-    metric_add(METRIC_ROWS_REMOVED, batch->rows_removed);
-    metric_add(METRIC_DEAD_LETTERS_ADDED, (int64_t)batch->dead_letters.count);
-}
-
-/* A fill needs MySQL and the cache at the same batch, so a commit waits for the last settle. It
- * does that before the counters, while none of the application's rows is locked. */
+/* A fill needs MySQL and the cache at the same batch, so a commit waits for the previous batch's
+ * settle. It waits before updating the counters, while no row of the application is locked. */
 static bool try_commit(struct leader *leader, struct batch *batch, struct pipeline *pipeline,
                        struct error *error)
 {
     if (!db_begin_commit(leader->db, &leader->checkpoint, batch, error))
         return false;
-    if (!pipeline || pipeline_await_settle(pipeline, IDLE_TRANSACTION_SECONDS))
+    if (!pipeline || pipeline_await_settle(pipeline))
         return db_finish_commit(leader->db, &leader->checkpoint, batch, error);
     db_rollback(leader->db);
-    while (!pipeline_await_settle(pipeline, IDLE_TRANSACTION_SECONDS))
+    while (!pipeline_await_settle(pipeline))
         continue;
-    return FAIL(error, ERROR_CONFLICT, "the last batch took long to settle");
+    return FAIL(error, ERROR_CONFLICT, "the previous batch took too long to settle");
 }
 
 static bool commit(struct leader *leader, struct batch *batch, struct pipeline *pipeline,
@@ -165,38 +127,43 @@ static bool commit(struct leader *leader, struct batch *batch, struct pipeline *
         clock_sleep(tries);
     }
     metric_observe(METRIC_COMMIT_TIME, clock_steady_ms() - began_ms);
-    count_batch(batch);
+    metric_add(METRIC_EVENTS, (int64_t)(batch->entry_count - batch->admin_command_count));
+    metric_add(METRIC_ROWS_ADDED, batch->rows_added);
+    metric_add(METRIC_ROWS_REMOVED, batch->rows_removed);
+    metric_add(METRIC_DEAD_LETTERS_ADDED, (int64_t)batch->dead_letters.count);
     report_dead_letters(leader, batch);
     fault_point("after-commit");
     return true;
 }
 
-static bool commit_with_relay(struct leader *leader, struct batch *batch, struct error *error)
+/* Commits the batch, with a pipeline if there is a batch to settle or to read meanwhile. */
+static bool store(struct leader *leader, struct batch *batch, struct error *error)
 {
-    struct pipeline pipeline;
-    struct error later;
-    pipeline_start(&pipeline, leader, batch);
+    if (batch->entry_count == 0)
+        return flush_settle(leader, error);
+    if (!batch->more && !leader->stored)
+        return commit(leader, batch, NULL, error);
+    struct pipeline pipeline = {leader, batch->last, .read_ahead = batch->more};
+    sem_init(&pipeline.settled, 0, 0);
+    pthread_t thread = thread_start(run_pipeline, &pipeline);
     bool committed = commit(leader, batch, &pipeline, error);
-    return pipeline_finish(&pipeline, committed ? error : &later) && committed;
+    pthread_join(thread, NULL);
+    sem_destroy(&pipeline.settled);
+    if (committed && !pipeline.ok)
+        *error = pipeline.error;
+    return committed && pipeline.ok;
 }
 
-static bool catch_up(struct leader *leader, struct batch *batch, struct error *error)
+/* Reads a batch that MySQL has stored and the cache has not settled. */
+static bool read_committed(struct leader *leader, struct batch *batch, struct error *error)
 {
     batch->already_committed = true;
-    if (!step_read(leader, batch, leader->checkpoint.position, error))
+    if (!read_batch(leader, batch, leader->checkpoint.position, NULL, error))
         return false;
     if (batch->entry_count == 0)
         return FAIL(error, ERROR_TERM_ENDED, "the checkpoint's entry is gone from the stream");
     batch->more = true;
     return db_read_committed_batch(leader->db, &leader->checkpoint, batch, error);
-}
-
-static bool store(struct leader *leader, struct batch *batch, struct error *error)
-{
-    if (batch->entry_count == 0)
-        return flush_settle(leader, error);
-    return batch->more || leader->stored ? commit_with_relay(leader, batch, error)
-                                         : commit(leader, batch, NULL, error);
 }
 
 bool flush_batch(struct leader *leader, bool *more, struct error *error)
@@ -209,8 +176,9 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     } else {
         batch = batch_new(&leader->daemon->config->model, leader->cache.settled);
         ok = entry_id_compare(leader->cache.settled, leader->checkpoint.position) < 0
-                 ? catch_up(leader, batch, error)
-                 : step_read(leader, batch, ENTRY_ID_END, error) && store(leader, batch, error);
+                 ? read_committed(leader, batch, error)
+                 : read_batch(leader, batch, ENTRY_ID_END, NULL, error) &&
+                       store(leader, batch, error);
     }
     *more = batch->more;
     if (!ok || batch->entry_count == 0) {
@@ -218,13 +186,13 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
         return ok;
     }
     leader->stored = batch;
-    /* A relay has no connection to MySQL. */
+    /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
     return (leader->ahead && batch->knows_count_changes) || flush_settle(leader, error);
 }
 
 bool flush_settle(struct leader *leader, struct error *error)
 {
-    bool ok = !leader->stored || step_settle(leader, leader->stored, error);
+    bool ok = !leader->stored || settle_batch(leader, leader->stored, error);
     batch_free(leader->stored);
     leader->stored = NULL;
     return ok;
@@ -240,15 +208,16 @@ void flush_abandon(struct leader *leader)
 static bool repeat_batch(struct leader *leader, struct replay_filter *filter,
                          struct entry_id *position, bool *more, struct error *error)
 {
-    struct stream_state stream_state;
-    if (!redis_read_stream_state(leader->redis, &leader->checkpoint, &stream_state, error))
+    struct stream_state state;
+    if (!redis_read_stream_state(leader->redis, &leader->checkpoint, &state, error))
         return false;
-    if (stream_state.halted || stream_state.redo != leader->redo || stop_requested())
-        return FAIL(error, ERROR_TERM_ENDED, "the resume was cut short");
+    if (state.halted || state.redo != leader->redo || stop_requested())
+        return FAIL(error, ERROR_TERM_ENDED, "the resume was interrupted");
     struct batch *batch = batch_new(&leader->daemon->config->model, *position);
     batch->repeated = true;
-    filter->undone_to = stream_state.undone_to;
-    bool ok = step_reread(leader, batch, filter, error) && commit(leader, batch, NULL, error);
+    filter->undone_to = state.undone_to;
+    bool ok = read_batch(leader, batch, leader->checkpoint.position, filter, error) &&
+              commit(leader, batch, NULL, error);
     *more = batch->more;
     *position = batch->last;
     batch_free(batch);

@@ -1,17 +1,12 @@
-/* The leader's two steps in Redis: to read a batch, and to settle it.
+/* Takes batches from the stream to MySQL, and then settles them in the cache.
  *
- * A thread that takes the leader's connection to Redis for the length of one transaction. It
- * settles `leader->stored`, if there is one. Then, if the stream has more, it reads what follows
- * the transaction's batch into `leader->ahead`. So no more than two batches are in memory.
- *
- * Takes batches from the stream to MySQL, and then settles them in the cache.
- *
- * The last leader may have died between a commit and the end of its settle. So entries up to the
- * checkpoint are only settled, with their pairs' states read from MySQL. Later ones are committed
+ * The previous leader may have died between a commit and the end of its settle. So entries up to
+ * the checkpoint are only settled, with their pairs read from MySQL. Later entries are committed
  * first.
  *
- * In a backlog both servers work at once, since a relay (jobs/relay.h) settles one batch and reads
- * another while MySQL stores the one between them. */
+ * In a backlog both servers work at once: while MySQL stores one batch, a second thread (the
+ * pipeline) settles the batch before it and then reads the batch after it. So at most two batches
+ * are in memory. */
 #ifndef FLUSH_FLUSH_H
 #define FLUSH_FLUSH_H
 
@@ -19,23 +14,25 @@
 
 /* ---- flush.c */
 
-/* Stores one batch. Sets `more` if that did not reach the end of the stream: it may then be
- * left for the next call to settle. */
+/* Stores one batch. Sets `more` if the stream has further entries, and may then leave the batch for
+ * the next call to settle. */
 MUST_CHECK bool flush_batch(struct leader *leader, bool *more, struct error *error);
 
-/* Settles the batch that was left, if any. */
+/* Settles the batch that flush_batch left unsettled, if any. */
 MUST_CHECK bool flush_settle(struct leader *leader, struct error *error);
 
 /* At the end of a term, frees the batches that are under way. */
 void flush_abandon(struct leader *leader);
 
-/* For a resume: stores all that the stream has up to the checkpoint, recounts the targets, and asks
- * for a resync. It settles nothing, as the cache never goes back. To do this twice does no harm. */
+/* For a resume: stores the retained entries up to the checkpoint again, recounts their targets, and
+ * asks for a resync. Settles nothing, because the cache's position never moves back. Safe to
+ * repeat. */
 MUST_CHECK bool flush_again(struct leader *leader, struct error *error);
 
 /* ---- settle.c */
 
-/* Leaves MySQL alone if the batch knows its gains. */
-MUST_CHECK bool step_settle(struct leader *leader, struct batch *batch, struct error *error);
+/* The batch's pairs and totals must match MySQL. Does not use the connection to MySQL if the batch
+ * `knows_count_changes`. */
+MUST_CHECK bool settle_batch(struct leader *leader, struct batch *batch, struct error *error);
 
 #endif

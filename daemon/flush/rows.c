@@ -1,7 +1,5 @@
-/* The statements that write a relation's tables. Each list is sorted and not empty. No I/O.
- *
- * The steps of a commit that make a relation's rows what its changes ask for. Both set aside the
- * events that cannot be stored. */
+/* The step of a commit that inserts, deletes and reactivates a relation's rows. Events that MySQL
+ * refuses become dead letters. The sql_ functions take a sorted list that is not empty. */
 #include "base/clock.h"
 #include "flush/commit.h"
 #include "mysql/errors.h"
@@ -10,10 +8,14 @@
 #include "tables/clauses.h"
 #include "tables/read.h"
 
-enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REVIVAL = 100 };
+enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REACTIVATION = 100 };
 
-/* A wrong guess costs a batch's inserts, so it takes several batches' worth of evidence. */
+/* Wrongly guessing that pairs are new wastes a batch's inserts. So after a wrong guess, this many
+ * batches' worth of pairs must be new before the next guess. */
 enum { EVIDENCE_FACTOR = 4 };
+
+/* The statements that write rows, in the order in which they run. */
+enum step { STEP_CLEAR, STEP_INSERT, STEP_REACTIVATE, STEP_REACTIVATE_DUPLICATE, STEPS };
 
 void sql_clear_pairs(struct text *sql, const struct relation *relation, const struct list *pairs)
 {
@@ -32,7 +34,7 @@ void sql_clear_pairs(struct text *sql, const struct relation *relation, const st
     sql_add(sql, "TRUE");
 }
 
-/* A dump with no zone of its own shows a TIMESTAMP in the server's. */
+/* A time from a dump that sets no time zone is local: for a TIMESTAMP, in the server's zone. */
 static void add_time(struct text *sql, const struct time_column *time, const struct event *event)
 {
     if (event->at_is_null && time == &event->relation->pairs.time)
@@ -111,9 +113,10 @@ static void sql_insert_pairs(struct text *sql, const struct relation *relation,
     }
 }
 
-/* Switches rows on again. Given one change alone, it takes only one of its duplicates. */
-static void sql_revive_pairs(struct text *sql, const struct relation *relation,
-                             const struct list *changes)
+/* Marks inactive rows active again. Given a single change, updates only one of its duplicate rows.
+ */
+static void sql_reactivate_pairs(struct text *sql, const struct relation *relation,
+                                 const struct list *changes)
 {
     const struct pair_table *table = &relation->pairs;
     sql_add(sql, "UPDATE %n SET ", table->name);
@@ -137,7 +140,7 @@ static void sql_revive_pairs(struct text *sql, const struct relation *relation,
     sql_add(sql, changes->count == 1 && !table->unique ? " LIMIT 1" : "");
 }
 
-static bool fail_overtaken(const struct relation *relation, struct error *error)
+static bool fail_concurrent_change(const struct relation *relation, struct error *error)
 {
     return FAIL(error, ERROR_CONFLICT, "someone else is changing the same rows of %s",
                 relation->pairs.name);
@@ -147,7 +150,7 @@ static bool fail_overtaken(const struct relation *relation, struct error *error)
 static bool check_changed(struct db *db, const struct chunks *chunks, const struct list *chunk,
                           struct error *error)
 {
-    return db->affected >= chunk->count || fail_overtaken(chunks->relation, error);
+    return db->affected >= chunk->count || fail_concurrent_change(chunks->relation, error);
 }
 
 static bool clear_refused(struct db *db, const struct chunks *chunks, void *change,
@@ -158,19 +161,20 @@ static bool clear_refused(struct db *db, const struct chunks *chunks, void *chan
     return true;
 }
 
-/* A duplicate may be of this very pair, if that came after our look. */
-static bool check_not_overtaken(struct db *db, const struct relation *relation,
-                                const struct change *change, struct error *error)
+/* A duplicate key may mean that someone else has inserted this pair since we read it. That is a
+ * conflict to retry, and no fault of the event. */
+static bool check_no_concurrent_insert(struct db *db, const struct relation *relation,
+                                       const struct change *change, struct error *error)
 {
     struct pair pair = change->pair;
-    void *item = &pair;
+    void *only = &pair;
     int expected = relation->pairs.status.column.name ? pair.rows : 0;
     return db->code != DB_DUPLICATE_KEY ||
-           (db_read_pairs(db, relation, &(struct list){&item, .count = 1}, error) &&
-            (pair.rows == expected || fail_overtaken(relation, error)));
+           (db_read_pairs(db, relation, &(struct list){&only, .count = 1}, error) &&
+            (pair.rows == expected || fail_concurrent_change(relation, error)));
 }
 
-/* The fault may lie in the event's time, so the pair's next add gets a try of its own, as it would
+/* MySQL may have refused only the event's time. So the pair's next add is tried too, as it would be
  * in a batch of its own. */
 static bool add_refused(struct db *db, const struct chunks *chunks, void *change,
                         struct error *error)
@@ -178,7 +182,7 @@ static bool add_refused(struct db *db, const struct chunks *chunks, void *change
     do {
         struct error refusal = *error;
         if (error->kind != ERROR_REFUSED ||
-            !check_not_overtaken(db, chunks->relation, change, error))
+            !check_no_concurrent_insert(db, chunks->relation, change, error))
             return false;
         batch_reject_first_add(chunks->context, change, refusal.text);
         if (!change_inserts(change))
@@ -188,36 +192,34 @@ static bool add_refused(struct db *db, const struct chunks *chunks, void *change
     return true;
 }
 
-/* How a change gets its row. */
-enum step { STEP_CLEAR, STEP_INSERT, STEP_REVIVE, STEP_REVIVE_ONE_OF_MANY, STEPS };
-
 static bool takes_step(const struct pair_table *table, const struct change *change, enum step step)
 {
     if (step == STEP_CLEAR)
         return change_deletes(change);
     int rows = table->status.column.name ? change->pair.rows : 0;
     return change_inserts(change) && step == (rows == 0   ? STEP_INSERT
-                                              : rows == 1 ? STEP_REVIVE
-                                                          : STEP_REVIVE_ONE_OF_MANY);
+                                              : rows == 1 ? STEP_REACTIVATE
+                                                          : STEP_REACTIVATE_DUPLICATE);
 }
 
-static bool write_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+static bool write_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                        bool guessed, struct error *error)
 {
     static const struct chunks steps[] = {
         [STEP_CLEAR] = {.most = PAIRS_PER_CLEAR, .build = sql_clear_pairs},
         [STEP_INSERT] = {.most = ROWS_PER_INSERT, .build = sql_insert_pairs},
-        [STEP_REVIVE] = {.most = ROWS_PER_REVIVAL, .build = sql_revive_pairs},
-        [STEP_REVIVE_ONE_OF_MANY] = {.most = 1, .build = sql_revive_pairs},
+        [STEP_REACTIVATE] = {.most = ROWS_PER_REACTIVATION, .build = sql_reactivate_pairs},
+        [STEP_REACTIVATE_DUPLICATE] = {.most = 1, .build = sql_reactivate_pairs},
     };
     bool ok = true;
     for (enum step step = 0; ok && step < STEPS; step++) {
         struct list changes = {0};
-        for (size_t i = 0; i < part->changes.count; i++)
-            if (takes_step(&part->relation->pairs, part->changes.items[i], step))
-                list_append(&changes, part->changes.items[i]);
+        for (size_t i = 0; i < relation_batch->changes.count; i++)
+            if (takes_step(&relation_batch->relation->pairs, relation_batch->changes.items[i],
+                           step))
+                list_append(&changes, relation_batch->changes.items[i]);
         struct chunks statement = steps[step];
-        statement.relation = part->relation;
+        statement.relation = relation_batch->relation;
         statement.items = &changes;
         statement.context = batch;
         statement.done = check_changed;
@@ -228,26 +230,27 @@ static bool write_rows(struct db *db, struct batch *batch, struct relation_batch
     return ok;
 }
 
-bool db_write_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+bool db_write_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                    struct error *error)
 {
-    return write_rows(db, batch, part, false, error);
+    return write_rows(db, batch, relation_batch, false, error);
 }
 
-static bool guess_and_write(struct db *db, struct batch *batch, struct relation_batch *part,
-                            struct error *error)
+/* Reads only the pairs that do not look new, and assumes that the others have no row. */
+static bool guess_and_write(struct db *db, struct batch *batch,
+                            struct relation_batch *relation_batch, struct error *error)
 {
-    struct list doubtful = {0};
-    bool ok = db_look_at_targets(db, batch, part, error);
-    for (size_t i = 0; i < part->changes.count; i++) {
-        struct change *change = part->changes.items[i];
+    struct list to_read = {0};
+    bool ok = db_look_at_targets(db, batch, relation_batch, error);
+    for (size_t i = 0; i < relation_batch->changes.count; i++) {
+        struct change *change = relation_batch->changes.items[i];
         change->pair = (struct pair){change->pair.id, change->pair.user};
         if (!change_looks_new(change))
-            list_append(&doubtful, change);
+            list_append(&to_read, change);
     }
-    ok = ok && db_read_pairs(db, part->relation, &doubtful, error) &&
-         write_rows(db, batch, part, true, error);
-    list_release(&doubtful);
+    ok = ok && db_read_pairs(db, relation_batch->relation, &to_read, error) &&
+         write_rows(db, batch, relation_batch, true, error);
+    list_release(&to_read);
     if (!ok && error->kind == ERROR_REFUSED) {
         db->new_pairs = 0;
         batch->guessed_wrong = true;
@@ -256,20 +259,20 @@ static bool guess_and_write(struct db *db, struct batch *batch, struct relation_
     return ok;
 }
 
-bool db_store_rows(struct db *db, struct batch *batch, struct relation_batch *part,
+bool db_store_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                    struct error *error)
 {
-    const struct pair_table *table = &part->relation->pairs;
+    const struct pair_table *table = &relation_batch->relation->pairs;
     bool can_guess = table->unique && !table->status.column.name && !batch->repeated;
     if (can_guess && !batch->guessed_wrong &&
-        db->new_pairs >= EVIDENCE_FACTOR * part->changes.count)
-        return guess_and_write(db, batch, part, error);
-    if (!db_look_at_rows(db, batch, part, error))
+        db->new_pairs >= EVIDENCE_FACTOR * relation_batch->changes.count)
+        return guess_and_write(db, batch, relation_batch, error);
+    if (!db_look_at_rows(db, batch, relation_batch, error))
         return false;
-    for (size_t i = 0; can_guess && i < part->changes.count; i++) {
-        const struct change *change = part->changes.items[i];
+    for (size_t i = 0; can_guess && i < relation_batch->changes.count; i++) {
+        const struct change *change = relation_batch->changes.items[i];
         if (change_looks_new(change))
             db->new_pairs = change->pair.active ? 0 : db->new_pairs + 1;
     }
-    return db_write_rows(db, batch, part, error);
+    return db_write_rows(db, batch, relation_batch, error);
 }

@@ -11,9 +11,6 @@
 enum {
     CONNECT_SECONDS = 5,
     LOCK_SECONDS = 10,
-    /* A leader that freezes in a transaction still locks the checkpoint row, until the server
-     * closes its idle connection. So a standby takes over after this long. */
-    WRITER_IDLE_SECONDS = 4,
     READER_IDLE_SECONDS = 8 * 3600,
     STATEMENT_MAX = 1024 * 1024,
     PACKET_OVERHEAD = 64,
@@ -138,7 +135,7 @@ static void set_options(MYSQL *handle, const struct server_config *server)
 
 static int idle_seconds(const struct db *db)
 {
-    return db->role == DB_WRITER ? WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
+    return db->role == DB_WRITER ? DB_WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
 }
 
 /* Sets every session variable that our SQL depends on, whatever the server's defaults are.

@@ -11,6 +11,10 @@
 
 #include "model/config.h"
 
+/* A leader that freezes in a transaction still locks the checkpoint row, until the server closes
+ * its idle connection. So a standby takes over after this long. */
+enum { DB_WRITER_IDLE_SECONDS = 4 };
+
 enum db_role {
     DB_READER, /* takes snapshots */
     DB_WRITER, /* locks the checkpoint row */

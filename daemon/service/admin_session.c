@@ -3,7 +3,7 @@
 #include "api/install.h"
 #include "base/thread.h"
 #include "config/load.h"
-#include "fill/queues.h"
+#include "fill/fill.h"
 #include "leader/adoption.h"
 #include "leader/halt.h"
 #include "service/daemon.h"

@@ -1,9 +1,11 @@
+/* Reads the stream's state for an election, and checks that the stream is one this daemon may use.
+ */
 #include "stream/state.h"
 
 #include <string.h>
 
 bool redis_read_stream_state(struct redis *redis, const struct checkpoint *from,
-                             struct stream_state *stream_state, struct error *error)
+                             struct stream_state *state, struct error *error)
 {
     redis_begin_function(redis, "_standing");
     redis_add(redis, from->epoch.text);
@@ -12,7 +14,7 @@ bool redis_read_stream_state(struct redis *redis, const struct checkpoint *from,
     if (!redis_call_for_reply(redis, &reply, error))
         return false;
 
-    *stream_state = (struct stream_state){
+    *state = (struct stream_state){
         .term = reply_number(reply_field(reply, "term")),
         .epoch = epoch_of(reply_string(reply_field(reply, "epoch"))),
         .settling = reply_entry(reply_field(reply, "settling")),
@@ -35,13 +37,19 @@ bool redis_read_stream_state(struct redis *redis, const struct checkpoint *from,
     return reply_check(reply, error);
 }
 
-bool redis_check_format(struct redis *redis, struct error *error)
+static bool read_field(struct redis *redis, const char *field, struct reply *reply,
+                       struct error *error)
 {
     redis_begin(redis, "HGET");
     redis_add_key(redis, "state");
-    redis_add(redis, "format");
+    redis_add(redis, field);
+    return redis_call_for_reply(redis, reply, error);
+}
+
+bool redis_check_format(struct redis *redis, struct error *error)
+{
     struct reply reply;
-    if (!redis_call_for_reply(redis, &reply, error))
+    if (!read_field(redis, "format", &reply, error))
         return false;
     int64_t format = reply_optional_number(reply);
     if (format > LIKESYNC_FORMAT)
@@ -54,11 +62,8 @@ bool redis_check_format(struct redis *redis, struct error *error)
 bool redis_check_database(struct redis *redis, struct error *error)
 {
     const struct config *config = redis_config(redis);
-    redis_begin(redis, "HGET");
-    redis_add_key(redis, "state");
-    redis_add(redis, "database");
     struct reply reply;
-    if (!redis_call_for_reply(redis, &reply, error))
+    if (!read_field(redis, "database", &reply, error))
         return false;
     const char *database = reply_optional_string(reply);
     if (database[0] && strcmp(database, config->mysql.database) != 0)

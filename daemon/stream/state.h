@@ -1,3 +1,4 @@
+/* Reads the stream's bookkeeping in Redis: what an election needs, and what `status` shows. */
 #ifndef STREAM_STATE_H
 #define STREAM_STATE_H
 
@@ -6,29 +7,29 @@
 
 /* ---- state.c */
 
-/* Redis's side, as seen from a checkpoint. */
+/* What Redis has, compared with one of MySQL's checkpoints. */
 struct stream_state {
     int64_t term;
     struct epoch epoch;
-    struct entry_id settling;
-    struct entry_id restart; /* where a new epoch would begin */
-    bool unbroken;           /* The stream has the settled entry, and all that followed it. */
-    bool has_position;       /* It has the checkpoint's entry. */
+    struct entry_id settling; /* the last entry of the latest settle that has begun */
+    struct entry_id restart;  /* where a new epoch would begin */
+    bool unbroken;            /* The stream has the settled entry, and all that followed it. */
+    bool has_position;        /* The stream has the checkpoint's entry. */
     bool halted;
-    int64_t redo;               /* marks a resume that is not done, or is 0 */
-    struct entry_id redo_after; /* It repeats the entries after this one. */
+    int64_t redo;               /* identifies an unfinished resume, or is 0 */
+    struct entry_id redo_after; /* That resume repeats the entries after this one. */
     struct entry_id undone_to;  /* The forgets up to here were undone, for good. */
 
-    struct entry_id first;       /* the oldest entry, or the start if there is none */
+    struct entry_id first;       /* the oldest entry, or 0-0 if there is none */
     struct entry_id began;       /* The epoch's own entries follow this one. */
     struct entry_id trimmed_to;  /* No later entry was trimmed. */
-    struct entry_id deleted;     /* the latest that XDEL took in this epoch, or the start */
+    struct entry_id deleted;     /* the latest entry that XDEL removed in this epoch, or 0-0 */
     bool ever_cut, cut_in_epoch; /* Entries were trimmed or lost. */
     struct checkpoint previous;  /* how far MySQL had got when Redis last lost data */
 };
 
 MUST_CHECK bool redis_read_stream_state(struct redis *redis, const struct checkpoint *from,
-                                        struct stream_state *stream_state, struct error *error);
+                                        struct stream_state *state, struct error *error);
 
 /* Fails with ERROR_INPUT if a later release has written this stream's bookkeeping. */
 MUST_CHECK bool redis_check_format(struct redis *redis, struct error *error);
@@ -41,8 +42,8 @@ MUST_CHECK bool redis_check_database(struct redis *redis, struct error *error);
 #define STATE_STOPPED "stopped"
 
 struct stream_status {
-    char daemon[24];            /* what its lease says, or "stopped" */
-    char state[24];             /* the same, unless there is a halt: then its reason */
+    char daemon[24];            /* the state in the lease, or "stopped" */
+    char state[24];             /* the reason for a halt, or else the same as `daemon` */
     int64_t unsettled, backlog; /* entries, and the events among them */
     int64_t lag_ms;             /* the age of the oldest of those */
     int64_t retained_since_ms;
@@ -52,7 +53,7 @@ struct stream_status {
     int64_t added; /* entries, since the stream began */
     struct entry_id first, settled, last;
     bool halted;
-    bool consistent; /* No loss of data waits to be noticed, and no redo or resync to be done. */
+    bool consistent; /* No unnoticed loss of data, and no unfinished resume or resync. */
 };
 
 /* Whether the entries up to `last` are stored, and the cache agrees. */

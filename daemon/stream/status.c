@@ -1,21 +1,18 @@
-/* Where the stream and its daemon stand. This needs neither the functions nor their settings.
- *
- * Plain commands, one after the other: a Redis that is full refuses MULTI. */
+/* Reads the backlog, the lag and the daemon's state. It uses plain commands, so it works without
+ * likesync's functions. They are sent one by one, because a Redis that is full refuses MULTI. */
 #include "stream/state.h"
 
 #include <string.h>
 
-/* What the figures are worked out from. */
-struct reading {
-    int64_t now_ms;
-    int64_t consumed, admin_commands, added, length; /* entries */
-    struct entry_id first;
+/* The numbers of entries that the backlog is computed from. */
+struct entry_counts {
+    int64_t consumed, admin_commands, length;
 };
 
-static bool read_state(struct redis *redis, struct stream_status *status, struct reading *reading,
-                       struct error *error)
+static bool read_state(struct redis *redis, struct stream_status *status,
+                       struct entry_counts *counts, struct error *error)
 {
-    enum { SETTLED, CONSUMED, ORDERS, REDO, HALT, LOST_AT, RESTARTED_AT, RECONCILED_AT, LEFT };
+    enum { SETTLED, CONSUMED, COMMANDS, REDO, HALT, LOST_AT, RESTARTED_AT, RECONCILED_AT, LEFT };
     static const char *const fields[] = {"settled",      "consumed",      "orders",
                                          "redo",         "halt",          "lost_at",
                                          "restarted_at", "reconciled_at", "reconcile_left"};
@@ -27,8 +24,8 @@ static bool read_state(struct redis *redis, struct stream_status *status, struct
     if (!redis_call_for_reply(redis, &state, error))
         return false;
     status->settled = reply_optional_entry(reply_at(state, SETTLED));
-    reading->consumed = reply_optional_number(reply_at(state, CONSUMED));
-    reading->admin_commands = reply_optional_number(reply_at(state, ORDERS));
+    counts->consumed = reply_optional_number(reply_at(state, CONSUMED));
+    counts->admin_commands = reply_optional_number(reply_at(state, COMMANDS));
     status->consistent = reply_is_nil(reply_at(state, REDO));
     status->halted = !reply_is_nil(reply_at(state, HALT));
     if (status->halted)
@@ -40,34 +37,33 @@ static bool read_state(struct redis *redis, struct stream_status *status, struct
     return reply_check(state, error);
 }
 
-static bool read_stream(struct redis *redis, struct stream_status *status, struct reading *reading,
-                        struct error *error)
+static bool read_stream(struct redis *redis, struct stream_status *status,
+                        struct entry_counts *counts, struct error *error)
 {
     redis_begin(redis, "XINFO");
     redis_add(redis, "STREAM");
     redis_add(redis, redis_config(redis)->stream);
     struct reply info;
-    reading->length = reading->added = 0;
-    reading->first = status->last = (struct entry_id){0};
+    counts->length = status->added = 0;
+    status->first = status->last = (struct entry_id){0};
     if (!redis_call_for_reply(redis, &info, error))
-        return redis_refused_with(redis, "no such key"); /* That reads as an empty stream. */
-    reading->length = reply_number(reply_field(info, "length"));
-    reading->added = reply_number(reply_field(info, "entries-added"));
-    if (reading->length > 0) {
-        reading->first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
+        return redis_refused_with(redis, "no such key"); /* A missing stream is an empty one. */
+    counts->length = reply_number(reply_field(info, "length"));
+    status->added = reply_number(reply_field(info, "entries-added"));
+    if (counts->length > 0) {
+        status->first = reply_entry(reply_at(reply_field(info, "first-entry"), 0));
         status->last = reply_entry(reply_at(reply_field(info, "last-entry"), 0));
     }
     return reply_check(info, error);
 }
 
-/* Reads again if a settle and a trim came between the two. */
+/* A settle and a trim between the two reads would look like a loss of data, so read again then. */
 static bool read_positions(struct redis *redis, struct stream_status *status,
-                           struct reading *reading, struct error *error)
+                           struct entry_counts *counts, struct error *error)
 {
     struct entry_id before = ENTRY_ID_END;
-    while (read_state(redis, status, reading, error) &&
-           read_stream(redis, status, reading, error)) {
-        if (entry_id_compare(reading->first, status->settled) <= 0 ||
+    while (read_state(redis, status, counts, error) && read_stream(redis, status, counts, error)) {
+        if (entry_id_compare(status->first, status->settled) <= 0 ||
             entry_id_compare(before, status->settled) == 0)
             return true;
         before = status->settled;
@@ -90,7 +86,7 @@ static bool read_lease(struct redis *redis, struct stream_status *status, struct
     return reply_check(lease, error);
 }
 
-/* After the positions, since a settle or a redo asks for its resync before it ends. */
+/* Call this after read_positions: a settle or a resume asks for its resync before it ends. */
 static bool read_resync(struct redis *redis, struct stream_status *status, struct error *error)
 {
     redis_begin(redis, "EXISTS");
@@ -137,21 +133,20 @@ static bool read_lag(struct redis *redis, int64_t now_ms, struct stream_status *
     return reply_check(page, error);
 }
 
-static void work_out(const struct reading *reading, struct stream_status *status)
+static void compute_backlog(const struct entry_counts *counts, int64_t now_ms,
+                            struct stream_status *status)
 {
-    int64_t oldest_age_ms = reading->length > 0 ? age_ms(reading->first, reading->now_ms) : 0;
-    status->retained_since_ms = reading->now_ms - oldest_age_ms;
-    if (entry_id_compare(status->settled, reading->first) < 0 ||
+    int64_t oldest_age_ms = counts->length > 0 ? age_ms(status->first, now_ms) : 0;
+    status->retained_since_ms = now_ms - oldest_age_ms;
+    if (entry_id_compare(status->settled, status->first) < 0 ||
         entry_id_compare(status->settled, status->last) > 0) {
         /* Nothing is settled yet, or someone has removed the settled entry. */
-        status->unsettled = reading->length;
+        status->unsettled = counts->length;
         status->consistent = status->consistent && entry_id_is_start(status->settled);
     } else if (entry_id_compare(status->settled, status->last) < 0) {
-        status->unsettled = MAX(MIN(reading->added - reading->consumed, reading->length), 1);
+        status->unsettled = MAX(MIN(status->added - counts->consumed, counts->length), 1);
     }
-    status->added = reading->added;
-    status->first = reading->first;
-    status->backlog = MAX(status->unsettled - reading->admin_commands, 0);
+    status->backlog = MAX(status->unsettled - counts->admin_commands, 0);
 }
 
 bool status_has_passed(const struct stream_status *status, struct entry_id last)
@@ -162,12 +157,13 @@ bool status_has_passed(const struct stream_status *status, struct entry_id last)
 
 bool redis_read_status(struct redis *redis, struct stream_status *status, struct error *error)
 {
-    struct reading reading = {0};
+    struct entry_counts counts = {0};
+    int64_t now_ms = 0;
     *status = (struct stream_status){.state = "unknown"};
-    if (!redis_check_format(redis, error) || !read_positions(redis, status, &reading, error) ||
-        !read_resync(redis, status, error) || !read_clock(redis, &reading.now_ms, error) ||
+    if (!redis_check_format(redis, error) || !read_positions(redis, status, &counts, error) ||
+        !read_resync(redis, status, error) || !read_clock(redis, &now_ms, error) ||
         !read_lease(redis, status, error))
         return false;
-    work_out(&reading, status);
-    return status->backlog == 0 || read_lag(redis, reading.now_ms, status, error);
+    compute_backlog(&counts, now_ms, status);
+    return status->backlog == 0 || read_lag(redis, now_ms, status, error);
 }

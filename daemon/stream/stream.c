@@ -1,3 +1,4 @@
+/* The Redis calls that read, append to and trim the stream. */
 #include "stream/stream.h"
 
 #include "base/thread.h"
@@ -26,20 +27,21 @@ static bool fail_gap(struct entry_id position, struct error *error)
                 entry_id_format(position).text);
 }
 
-/* Before the first entry there is none to look for, so Redis compares its counts. */
+/* A read from 0-0 has no known entry to look for, so Redis compares its entry counts to find a gap.
+ */
 static bool check_start(struct redis *redis, struct error *error)
 {
     struct checkpoint start = {0};
-    struct stream_state stream_state;
-    return redis_read_stream_state(redis, &start, &stream_state, error) &&
-           (stream_state.unbroken || fail_gap(start.position, error));
+    struct stream_state state;
+    return redis_read_stream_state(redis, &start, &state, error) &&
+           (state.unbroken || fail_gap(start.position, error));
 }
 
 bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
                      bool *more, struct error *error)
 {
     /* A page begins with the last entry that we have. A trim takes the oldest entries first, so
-     * while that one is there, so are all after it. */
+     * if that entry is still there, so are all later ones. */
     size_t known = entry_id_is_start(batch->last) ? 0 : 1;
     size_t count = known + MIN(most, PAGE_ENTRIES);
     redis_begin(redis, "XRANGE");

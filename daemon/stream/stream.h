@@ -1,4 +1,4 @@
-/* Reads the stream in order, and appends the tools' orders to it. */
+/* Reads the stream in order, appends admin commands to it, and trims it. */
 #ifndef STREAM_STREAM_H
 #define STREAM_STREAM_H
 
@@ -11,7 +11,7 @@
 MUST_CHECK bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until,
                                 size_t most, bool *more, struct error *error);
 
-/* One for each id (a string). The verb is empty for a forget. */
+/* Appends one command for each id (a string). The verb is empty for a forget. */
 MUST_CHECK bool redis_append_admin_commands(struct redis *redis, enum admin_command_kind kind,
                                             const struct type *type, const char *verb,
                                             const struct list *ids, struct entry_id *last,
@@ -26,19 +26,20 @@ MUST_CHECK bool redis_read_entry(struct redis *redis, struct entry_id entry, str
 MUST_CHECK bool redis_find_entry(struct redis *redis, struct entry_id *position,
                                  struct error *error);
 
-/* Shows all entries after `*position` to `take`, in short batches that are not merged, and moves
- * the position to the last. */
+/* Passes all entries after `*position` to `take`, in short batches that are not merged, and moves
+ * the position to the last entry. */
 MUST_CHECK bool retained_read(struct redis *redis, struct entry_id *position,
                               bool (*take)(void *context, struct batch *batch, struct error *error),
                               void *context, struct error *error);
 
 /* Nearly full is at nine tenths of maxmemory. Overfull is past it, with nothing to evict. */
 enum fullness { REDIS_HAS_ROOM, REDIS_NEARLY_FULL, REDIS_OVERFULL };
+
 MUST_CHECK bool redis_read_fullness(struct redis *redis, enum fullness *fullness,
                                     struct error *error);
 
-/* Removes some of the settled entries that are past retention, which is all of them unless Redis
- * has room. */
+/* Removes some of the settled entries that are past retention. If Redis is nearly full, every
+ * settled entry counts as past retention. */
 MUST_CHECK bool redis_trim(struct redis *redis, int64_t term, enum fullness fullness,
                            int64_t *removed, struct error *error);
 

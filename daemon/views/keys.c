@@ -1,10 +1,10 @@
+/* A key's name is its view's prefix, one or two ids with an infix between them, and a suffix. */
 #include "views/keys.h"
 
 #include <string.h>
 
-enum { JAVA_STRING_HEAD = 7 }; /* the mark, a tag and a length */
-
 enum { SCAN_COUNT = 500 };
+enum { JAVA_STRING_HEAD = 7 }; /* bytes: the magic number and version, a type tag and a length */
 
 static bool strip_start(struct span *span, const char *start)
 {
@@ -24,55 +24,55 @@ static bool strip_end(struct span *span, const char *end)
     return true;
 }
 
-/* No id holds the first character of what separates it from the next. */
-static bool read_ids(const struct view *view, struct span ids, struct view_key *item)
+/* No id contains the infix's first character, so the first id ends there. */
+static bool read_ids(const struct view *view, struct span ids, struct view_key *key)
 {
     if (!view_is_keyed_by_pair(view))
-        return id_copy(view_id_rule(view), ids, &item->id);
+        return id_copy(view_id_rule(view), ids, &key->id);
     const char *end = memchr(ids.bytes, view->infix[0], ids.length);
     struct span first = {ids.bytes, end ? (size_t)(end - ids.bytes) : ids.length};
     struct span second = {first.bytes + first.length, ids.length - first.length};
     return strip_start(&second, view->infix) &&
-           id_copy(&view->relation->id_rule, view->user_first ? second : first, &item->id) &&
-           id_copy(&view->relation->user_rule, view->user_first ? first : second, &item->user);
+           id_copy(&view->relation->id_rule, view->user_first ? second : first, &key->id) &&
+           id_copy(&view->relation->user_rule, view->user_first ? first : second, &key->user);
 }
 
-static enum key_kind find_view(const struct model *model, struct span key, struct view_key *item)
+static enum key_kind find_view(const struct model *model, struct span name, struct view_key *key)
 {
-    const struct view *alike = NULL;
+    const struct view *misnamed = NULL;
     for (size_t i = 0; i < model->views.count; i++) {
-        *item = (struct view_key){model->views.items[i]};
-        struct span ids = key;
-        if (!strip_start(&ids, item->view->prefix) || !strip_end(&ids, item->view->suffix))
+        *key = (struct view_key){model->views.items[i]};
+        struct span ids = name;
+        if (!strip_start(&ids, key->view->prefix) || !strip_end(&ids, key->view->suffix))
             continue;
-        if (read_ids(item->view, ids, item))
+        if (read_ids(key->view, ids, key))
             return KEY_VIEW;
-        alike = item->view;
+        misnamed = key->view;
     }
-    item->view = alike;
-    return alike ? KEY_MISNAMED : KEY_OTHER;
+    key->view = misnamed;
+    return misnamed ? KEY_MISNAMED : KEY_OTHER;
 }
 
-enum key_kind key_parse(const struct model *model, const char *stream, struct span key,
-                        struct view_key *item)
+enum key_kind key_parse(const struct model *model, const char *stream, struct span name,
+                        struct view_key *key)
 {
-    struct span rest = key;
-    if (is_java_serialized(key) && key.length > JAVA_STRING_HEAD) {
-        rest = (struct span){key.bytes + JAVA_STRING_HEAD, key.length - JAVA_STRING_HEAD};
-        return find_view(model, rest, item) == KEY_VIEW ? KEY_SERIALIZED : KEY_OTHER;
+    struct span rest = name;
+    if (is_java_serialized(name) && name.length > JAVA_STRING_HEAD) {
+        rest = (struct span){name.bytes + JAVA_STRING_HEAD, name.length - JAVA_STRING_HEAD};
+        return find_view(model, rest, key) == KEY_VIEW ? KEY_SERIALIZED : KEY_OTHER;
     }
     if (!strip_start(&rest, stream) || (rest.length > 0 && rest.bytes[0] != ':'))
-        return find_view(model, key, item);
-    bool marks = strip_start(&rest, ":marker:") && find_view(model, rest, item) == KEY_VIEW;
-    return marks ? KEY_MARKER : KEY_OTHER;
+        return find_view(model, name, key);
+    bool is_marker = strip_start(&rest, ":marker:") && find_view(model, rest, key) == KEY_VIEW;
+    return is_marker ? KEY_MARKER : KEY_OTHER;
 }
 
-void key_add(struct text *text, const struct view_key *item)
+void key_add(struct text *text, const struct view_key *key)
 {
-    const struct view *view = item->view;
+    const struct view *view = key->view;
     const struct id *first =
-        view_is_keyed_by_pair(view) && view->user_first ? &item->user : &item->id;
-    const struct id *second = first == &item->user ? &item->id : &item->user;
+        view_is_keyed_by_pair(view) && view->user_first ? &key->user : &key->id;
+    const struct id *second = first == &key->user ? &key->id : &key->user;
     text_format(text, "%s%s%s%s%s", view->prefix, first->text, view->infix, second->text,
                 view->suffix);
 }
@@ -93,18 +93,19 @@ void key_page_close(struct key_page *page)
     arena_free(&page->arena);
 }
 
-void key_page_add(struct key_page *page, const struct config *config, struct span key, bool markers)
+void key_page_add(struct key_page *page, const struct config *config, struct span name,
+                  bool markers)
 {
-    struct view_key item = {0};
-    enum key_kind kind = key_parse(&config->model, config->stream, key, &item);
+    struct view_key key = {0};
+    enum key_kind kind = key_parse(&config->model, config->stream, name, &key);
     if (kind == KEY_VIEW || (kind == KEY_MARKER && markers)) {
         struct view_key *copy = arena_new(&page->arena, sizeof *copy);
-        *copy = item;
-        list_append_in(&page->arena, &page->items[item.view->index], copy);
+        *copy = key;
+        list_append_in(&page->arena, &page->items[key.view->index], copy);
     } else if (kind != KEY_MARKER) {
         struct odd_key *odd = arena_new(&page->arena, sizeof *odd);
-        struct span name = {arena_copy(&page->arena, key.bytes, key.length), key.length};
-        *odd = (struct odd_key){kind, name, item.view};
+        const char *bytes = arena_copy(&page->arena, name.bytes, name.length);
+        *odd = (struct odd_key){kind, {bytes, name.length}, key.view};
         list_append_in(&page->arena, &page->odd, odd);
     }
 }
@@ -135,12 +136,12 @@ bool redis_scan_keys(struct redis *redis, struct key_scan *scan, struct key_page
     return reply_check(reply, error);
 }
 
-void redis_add_view_key(struct redis *redis, const struct view_key *item)
+void redis_add_view_key(struct redis *redis, const struct view_key *key)
 {
-    struct text key = {0};
-    key_add(&key, item);
-    redis_add(redis, text_string(&key));
-    text_free(&key);
+    struct text name = {0};
+    key_add(&name, key);
+    redis_add(redis, text_string(&name));
+    text_free(&name);
 }
 
 const char *string_key_type(const struct view *view)

@@ -1,40 +1,38 @@
-/* Tells what a key in Redis is. lua/keys.lua builds the names that this takes apart.
- *
- * Walks through the keys in Redis, and through a set's members, a short step at a time. */
+/* Builds and parses the names of cached keys, and scans Redis for them a page at a time. */
 #ifndef VIEWS_KEYS_H
 #define VIEWS_KEYS_H
 
 #include "views/view.h"
 
 enum key_kind {
-    KEY_OTHER,    /* not likesync's business */
-    KEY_VIEW,     /* sets the whole item, as does: */
-    KEY_MARKER,   /* the marker that speaks for such a key */
-    KEY_MISNAMED, /* It fits a view's template, but has no valid id. Sets the item's view, as does:
-                   */
+    KEY_OTHER,      /* unrelated to any view */
+    KEY_VIEW,       /* a view's key */
+    KEY_MARKER,     /* likesync's marker for a view's key */
+    KEY_MISNAMED,   /* fits a view's template, but has no valid id */
     KEY_SERIALIZED, /* a view's key, as Java's serializer writes strings */
 };
 
-enum key_kind key_parse(const struct model *model, const char *stream, struct span key,
-                        struct view_key *item);
+/* Sets the whole key for KEY_VIEW and KEY_MARKER. For the other kinds, only its view is of use. */
+enum key_kind key_parse(const struct model *model, const char *stream, struct span name,
+                        struct view_key *key);
 
-/* Adds the name of an item's key. */
-void key_add(struct text *text, const struct view_key *item);
+/* Appends the key's name in Redis. */
+void key_add(struct text *text, const struct view_key *key);
 
 /* Whether Java's serializer wrote these bytes, as Spring's RedisTemplate does by default. */
 bool is_java_serialized(struct span bytes);
 
+/* A key that is neither a view's key nor a marker. */
 struct odd_key {
     enum key_kind kind;
     struct span name;
-    const struct view *view; /* unless it is KEY_OTHER */
+    const struct view *view; /* not set for KEY_OTHER */
 };
 
-/* Keys, sorted out. Its storage is all in the arena. */
+/* Keys, grouped by view. All storage is in the arena. */
 struct key_page {
-    struct list
-        *items;      /* struct view_key: a list for each view, in the order of view_key_compare */
-    struct list odd; /* struct odd_key: the rest, without markers */
+    struct list *items; /* a list of struct view_key for each view, which a scan sorts */
+    struct list odd;    /* struct odd_key */
     struct arena arena;
 };
 
@@ -42,7 +40,7 @@ void key_page_open(struct key_page *page, const struct model *model);
 void key_page_close(struct key_page *page);
 
 /* With `markers`, a marker counts as its key. */
-void key_page_add(struct key_page *page, const struct config *config, struct span key,
+void key_page_add(struct key_page *page, const struct config *config, struct span name,
                   bool markers);
 
 struct key_scan {
@@ -51,11 +49,11 @@ struct key_scan {
     struct cursor cursor;
 };
 
-/* Opens the page, also when it fails. */
+/* Runs one SCAN. Opens the page even if it fails, so the caller always closes it. */
 MUST_CHECK bool redis_scan_keys(struct redis *redis, struct key_scan *scan, struct key_page *page,
                                 struct error *error);
 
-void redis_add_view_key(struct redis *redis, const struct view_key *item);
+void redis_add_view_key(struct redis *redis, const struct view_key *key);
 
 /* `redis_type` and `is_serialized`, for the kinds whose keys are Redis strings. */
 const char *string_key_type(const struct view *view);
