@@ -8,147 +8,24 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { PAIRS_AT_ONCE = 500, NAME_SHOWN = 120 };
+enum { PAIRS_PER_CALL = 500, NAME_SHOWN = 120 };
 
-struct count_findings {
-    int64_t higher, unreadable;
+/* The reply of likesync__import_counts. */
+enum { HIGHER, UNREADABLE };
+
+/* Each pass scans the whole Redis database. No pass reads the likes received, which follow from the
+ * other views. */
+enum pass {
+    /* The counts of relations that do not await an import. They come first, because the settle of
+     * an imported pair would overwrite them. */
+    PASS_UNPROTECTED_COUNTS,
+    PASS_PAIRS,
+    PASS_COUNTS, /* the other counts, once MySQL has the rows */
 };
 
-static void add_pair_arguments(struct redis *redis, const struct view *view,
-                               const struct list *pairs)
-{
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct pair *pair = pairs->items[i];
-        redis_add(redis, pair->id);
-        redis_add(redis, pair->user);
-        if (view->sorted)
-            redis_add_number(redis, pair->since_ms);
-        else
-            redis_add(redis, "");
-    }
-}
-
-static void begin_import(struct redis *redis, const char *name, const char *mode,
-                         const struct view *view)
-{
-    redis_begin_function(redis, name);
-    redis_add(redis, mode);
-    redis_add(redis, view->name);
-}
-
-/* Appends an event for each pair that is still in the view, and adds their number to `taken`.
- * Fails with ERROR_STALE, having done nothing, while the backlog is too long to look through. */
-static bool redis_import_pairs(struct redis *redis, const struct view *view,
-                               const struct list *pairs, bool dry, int64_t *taken,
-                               struct error *error)
-{
-    begin_import(redis, "_import_pairs", dry ? "dry" : "store", view);
-    add_pair_arguments(redis, view, pairs);
-    int64_t count = 0;
-    bool ok = redis_call_for_number(redis, &count, error);
-    *taken += count;
-    return ok;
-}
-
-/* Appends an undo and an add for each pair whose score is older than its row. It too can fail with
- * ERROR_STALE. */
-static bool redis_retime_pairs(struct redis *redis, const struct view *view,
-                               const struct list *pairs, struct error *error)
-{
-    begin_import(redis, "_import_pairs", "retime", view);
-    redis_add_number(redis, view->relation->pairs.time.min_ms);
-    add_pair_arguments(redis, view, pairs);
-    return redis_call(redis, error);
-}
-
-/* Orders a recount up to the cached count, for each tally that is below it. It too can fail with
- * ERROR_STALE, unless it is dry. */
-static bool redis_import_counts(struct redis *redis, const struct view *view,
-                                const struct list *totals, bool dry, struct count_findings *found,
-                                struct error *error)
-{
-    begin_import(redis, "_import_counts", dry ? "dry" : "store", view);
-    redis_add_totals(redis, totals);
-    struct reply reply;
-    if (!redis_call_for_reply(redis, &reply, error))
-        return false;
-
-    found->higher = reply_number(reply_at(reply, 0));
-    found->unreadable = reply_number(reply_at(reply, 1));
-    return reply_check(reply, error);
-}
-
-struct restoration {
-    struct admin_session *session;
-    struct list views; /* the zsets of held relations that store a time */
-};
-
-/* Lists the pairs whose row has the time of an add that followed no undo. */
-static bool find_repeats(struct db *db, const struct relation_batch *part, struct arena *arena,
-                         struct list *repeats, struct error *error)
-{
-    struct list adds = {0};
-    for (size_t i = 0; i < part->changes.count; i++) {
-        struct change *change = part->changes.items[i];
-        if (change->add && !change->add->imported && !change->clears)
-            list_append_in(arena, &adds, change);
-    }
-    if (!db_read_pairs(db, part->relation, &adds, error))
-        return false;
-    for (size_t i = 0; i < adds.count; i++) {
-        struct change *change = adds.items[i];
-        if (change->pair.active && change->pair.since_ms == change->add->at_ms)
-            list_append_in(arena, repeats, change);
-    }
-    return true;
-}
-
-static bool retime(struct admin_session *session, const struct view *view, const struct list *pairs,
-                   struct error *error)
-{
-    bool ok = false;
-    do
-        ok = admin_session_wait_for_room(session, error) &&
-             redis_retime_pairs(session->redis, view, pairs, error);
-    while (!ok && error->kind == ERROR_STALE);
-    return ok;
-}
-
-static bool retime_batch(void *context, struct batch *batch, struct error *error)
-{
-    const struct restoration *restoration = context;
-    batch_merge(batch);
-    for (size_t i = 0; i < restoration->views.count; i++) {
-        const struct view *view = restoration->views.items[i];
-        struct list repeats = {0};
-        if (!find_repeats(restoration->session->db, &batch->relations[view->relation->index],
-                          &batch->arena, &repeats, error) ||
-            (repeats.count > 0 && !retime(restoration->session, view, &repeats, error)))
-            return false;
-    }
-    return true;
-}
-
-/* For the relations that are held. `adopted` has an element for each view. */
-static bool first_times_restore(struct admin_session *session, const bool *adopted,
-                                struct error *error)
-{
-    struct restoration restoration = {session};
-    for (size_t i = 0; i < session->model->views.count; i++) {
-        struct view *view = session->model->views.items[i];
-        if (view->sorted && view->relation->pairs.time.name &&
-            relation_awaits_import(view->relation, adopted))
-            list_append(&restoration.views, view);
-    }
-    struct entry_id position = {0};
-    bool ok = restoration.views.count == 0 ||
-              retained_read(session->redis, &position, retime_batch, &restoration, error);
-    list_release(&restoration.views);
-    return ok;
-}
-
-/* What has become of one relation. */
+/* What the import has done with one relation. */
 struct outcome {
     bool appended, skipped;
 };
@@ -159,16 +36,106 @@ struct import {
     bool *adopted;            /* for each view */
     struct outcome *outcomes; /* for each relation */
     bool found_old_keys;      /* So this is the Redis database that the application used. */
-    struct list pairs;        /* of one view, waiting for their look in MySQL */
-    struct arena arena;       /* for those */
+    struct list pairs;        /* struct pair: from one view, waiting to be looked up in MySQL */
+    struct arena arena;       /* for the pairs */
 };
 
-/* Each is a walk through the database. Likes received follow from the rest. */
-enum pass {
-    PASS_EXPOSED_COUNTS, /* that are not held: the settle of an imported pair would replace them */
-    PASS_PAIRS,
-    PASS_COUNTS, /* the others, once MySQL has the rows */
-};
+/* Calls one of the functions in import.lua, which explains the modes and the replies. The list has
+ * totals for a view of counts, and pairs for any other. */
+static bool call_import(struct redis *redis, const struct view *view, const char *mode,
+                        const struct list *list, struct reply *reply, struct error *error)
+{
+    bool has_pairs = view->kind->scan_members != NULL;
+    redis_begin_function(redis, has_pairs ? "_import_pairs" : "_import_counts");
+    redis_add(redis, mode);
+    redis_add(redis, view->name);
+    if (strcmp(mode, "retime") == 0)
+        redis_add_number(redis, view->relation->pairs.time.min_ms);
+    if (!has_pairs)
+        redis_add_totals(redis, list);
+    for (size_t i = 0; has_pairs && i < list->count; i++) {
+        const struct pair *pair = list->items[i];
+        redis_add(redis, pair->id);
+        redis_add(redis, pair->user);
+        if (view->sorted)
+            redis_add_number(redis, pair->since_ms);
+        else
+            redis_add(redis, "");
+    }
+    return redis_call_for_reply(redis, reply, error);
+}
+
+/* Waits until the stream has room, and calls the function; in a dry run, it calls it in dry mode.
+ * The function does nothing and fails with ERROR_STALE while there are too many unsettled events to
+ * search, so this retries. */
+static bool append(struct import *import, const struct view *view, const char *mode,
+                   const struct list *list, struct reply *reply, struct error *error)
+{
+    struct admin_session *session = &import->session;
+    bool dry = import->report->dry_run;
+    bool ok = false;
+    do
+        ok = (dry ? admin_session_poll : admin_session_wait_for_room)(session, error) &&
+             call_import(session->redis, view, dry ? "dry" : mode, list, reply, error);
+    while (!ok && error->kind == ERROR_STALE);
+    return ok;
+}
+
+/* Lists the pairs whose row got its time from an add in this batch that followed no undo. */
+static bool find_repeats(struct db *db, const struct relation_batch *relation_batch,
+                         struct arena *arena, struct list *repeats, struct error *error)
+{
+    struct list adds = {0};
+    for (size_t i = 0; i < relation_batch->changes.count; i++) {
+        struct change *change = relation_batch->changes.items[i];
+        if (change->add && !change->add->imported && !change->clears)
+            list_append_in(arena, &adds, change);
+    }
+    if (!db_read_pairs(db, relation_batch->relation, &adds, error))
+        return false;
+    for (size_t i = 0; i < adds.count; i++) {
+        struct change *change = adds.items[i];
+        if (change->pair.active && change->pair.since_ms == change->add->at_ms)
+            list_append_in(arena, repeats, change);
+    }
+    return true;
+}
+
+static bool needs_first_times(const struct import *import, const struct view *view)
+{
+    return view->sorted && view->relation->pairs.time.name &&
+           relation_awaits_import(view->relation, import->adopted);
+}
+
+static bool retime_batch(void *context, struct batch *batch, struct error *error)
+{
+    struct import *import = context;
+    batch_merge(batch);
+    for (size_t i = 0; i < batch->model->views.count; i++) {
+        const struct view *view = batch->model->views.items[i];
+        struct list repeats = {0};
+        struct reply unused;
+        if (needs_first_times(import, view) &&
+            (!find_repeats(import->session.db, &batch->relations[view->relation->index],
+                           &batch->arena, &repeats, error) ||
+             (repeats.count > 0 && !append(import, view, "retime", &repeats, &unused, error))))
+            return false;
+    }
+    return true;
+}
+
+/* A follow that was repeated before the import found no row, so it made one with its own time. The
+ * application's sorted set still has the first time, and this gives that to the row. It finds such
+ * rows through the retained events, so it never touches a row that the application wrote. */
+static bool restore_first_times(struct import *import, struct error *error)
+{
+    const struct list *views = &import->session.model->views;
+    struct entry_id position = {0};
+    for (size_t i = 0; i < views->count; i++)
+        if (needs_first_times(import, views->items[i]))
+            return retained_read(import->session.redis, &position, retime_batch, import, error);
+    return true;
+}
 
 void import_report_free(struct import_report *report)
 {
@@ -177,7 +144,7 @@ void import_report_free(struct import_report *report)
     text_free(&report->awaiting_import);
 }
 
-/* Returns where an example goes, or NULL if there is one. */
+/* Counts skipped data. Returns the text to write an example into, or NULL if none is needed. */
 static struct text *skip(struct import *import, enum skip reason, int64_t count)
 {
     struct text *example = &import->report->examples[reason];
@@ -185,7 +152,8 @@ static struct text *skip(struct import *import, enum skip reason, int64_t count)
     return count > 0 && example->length == 0 ? example : NULL;
 }
 
-/* The same, for what a repair of the relation's keys would remove. */
+/* The same, for data that a fill would remove, so that the relation must keep awaiting an import.
+ */
 static struct text *skip_in(struct import *import, const struct relation *relation,
                             enum skip reason, int64_t count)
 {
@@ -195,11 +163,11 @@ static struct text *skip_in(struct import *import, const struct relation *relati
 }
 
 static void skip_in_key(struct import *import, enum skip reason, int64_t count,
-                        const struct view_key *item)
+                        const struct view_key *key)
 {
-    struct text *example = skip_in(import, item->view->relation, reason, count);
+    struct text *example = skip_in(import, key->view->relation, reason, count);
     if (example)
-        key_add(example, item);
+        key_add(example, key);
 }
 
 static void skip_target(struct import *import, const struct relation *relation, const char *id)
@@ -210,7 +178,7 @@ static void skip_target(struct import *import, const struct relation *relation, 
                     relation->targets.name);
 }
 
-static struct total *add_tally(struct import *import, struct list *totals, const char *id)
+static struct total *add_total(struct import *import, struct list *totals, const char *id)
 {
     struct total *total = arena_new(&import->arena, sizeof *total);
     total->id = id;
@@ -218,7 +186,7 @@ static struct total *add_tally(struct import *import, struct list *totals, const
     return total;
 }
 
-/* Leaves in the list the pairs that MySQL lacks and can take. */
+/* Keeps in `import->pairs` only the pairs that MySQL lacks and whose target exists. */
 static bool keep_missing(struct import *import, const struct relation *relation,
                          struct error *error)
 {
@@ -230,7 +198,7 @@ static bool keep_missing(struct import *import, const struct relation *relation,
         struct pair *copy = arena_new(&import->arena, sizeof *copy);
         *copy = *(const struct pair *)pairs->items[i];
         list_append_in(&import->arena, &stored, copy);
-        add_tally(import, &targets, copy->id);
+        add_total(import, &targets, copy->id);
     }
     list_sort_unique(&targets, total_compare);
     if (!db_read_pairs(import->session.db, relation, &stored, error) ||
@@ -250,30 +218,19 @@ static bool keep_missing(struct import *import, const struct relation *relation,
     return true;
 }
 
-/* Before each call that appends entries. */
-static bool make_room(struct import *import, struct error *error)
-{
-    return (import->report->dry_run ? admin_session_poll
-                                    : admin_session_wait_for_room)(&import->session, error);
-}
-
 static bool append_missing(struct import *import, const struct view *view, struct error *error)
 {
-    struct import_report *report = import->report;
-    int64_t taken = 0;
-    bool ok = false;
-    do
-        ok = make_room(import, error) &&
-             redis_import_pairs(import->session.redis, view, &import->pairs, report->dry_run,
-                                &taken, error);
-    while (!ok && error->kind == ERROR_STALE);
-    report->imported += taken;
+    struct reply reply;
+    if (!append(import, view, "store", &import->pairs, &reply, error))
+        return false;
+    int64_t taken = reply_number(reply);
+    import->report->imported += taken;
     if (taken > 0)
         import->outcomes[view->relation->index].appended = true;
-    return ok;
+    return reply_check(reply, error);
 }
 
-static bool flush_pairs(struct import *import, const struct view *view, struct error *error)
+static bool import_queued_pairs(struct import *import, const struct view *view, struct error *error)
 {
     struct import_report *report = import->report;
     report->pairs += (int64_t)import->pairs.count;
@@ -286,80 +243,74 @@ static bool flush_pairs(struct import *import, const struct view *view, struct e
     return ok;
 }
 
-static void add_pair(struct import *import, const struct view_key *item,
-                     const struct member *member)
+static void add_pair(struct import *import, const struct view_key *key, const struct member *member)
 {
-    const struct time_column *time = &item->view->relation->pairs.time;
-    if (item->view->sorted &&
-        (member->since_ms < time->min_ms || member->since_ms > time->max_ms)) {
-        skip_in_key(import, SKIP_BAD_TIME, 1, item);
+    const struct time_column *time = &key->view->relation->pairs.time;
+    if (key->view->sorted && (member->since_ms < time->min_ms || member->since_ms > time->max_ms)) {
+        skip_in_key(import, SKIP_BAD_TIME, 1, key);
         return;
     }
     struct pair *pair = arena_new(&import->arena, sizeof *pair);
-    *pair = view_key_pair(item, member->id);
+    *pair = view_key_pair(key, member->id);
     pair->since_ms = member->since_ms;
     list_append_in(&import->arena, &import->pairs, pair);
 }
 
-static bool import_members(struct import *import, const struct view_key *item, struct error *error)
+static bool import_members(struct import *import, const struct view_key *key, struct error *error)
 {
     struct cursor cursor = {0};
     do {
         struct member_page page = {0};
-        if (!item->view->kind->scan_members(import->session.redis, item, &cursor, &import->arena,
-                                            &page, error))
+        if (!key->view->kind->scan_members(import->session.redis, key, &cursor, &import->arena,
+                                           &page, error))
             return false;
-        skip_in_key(import, SKIP_WRONG_TYPE, page.wrong_type, item);
+        skip_in_key(import, SKIP_WRONG_TYPE, page.wrong_type, key);
         skip_in_key(import, page.serialized ? SKIP_SERIALIZED_MEMBER : SKIP_BAD_MEMBER,
-                    (int64_t)page.unreadable, item);
+                    (int64_t)page.unreadable, key);
         for (size_t i = 0; i < page.members.count; i++)
-            add_pair(import, item, page.members.items[i]);
-        if (import->pairs.count >= PAIRS_AT_ONCE && !flush_pairs(import, item->view, error))
+            add_pair(import, key, page.members.items[i]);
+        if (import->pairs.count >= PAIRS_PER_CALL && !import_queued_pairs(import, key->view, error))
             return false;
     } while (cursor.at != 0);
     return true;
 }
 
-/* A count of 0 holds nothing, and likesync itself caches one for a target that does not exist. */
-static bool skip_count_of_no_target(struct import *import, const struct view *view,
-                                    struct total *total, struct error *error)
+/* A count of 0 is not reported: it has nothing to lose, and likesync itself caches one for a target
+ * that does not exist. */
+static bool skip_count_of_no_target(struct import *import, const struct view *view, void *total,
+                                    struct error *error)
 {
-    struct count_findings found = {0};
-    void *item = total;
-    if (!redis_import_counts(import->session.redis, view, &(struct list){&item, .count = 1}, true,
-                             &found, error))
+    struct reply reply;
+    if (!call_import(import->session.redis, view, "dry", &(struct list){&total, .count = 1}, &reply,
+                     error))
         return false;
-    if (found.higher + found.unreadable > 0)
-        skip_target(import, view->relation, total->id);
-    return true;
+    if (reply_number(reply_at(reply, HIGHER)) + reply_number(reply_at(reply, UNREADABLE)) > 0)
+        skip_target(import, view->relation, ((const struct total *)total)->id);
+    return reply_check(reply, error);
 }
 
 static bool raise_counters(struct import *import, const struct view *view,
                            const struct list *totals, struct error *error)
 {
-    const struct relation *relation = view->relation;
-    struct count_findings found = {0};
-    bool ok = false;
-    do
-        ok =
-            make_room(import, error) && redis_import_counts(import->session.redis, view, totals,
-                                                            import->report->dry_run, &found, error);
-    while (!ok && error->kind == ERROR_STALE);
-    skip_in(import, relation, SKIP_BAD_COUNT, found.unreadable);
-    if (relation->targets.counter.name)
-        import->report->counters_raised += found.higher;
+    struct reply reply;
+    if (!append(import, view, "store", totals, &reply, error))
+        return false;
+    int64_t higher = reply_number(reply_at(reply, HIGHER));
+    skip_in(import, view->relation, SKIP_BAD_COUNT, reply_number(reply_at(reply, UNREADABLE)));
+    if (view->relation->targets.counter.name)
+        import->report->counters_raised += higher;
     else
-        skip_in(import, relation, SKIP_NO_COUNTER, found.higher);
-    return ok;
+        skip_in(import, view->relation, SKIP_NO_COUNTER, higher);
+    return reply_check(reply, error);
 }
 
-static bool import_counts(struct import *import, const struct view *view, const struct list *items,
+static bool import_counts(struct import *import, const struct view *view, const struct list *keys,
                           struct error *error)
 {
     struct list totals = {0};
     struct list existing = {0};
-    for (size_t i = 0; i < items->count; i++)
-        add_tally(import, &totals, ((const struct view_key *)items->items[i])->id.text);
+    for (size_t i = 0; i < keys->count; i++)
+        add_total(import, &totals, ((const struct view_key *)keys->items[i])->id.text);
     if (!db_read_counts(import->session.db, view->relation, &totals, &import->arena, error))
         return false;
     for (size_t i = 0; i < totals.count; i++) {
@@ -372,38 +323,39 @@ static bool import_counts(struct import *import, const struct view *view, const 
     return raise_counters(import, view, &existing, error);
 }
 
-/* Someone may have written sets since the view was adopted. The settle of their first members would
- * remove them as leftovers, before the rest were read. */
-static bool hold_foreign_sets(struct import *import, const struct view *view,
-                              const struct list *items, struct error *error)
+/* The application may have written sets since the view was adopted. If so, the view must await an
+ * import again, or the settle of their first members would delete the rest before they are read. */
+static bool protect_preexisting_sets(struct import *import, const struct view *view,
+                                     const struct list *keys, struct error *error)
 {
     struct admin_session *session = &import->session;
     bool preexisting = false;
     if (import->report->dry_run || !import->adopted[view->index])
         return true;
-    if (!redis_find_preexisting(session->redis, view, items, &preexisting, error))
+    if (!redis_find_preexisting(session->redis, view, keys, &preexisting, error))
         return false;
     import->adopted[view->index] = !preexisting;
     return !preexisting || (db_write_adoption(session->db, view, ADOPTION_AWAITING_IMPORT, error) &&
                             redis_publish_adoption(session->redis, import->adopted, error));
 }
 
-static bool import_items(struct import *import, const struct view *view, const struct list *items,
-                         struct error *error)
+static bool import_keys(struct import *import, const struct view *view, const struct list *keys,
+                        struct error *error)
 {
-    import->report->keys += (int64_t)items->count;
-    if (view->kind->read_members && !hold_foreign_sets(import, view, items, error))
+    import->report->keys += (int64_t)keys->count;
+    if (view->kind->read_members && !protect_preexisting_sets(import, view, keys, error))
         return false;
     import->found_old_keys = import->found_old_keys || !import->adopted[view->index];
     if (!view->kind->scan_members)
-        return import_counts(import, view, items, error) && flush_pairs(import, view, error);
-    for (size_t i = 0; i < items->count; i++)
-        if (!import_members(import, items->items[i], error))
+        return import_counts(import, view, keys, error) && import_queued_pairs(import, view, error);
+    for (size_t i = 0; i < keys->count; i++)
+        if (!import_members(import, keys->items[i], error))
             return false;
-    return flush_pairs(import, view, error);
+    return import_queued_pairs(import, view, error);
 }
 
-/* Nothing ever touches these, so they keep no relation held. */
+/* Reports the keys whose names match a view but have no valid id. likesync never touches them, so
+ * they do not keep a relation awaiting an import. */
 static void skip_odd_keys(struct import *import, const struct list *keys)
 {
     for (size_t i = 0; i < keys->count; i++) {
@@ -423,9 +375,9 @@ static bool is_in_pass(const struct import *import, const struct view *view, enu
         return false;
     if (view->kind->scan_members)
         return pass == PASS_PAIRS;
-    bool exposed = !view->app_managed && view->relation->targets.counter.name &&
-                   !relation_awaits_import(view->relation, import->adopted);
-    return pass == (exposed ? PASS_EXPOSED_COUNTS : PASS_COUNTS);
+    bool unprotected = !view->app_managed && view->relation->targets.counter.name &&
+                       !relation_awaits_import(view->relation, import->adopted);
+    return pass == (unprotected ? PASS_UNPROTECTED_COUNTS : PASS_COUNTS);
 }
 
 static bool has_views(const struct import *import, enum pass pass)
@@ -437,7 +389,7 @@ static bool has_views(const struct import *import, enum pass pass)
     return false;
 }
 
-static bool walk(struct import *import, enum pass pass, struct error *error)
+static bool run_pass(struct import *import, enum pass pass, struct error *error)
 {
     const struct list *views = &import->session.model->views;
     struct key_scan scan = {0};
@@ -451,7 +403,7 @@ static bool walk(struct import *import, enum pass pass, struct error *error)
         for (size_t i = 0; ok && i < views->count; i++) {
             const struct view *view = views->items[i];
             if (is_in_pass(import, view, pass) && page.items[i].count > 0)
-                ok = import_items(import, view, &page.items[i], error);
+                ok = import_keys(import, view, &page.items[i], error);
         }
         if (pass == PASS_PAIRS)
             skip_odd_keys(import, &page.odd);
@@ -460,8 +412,8 @@ static bool walk(struct import *import, enum pass pass, struct error *error)
     return ok;
 }
 
-/* A dead letter does not say who appended its event, so any of ours may be among them. If none is,
- * the next import appends nothing. */
+/* A dead letter does not record who appended its event, so any new one may be from this import. If
+ * none is, the next import appends nothing, and so adopts the relation. */
 static void skip_refused(struct import *import, int64_t dead_letters)
 {
     bool ours = dead_letters > 0 && import->report->imported > 0;
@@ -470,7 +422,7 @@ static void skip_refused(struct import *import, int64_t dead_letters)
     skip(import, SKIP_REFUSED, ours ? dead_letters : 0);
 }
 
-static bool record(struct import *import, const struct view *view, struct error *error)
+static bool record_adoption(struct import *import, const struct view *view, struct error *error)
 {
     bool adopted =
         import->report->accept_skipped || !import->outcomes[view->relation->index].skipped;
@@ -486,7 +438,7 @@ static bool adopt(struct import *import, struct error *error)
     const struct model *model = import->session.model;
     for (size_t i = 0; i < model->views.count; i++) {
         const struct view *view = model->views.items[i];
-        if (!view->kind->is_derived && !record(import, view, error))
+        if (!view->kind->is_derived && !record_adoption(import, view, error))
             return false;
     }
     for (size_t i = 0; i < model->relations.count; i++) {
@@ -507,10 +459,9 @@ static bool import_all(void *context, struct error *error)
         !redis_read_adoption(session->redis, &(struct adoption_state){import->adopted}, error) ||
         !db_count_dead_letters(session->db, &before, error))
         return false;
-    if (!walk(import, PASS_EXPOSED_COUNTS, error) || !walk(import, PASS_PAIRS, error) ||
-        !admin_session_wait(session, error) ||
-        !first_times_restore(session, import->adopted, error) ||
-        !walk(import, PASS_COUNTS, error) || !admin_session_wait(session, error) ||
+    if (!run_pass(import, PASS_UNPROTECTED_COUNTS, error) || !run_pass(import, PASS_PAIRS, error) ||
+        !admin_session_wait(session, error) || !restore_first_times(import, error) ||
+        !run_pass(import, PASS_COUNTS, error) || !admin_session_wait(session, error) ||
         !db_count_dead_letters(session->db, &after, error))
         return false;
     skip_refused(import, after.listed + after.unlisted - before.listed - before.unlisted);
@@ -522,11 +473,11 @@ bool import_run(struct config *config, struct import_report *report, struct erro
     struct import import = {admin_session_new(config), report};
     import.adopted = memory_new(config->model.views.count * sizeof(bool));
     import.outcomes = memory_new(config->model.relations.count * sizeof(struct outcome));
-    bool ok =
-        admin_session_open(&import.session, error) &&
-        (report->dry_run ? admin_session_check_settings(&import.session, error) &&
-                               walk(&import, PASS_PAIRS, error) && walk(&import, PASS_COUNTS, error)
-                         : admin_session_run(&import.session, import_all, &import, error));
+    bool ok = admin_session_open(&import.session, error) &&
+              (report->dry_run ? admin_session_check_settings(&import.session, error) &&
+                                     run_pass(&import, PASS_PAIRS, error) &&
+                                     run_pass(&import, PASS_COUNTS, error)
+                               : admin_session_run(&import.session, import_all, &import, error));
     arena_free(&import.arena);
     free(import.adopted);
     free(import.outcomes);

@@ -1,17 +1,15 @@
-/* A follow that is repeated before the import finds no row, so it makes one with its own time. The
- * held zset still has the first time, and this gives that back to the row.
+/* `likesync import`: brings the pairs that exist only in Redis into MySQL. It scans the keys, and
+ * appends an ordinary event for each pair that MySQL lacks. It removes nothing, so it can be
+ * interrupted and run again.
  *
- * It goes by the retained events, so that it touches no row that the application wrote.
- *
- * Adopts the pairs that exist only in Redis. It walks the keys, and appends an ordinary event for
- * each pair that MySQL lacks. It removes nothing, so it can be interrupted and run again.
- *
- * A relation of which it skips anything stays held, since a repair would remove that. */
+ * If it skips any of a relation's data, the relation keeps awaiting an import. Otherwise the next
+ * fill of those keys would remove the skipped data. */
 #ifndef ADOPT_IMPORT_H
 #define ADOPT_IMPORT_H
 
 #include "model/config.h"
 
+/* Why something was not imported. */
 enum skip {
     SKIP_NO_TARGET,
     SKIP_BAD_KEY,
@@ -26,14 +24,14 @@ enum skip {
     SKIPS,
 };
 
-/* Starts zeroed, but for its options. */
+/* Starts zeroed, except for the two options. */
 struct import_report {
     bool dry_run, accept_skipped;
-    int64_t keys, pairs; /* that it looked at */
+    int64_t keys, pairs; /* how many were read */
     int64_t imported, counters_raised;
     int64_t skipped[SKIPS];
     struct text examples[SKIPS]; /* each a printable key or pair, or empty */
-    struct text awaiting_import; /* the relations that it could not adopt */
+    struct text awaiting_import; /* the names of the relations that still await an import */
 };
 void import_report_free(struct import_report *report);
 

@@ -1,5 +1,5 @@
-/* Removes a deleted target or an erased user from MySQL and from the cache. It is one entry in the
- * stream, so a later resume or replay repeats it. */
+/* `likesync forget`: removes a deleted target or an erased user from MySQL and from the cache. A
+ * forget is one entry in the stream, so a later resume or replay repeats it. */
 #include "flush/dead_letters.h"
 #include "leader/adoption.h"
 #include "repair/repair.h"
@@ -8,10 +8,11 @@
 
 struct forget {
     struct admin_session session;
-    struct admin_command order;
+    struct admin_command command;
     struct arena arena;
 };
 
+/* Checks the arguments with the decoder that the leader will use. */
 static bool decode(struct forget *forget, const char *type, const char *id, struct error *error)
 {
     const struct model *model = forget->session.model;
@@ -21,21 +22,21 @@ static bool decode(struct forget *forget, const char *type, const char *id, stru
     struct entry entry = {.fields = words, .field_count = COUNT_OF(words)};
     struct fields fields;
     return fields_read(model, &entry, &fields, error) &&
-           admin_command_decode(model, entry.id, &fields, &forget->arena, &forget->order, error);
+           admin_command_decode(model, entry.id, &fields, &forget->arena, &forget->command, error);
 }
 
-/* What stayed in such keys would come back with their import. */
+/* Keys that await an import would keep the id, and the import would bring it back. */
 static bool check_imported(struct forget *forget, struct error *error)
 {
     const struct model *model = forget->session.model;
     for (size_t i = 0; i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
-        bool held = false;
-        if ((admin_command_names_target(&forget->order, relation) ||
-             admin_command_names_user(&forget->order, model, relation)) &&
-            !redis_awaits_import(forget->session.redis, relation, &held, error))
+        bool awaits_import = false;
+        if ((admin_command_names_target(&forget->command, relation) ||
+             admin_command_names_user(&forget->command, model, relation)) &&
+            !redis_awaits_import(forget->session.redis, relation, &awaits_import, error))
             return false;
-        if (held)
+        if (awaits_import)
             return FAIL(error, ERROR_NO,
                         "%s has keys that MySQL may lack: run `likesync import` first",
                         relation->name);
@@ -43,14 +44,14 @@ static bool check_imported(struct forget *forget, struct error *error)
     return true;
 }
 
-static bool give_order(void *context, struct error *error)
+static bool append_and_wait(void *context, struct error *error)
 {
     struct forget *forget = context;
     struct admin_session *session = &forget->session;
-    void *id = arena_string(&forget->arena, forget->order.id);
+    void *id = arena_string(&forget->arena, forget->command.id);
     struct entry_id entry = {0};
     return check_imported(forget, error) &&
-           redis_append_admin_commands(session->redis, ADMIN_FORGET, forget->order.type, "",
+           redis_append_admin_commands(session->redis, ADMIN_FORGET, forget->command.type, "",
                                        &(struct list){&id, .count = 1}, &entry, error) &&
            admin_session_wait(session, error) &&
            db_require_no_dead_letter(session->db, entry, error);
@@ -60,7 +61,7 @@ bool forget_run(struct config *config, const char *type, const char *id, struct 
 {
     struct forget forget = {admin_session_new(config)};
     bool ok = admin_session_open(&forget.session, error) && decode(&forget, type, id, error) &&
-              admin_session_run(&forget.session, give_order, &forget, error);
+              admin_session_run(&forget.session, append_and_wait, &forget, error);
     arena_free(&forget.arena);
     admin_session_free(&forget.session);
     return ok;

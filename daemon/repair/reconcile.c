@@ -9,14 +9,14 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* So many differences are always fixed, whatever their share. */
-enum { FIX_FLOOR = 20 };
-enum { MENDS_AT_ONCE = 250 };
+enum {
+    FIX_FLOOR = 20, /* This many differences are always fixed, whatever their percentage. */
+    FIXES_PER_CALL = 250,
+    EXAMPLES_MAX = 20,
+};
 
-enum { EXAMPLES_MAX = 20 };
-
-/* A record is its scope's place in the array, high byte first, and then its subject. */
-enum { PLACE_BYTES = 2 };
+/* A record in `found` is the index of its scope, high byte first, and then the id that differs. */
+enum { INDEX_BYTES = 2 };
 
 static bool check_bound(const struct relation *relation, const char *flag, const char *id,
                         struct error *error)
@@ -43,28 +43,28 @@ static bool choose_relations(struct audit *audit, struct error *error)
     return any || FAIL(error, ERROR_INPUT, "--type must be the type of a relation in the config");
 }
 
-/* Until its import, a relation's keys and counters may know more than its rows. */
+/* Until a relation is imported, its keys and counters may include pairs that have no row. */
 static bool leave_out_unimported(struct audit *audit, struct error *error)
 {
     const struct list *relations = &audit->session.model->relations;
     for (size_t i = 0; i < relations->count; i++) {
         const struct relation *relation = relations->items[i];
-        bool held = false;
-        if (audit->chosen[i] && !redis_awaits_import(audit->session.redis, relation, &held, error))
+        bool awaits_import = false;
+        if (audit->chosen[i] &&
+            !redis_awaits_import(audit->session.redis, relation, &awaits_import, error))
             return false;
-        if (held)
+        if (awaits_import)
             log_warning("%s is left out, as it has keys that MySQL may lack: run `likesync import`",
                         relation->name);
-        audit->chosen[i] = audit->chosen[i] && !held;
+        audit->chosen[i] = audit->chosen[i] && !awaits_import;
     }
     return true;
 }
 
-/* Each reads a part of a record in `found`. */
-static struct scope *audit_record_scope(const struct audit *audit, struct span record)
+static struct scope *scope_of(const struct audit *audit, struct span record)
 {
-    const unsigned char *place = (const unsigned char *)record.bytes;
-    return &audit->scopes[place[0] * 256 + place[1]];
+    const unsigned char *index = (const unsigned char *)record.bytes;
+    return &audit->scopes[index[0] * 256 + index[1]];
 }
 
 static bool count_differences(struct audit *audit, struct error *error)
@@ -72,7 +72,7 @@ static bool count_differences(struct audit *audit, struct error *error)
     struct span record;
     bool ok = sorter_rewind(audit->found, error);
     while (ok && (ok = sorter_next(audit->found, &record, error)) && record.bytes) {
-        struct scope *scope = audit_record_scope(audit, record);
+        struct scope *scope = scope_of(audit, record);
         scope->differing++;
         audit->report->differences += scope->kind != SCOPE_ROWS;
     }
@@ -80,124 +80,110 @@ static bool count_differences(struct audit *audit, struct error *error)
     return ok;
 }
 
-static bool is_to_be_mended(const struct audit *audit, const struct scope *scope)
+static bool should_fix(const struct audit *audit, const struct scope *scope)
 {
     return scope->kind == SCOPE_ROWS ? audit->options->prune : audit->options->fix;
 }
 
 /* An emptied table must not zero every count. */
-static bool check_shares(const struct audit *audit, struct error *error)
+static bool check_fix_limit(const struct audit *audit, struct error *error)
 {
-    static const char *const things[] = {"targets with rows", "counters", "keys"};
+    static const char *const nouns[] = {"targets with rows", "counters", "keys"};
     int64_t limit = audit->session.config->fix_limit_percent;
     for (size_t i = 0; !audit->options->force && i < audit->scope_count; i++) {
         const struct scope *scope = &audit->scopes[i];
-        if (is_to_be_mended(audit, scope) && scope->differing > FIX_FLOOR &&
+        if (should_fix(audit, scope) && scope->differing > FIX_FLOOR &&
             scope->differing * 100 > scope->compared * limit)
             return FAIL(error, ERROR_NO,
                         "nothing was changed: %" PRId64 " of the %" PRId64 " %s of %s would be, "
                         "which is over %d%%. If rows were lost, `likesync replay` a dump first. If "
                         "the rows are right, add --force",
-                        scope->differing, scope->compared, things[scope->kind],
+                        scope->differing, scope->compared, nouns[scope->kind],
                         scope->view ? scope->view->name : scope->relation->name, (int)limit);
     }
     return true;
 }
 
-/* Takes ids, or for keys items. */
-static bool mend(struct audit *audit, const struct scope *scope, const struct list *things,
-                 struct error *error)
+/* `ids` has target ids as strings, or struct view_key for SCOPE_KEYS. */
+static bool fix(struct audit *audit, const struct scope *scope, const struct list *ids,
+                struct error *error)
 {
     struct admin_session *session = &audit->session;
     const struct relation *relation = scope->relation;
     struct entry_id unused;
     if (scope->kind == SCOPE_KEYS)
-        return admin_session_request(session, scope->view, things, error);
+        return admin_session_request(session, scope->view, ids, error);
     return admin_session_wait_for_room(session, error) &&
            redis_append_admin_commands(session->redis,
                                        scope->kind == SCOPE_ROWS ? ADMIN_PRUNE : ADMIN_RECOUNT,
-                                       relation->type, relation->verb, things, &unused, error);
+                                       relation->type, relation->verb, ids, &unused, error);
 }
 
-static struct span audit_record_subject(struct span record)
+/* Fixes the differences of one scope from `*record` on, up to FIXES_PER_CALL, and advances it. */
+static bool fix_chunk(struct audit *audit, struct span *record, struct error *error)
 {
-    return (struct span){record.bytes + PLACE_BYTES, record.length - PLACE_BYTES};
-}
-
-static void *read_thing(const struct audit *audit, struct span record, struct arena *arena)
-{
-    const struct scope *scope = audit_record_scope(audit, record);
-    struct span text = audit_record_subject(record);
-    char *subject = arena_copy(arena, text.bytes, text.length);
-    if (!scope->view)
-        return subject;
-    struct view_key *item = arena_new(arena, sizeof *item);
-    IGNORE_FAILURE(view_key_parse_id(scope->view, subject, item));
-    return item;
-}
-
-/* Mends a chunk that begins with `*record`, and moves that on to the next. */
-static bool mend_chunk(struct audit *audit, struct span *record, struct error *error)
-{
-    struct scope *scope = audit_record_scope(audit, *record);
+    struct scope *scope = scope_of(audit, *record);
     struct arena arena = {0};
-    struct list things = {0};
+    struct list ids = {0};
     bool ok = true;
-    while (ok && record->bytes && audit_record_scope(audit, *record) == scope &&
-           things.count < MENDS_AT_ONCE) {
-        list_append_in(&arena, &things, read_thing(audit, *record, &arena));
+    while (ok && record->bytes && scope_of(audit, *record) == scope && ids.count < FIXES_PER_CALL) {
+        char *id = arena_copy(&arena, record->bytes + INDEX_BYTES, record->length - INDEX_BYTES);
+        struct view_key *key = scope->view ? arena_new(&arena, sizeof *key) : NULL;
+        if (key)
+            IGNORE_FAILURE(view_key_parse_id(scope->view, id, key));
+        list_append_in(&arena, &ids, key ? (void *)key : id);
         ok = sorter_next(audit->found, record, error);
     }
-    if (ok && is_to_be_mended(audit, scope))
-        ok = mend(audit, scope, &things, error) && audit_step(audit, scope, 0, error);
+    if (ok && should_fix(audit, scope))
+        ok = fix(audit, scope, &ids, error) && audit_step(audit, scope, 0, error);
     arena_free(&arena);
-    /* A key is read again from the counter, so that comes first. */
-    bool last_order = scope->kind != SCOPE_KEYS &&
-                      (!record->bytes || audit_record_scope(audit, *record)->kind == SCOPE_KEYS);
-    return ok && (!last_order || admin_session_wait(&audit->session, error));
+    /* A count key is filled from its counter, so wait for the last recount before any fill. */
+    bool last_command = scope->kind != SCOPE_KEYS &&
+                        (!record->bytes || scope_of(audit, *record)->kind == SCOPE_KEYS);
+    return ok && (!last_command || admin_session_wait(&audit->session, error));
 }
 
-static bool mend_all(struct audit *audit, struct error *error)
+static bool fix_all(struct audit *audit, struct error *error)
 {
     struct span record;
-    if (!check_shares(audit, error) || !sorter_rewind(audit->found, error) ||
+    if (!check_fix_limit(audit, error) || !sorter_rewind(audit->found, error) ||
         !sorter_next(audit->found, &record, error))
         return false;
     while (record.bytes)
-        if (!mend_chunk(audit, &record, error))
+        if (!fix_chunk(audit, &record, error))
             return false;
     return admin_session_wait_for_fills(&audit->session, error);
 }
 
-static bool was_mended(const struct audit *audit, const struct scope *scope)
+static bool was_fixed(const struct audit *audit, const struct scope *scope)
 {
-    return scope->differing > 0 && is_to_be_mended(audit, scope);
+    return scope->differing > 0 && should_fix(audit, scope);
 }
 
-/* Repeats each pass that has led to a mend. */
-static bool look_again(struct audit *audit, struct error *error)
+/* Repeats each comparison that has led to a fix. */
+static bool compare_again(struct audit *audit, struct error *error)
 {
     const struct model *model = audit->session.model;
     for (size_t i = 0; i < model->relations.count; i++)
-        if ((was_mended(audit, audit_scope(audit, SCOPE_ROWS, i)) ||
-             was_mended(audit, audit_scope(audit, SCOPE_COUNTERS, i))) &&
+        if ((was_fixed(audit, audit_scope(audit, SCOPE_ROWS, i)) ||
+             was_fixed(audit, audit_scope(audit, SCOPE_COUNTERS, i))) &&
             !audit_rows(audit, model->relations.items[i], error))
             return false;
     for (size_t i = 0; i < model->views.count; i++)
-        if (was_mended(audit, audit_scope(audit, SCOPE_KEYS, i)))
+        if (was_fixed(audit, audit_scope(audit, SCOPE_KEYS, i)))
             return audit_keys(audit, error);
     return true;
 }
 
-/* MySQL can refuse a mend, and a trigger or the application can undo one. */
-static bool count_mended(struct audit *audit, struct error *error)
+/* MySQL can refuse a fix, and a trigger or the application can undo one. */
+static bool count_fixed(struct audit *audit, struct error *error)
 {
     struct reconcile_report *report = audit->report;
     struct reconcile_report left = {0};
     sorter_free(audit->found);
     audit->found = sorter_new();
     audit->report = &left;
-    bool ok = look_again(audit, error) && count_differences(audit, error);
+    bool ok = compare_again(audit, error) && count_differences(audit, error);
     audit->report = report;
     text_free(&left.examples);
     if (ok && audit->options->fix)
@@ -208,18 +194,12 @@ static bool count_mended(struct audit *audit, struct error *error)
     return ok;
 }
 
-/* Records that a reconcile has come to its end, and left so many differences. */
-static bool redis_note_reconcile(struct redis *redis, int64_t left, struct error *error)
-{
-    redis_begin_function(redis, "_note_reconcile");
-    redis_add_number(redis, left);
-    return redis_call(redis, error);
-}
-
+/* Stores in Redis that a reconcile has finished, and how many differences it has left. */
 static bool note_outcome(struct audit *audit, struct error *error)
 {
-    const struct reconcile_report *report = audit->report;
-    return redis_note_reconcile(audit->session.redis, report->differences - report->fixed, error);
+    redis_begin_function(audit->session.redis, "_note_reconcile");
+    redis_add_number(audit->session.redis, audit->report->differences - audit->report->fixed);
+    return redis_call(audit->session.redis, error);
 }
 
 static bool reconcile(void *context, struct error *error)
@@ -232,13 +212,13 @@ static bool reconcile(void *context, struct error *error)
     for (size_t i = 0; i < relations->count; i++)
         if (audit->chosen[i] && !audit_rows(audit, relations->items[i], error))
             return false;
-    bool mends = audit->options->fix || audit->options->prune;
+    bool fixes = audit->options->fix || audit->options->prune;
     if (!audit_keys(audit, error) || !count_differences(audit, error))
         return false;
-    /* First, so that a fix which is refused shows too. */
+    /* The outcome is also stored before the fixes, in case they are refused. */
     return note_outcome(audit, error) &&
-           (!mends ||
-            (mend_all(audit, error) && count_mended(audit, error) && note_outcome(audit, error)));
+           (!fixes ||
+            (fix_all(audit, error) && count_fixed(audit, error) && note_outcome(audit, error)));
 }
 
 static void make_scopes(struct audit *audit, struct arena *arena)
@@ -254,16 +234,14 @@ static void make_scopes(struct audit *audit, struct arena *arena)
             (struct scope){SCOPE_KEYS, .view = model->views.items[i]};
 }
 
-/* Takes a lock that lasts as long as the connection, unless another has it. */
-static bool db_try_reconcile_lock(struct db *db, bool *taken, struct error *error)
+/* The lock lasts as long as the connection. */
+static bool take_lock(struct db *db, struct error *error)
 {
     sql_add(db_statement(db),
             "SELECT GET_LOCK(CONCAT('likesync_reconcile_', CRC32(DATABASE()), '_', CRC32(%s)), 0)",
             db->config->stream);
-    if (!db_run(db, error))
-        return false;
-    *taken = db_number(db_row(db)[0]) == 1;
-    return true;
+    return db_run(db, error) && (db_number(db_row(db)[0]) == 1 ||
+                                 FAIL(error, ERROR_NO, "another reconcile is already running"));
 }
 
 bool reconcile_run(struct config *config, const struct reconcile_options *options,
@@ -273,10 +251,8 @@ bool reconcile_run(struct config *config, const struct reconcile_options *option
     struct audit audit = {admin_session_new(config), options, report, .found = sorter_new()};
     audit.chosen = arena_new(&arena, config->model.relations.count * sizeof(bool));
     make_scopes(&audit, &arena);
-    bool alone = false;
-    bool ok = db_try_reconcile_lock(audit.session.db, &alone, error) &&
-              (alone || FAIL(error, ERROR_NO, "another reconcile is already running")) &&
-              admin_session_open(&audit.session, error) && choose_relations(&audit, error) &&
+    bool ok = take_lock(audit.session.db, error) && admin_session_open(&audit.session, error) &&
+              choose_relations(&audit, error) &&
               admin_session_run(&audit.session, reconcile, &audit, error);
     sorter_free(audit.found);
     admin_session_free(&audit.session);
@@ -289,8 +265,8 @@ struct scope *audit_scope(const struct audit *audit, enum scope_kind kind, size_
     return &audit->scopes[kind * audit->session.model->relations.count + index];
 }
 
-bool audit_note(struct audit *audit, const struct scope *scope, const char *subject,
-                struct error *error, const char *format, ...)
+bool audit_note(struct audit *audit, const struct scope *scope, const char *id, struct error *error,
+                const char *format, ...)
 {
     struct text *examples = &audit->report->examples;
     if (++audit->examples <= EXAMPLES_MAX) {
@@ -302,10 +278,10 @@ bool audit_note(struct audit *audit, const struct scope *scope, const char *subj
     } else if (audit->examples == EXAMPLES_MAX + 1) {
         text_add(examples, "...\n");
     }
-    size_t place = (size_t)(scope - audit->scopes);
+    size_t index = (size_t)(scope - audit->scopes);
     char record[SORTER_RECORD_MAX];
     int length =
-        snprintf(record, sizeof record, "%c%c%s", (int)(place / 256), (int)(place % 256), subject);
+        snprintf(record, sizeof record, "%c%c%s", (int)(index / 256), (int)(index % 256), id);
     return sorter_add(audit->found, (struct span){record, (size_t)length}, error);
 }
 

@@ -1,79 +1,79 @@
-/* Shows what the keys hold, for a comparison with MySQL: lua/inspect.lua.
- * `cached` is NULL where there is nothing to compare. Its storage is in `arena`.
+/* The half of `reconcile` that compares the cached keys with MySQL, under live traffic.
  *
- * Compares a chunk of one view with MySQL, under live traffic.
+ * The first comparison takes no lock, so a commit or a settle may come between its two reads.
+ * Whatever differs is therefore compared again, with the checkpoint row locked and the cache
+ * settled up to it. That stops the flushes for a few milliseconds.
  *
- * A first look takes no lock, so a commit or a settle may come between its two sides. What differs
- * there is only a suspect. Suspects are looked at again with the checkpoint row locked and the
- * cache settled up to it, which stops the flushes for a few milliseconds.
- *
- * The pass through the cache. A set is compared pair by pair, so that neither its size nor its
- * pending writes matter: first its own members, and then, if the sizes differ, MySQL's. */
+ * A set is compared pair by pair, so that neither its size nor its pending writes matter: first
+ * the members in Redis, and then, if the sizes differ, the members in MySQL. */
 #include "leader/checkpoint_row.h"
 #include "repair/reconcile.h"
 #include "views/keys.h"
 
 #include <inttypes.h>
 
-enum { SETTLE_WAIT_MS = 1000 };
+enum { SETTLE_WAIT_MS = 1000, KEYS_PER_CHUNK = 250, VALUE_SHOWN = 40 };
 
-enum { KEYS_PER_CHUNK = 250, VALUE_SHOWN = 40 };
+enum locking { UNLOCKED, LOCKED };
 
-/* Leaves in the list the items whose keys do not exist. */
-static bool redis_keep_missing(struct redis *redis, const struct view *view, struct list *items,
+/* Some keys of one view, which are compared together. */
+struct chunk {
+    struct audit *audit;
+    const struct view *view;
+    struct scope *scope;
+    struct list keys;    /* struct view_key, sorted */
+    struct list noted;   /* the keys that differ */
+    struct list pairs;   /* struct pair_reading, waiting to be compared */
+    struct list numbers; /* struct number_reading: counts, or the sizes of sets */
+    struct arena pairs_arena, numbers_arena;
+};
+
+/* Removes from the list the keys that exist in Redis. */
+static bool redis_keep_missing(struct redis *redis, const struct view *view, struct list *keys,
                                struct error *error)
 {
     redis_begin_function(redis, "_inspect_existence");
     redis_add(redis, view->name);
-    redis_add_key_ids(redis, items);
+    redis_add_key_ids(redis, keys);
     struct reply reply;
     if (!redis_call_for_reply(redis, &reply, error))
         return false;
 
     size_t kept = 0;
-    for (size_t i = 0; i < items->count; i++)
+    for (size_t i = 0; i < keys->count; i++)
         if (!reply_bool(reply_at(reply, i)))
-            items->items[kept++] = items->items[i];
-    items->count = kept;
+            keys->items[kept++] = keys->items[i];
+    keys->count = kept;
     return reply_check(reply, error);
 }
 
-struct comparison {
-    struct admin_session *session;
-    const struct view *view;
-    struct list *readings;
-    struct arena *arena;
-    bool of_pairs;
-};
-
-static bool read_both_sides(const struct comparison *c, struct error *error)
+/* Reads both sides, and keeps in the list only the readings that differ. */
+static bool compare_once(struct chunk *chunk, struct list *readings, struct error *error)
 {
-    struct admin_session *session = c->session;
+    struct admin_session *session = &chunk->audit->session;
+    const struct view *view = chunk->view;
+    bool of_pairs = readings == &chunk->pairs;
     struct fill sides = {session->redis, session->db};
     bool ok =
         db_begin_snapshot(session->db, &sides.snapshot, error) &&
-        (c->of_pairs ? redis_inspect_pairs(session->redis, c->view, c->readings, c->arena, error) &&
-                           db_read_pairs(session->db, c->view->relation, c->readings, error)
-                     : c->view->kind->read_numbers(&sides, c->view, c->readings, c->arena, error));
+        (of_pairs
+             ? redis_inspect_pairs(session->redis, view, readings, &chunk->pairs_arena, error) &&
+                   db_read_pairs(session->db, view->relation, readings, error)
+             : view->kind->read_numbers(&sides, view, readings, &chunk->numbers_arena, error));
     db_rollback(session->db);
-    return ok;
-}
-
-static bool look(const struct comparison *c, struct error *error)
-{
-    if (!read_both_sides(c, error))
+    if (!ok)
         return false;
     size_t kept = 0;
-    for (size_t i = 0; i < c->readings->count; i++) {
-        void *reading = c->readings->items[i];
-        if (c->of_pairs ? pair_reading_differs(reading) : number_reading_differs(reading))
-            c->readings->items[kept++] = reading;
+    for (size_t i = 0; i < readings->count; i++) {
+        void *reading = readings->items[i];
+        if (of_pairs ? pair_reading_differs(reading) : number_reading_differs(reading))
+            readings->items[kept++] = reading;
     }
-    c->readings->count = kept;
+    readings->count = kept;
     return true;
 }
 
-/* A new leader needs the row to finish a settle, so this does not wait long. */
+/* Gives up soon, because a new leader needs the checkpoint row before it can settle. */
 static bool lock_and_settle(struct admin_session *session, struct error *error)
 {
     struct checkpoint locked;
@@ -91,223 +91,191 @@ static bool lock_and_settle(struct admin_session *session, struct error *error)
     return false;
 }
 
-static bool look_until_done(const struct comparison *c, bool locks, struct error *error)
+/* Repeats compare_once until it runs without a stale read or a lock conflict. */
+static bool keep_differing(struct chunk *chunk, struct list *readings, enum locking locking,
+                           struct error *error)
 {
-    while (c->readings->count > 0) {
-        bool ok = (!locks || lock_and_settle(c->session, error)) && look(c, error);
-        db_rollback(c->session->writer);
+    struct admin_session *session = &chunk->audit->session;
+    while (readings->count > 0) {
+        bool ok = (locking == UNLOCKED || lock_and_settle(session, error)) &&
+                  compare_once(chunk, readings, error);
+        db_rollback(session->writer);
         if (ok)
             break;
         if ((error->kind != ERROR_STALE && error->kind != ERROR_CONFLICT) ||
-            !admin_session_wait(c->session, error))
+            !admin_session_wait(session, error))
             return false;
     }
     return true;
 }
 
-/* Each takes a list of readings, and leaves in it those that differ. */
-static bool suspects_keep_pairs(struct admin_session *session, const struct view *view,
-                                struct list *readings, struct arena *arena, struct error *error)
-{
-    struct comparison pairs = {session, view, readings, arena, .of_pairs = true};
-    list_sort_unique(readings, pair_compare);
-    return look_until_done(&pairs, false, error) && look_until_done(&pairs, true, error);
-}
-
-static bool suspects_keep_numbers(struct admin_session *session, const struct view *view,
-                                  struct list *readings, struct arena *arena, struct error *error)
-{
-    struct comparison numbers = {session, view, readings, arena};
-    return look_until_done(&numbers, false, error) && look_until_done(&numbers, true, error);
-}
-
-/* For sets, with only the first look: a pending write changes a size too. */
-static bool suspects_keep_sizes(struct admin_session *session, const struct view *view,
-                                struct list *readings, struct arena *arena, struct error *error)
-{
-    return look_until_done(&(struct comparison){session, view, readings, arena}, false, error);
-}
-
-/* A chunk of one view's keys. */
-struct chunk {
-    struct audit *audit;
-    const struct view *view;
-    struct list items;
-    struct list noted;    /* struct view_key: those that differ */
-    struct list readings; /* struct pair_reading, waiting to be compared */
-    struct arena arena;   /* for the readings */
-};
-
-static bool is_noted(const struct chunk *chunk, const struct view_key *item)
+static bool is_noted(const struct chunk *chunk, const struct view_key *key)
 {
     for (size_t i = 0; i < chunk->noted.count; i++)
-        if (chunk->noted.items[i] == item)
+        if (chunk->noted.items[i] == key)
             return true;
     return false;
 }
 
-static bool note(struct chunk *chunk, const struct view_key *item, const char *how,
-                 struct error *error)
+static bool note_difference(struct chunk *chunk, const struct view_key *key, const char *how,
+                            struct error *error)
 {
-    if (is_noted(chunk, item))
+    if (is_noted(chunk, key))
         return true;
-    list_append(&chunk->noted, list_find(&chunk->items, item, view_key_compare));
-    struct text key = {0};
-    key_add(&key, item);
-    bool ok = audit_note(chunk->audit, audit_scope(chunk->audit, SCOPE_KEYS, chunk->view->index),
-                         key_id_of(item->id.text, item->user.text).text, error, "the key %s %s",
-                         text_string(&key), how);
-    text_free(&key);
+    list_append(&chunk->noted, list_find(&chunk->keys, key, view_key_compare));
+    struct text name = {0};
+    key_add(&name, key);
+    bool ok = audit_note(chunk->audit, chunk->scope, key_id_of(key->id.text, key->user.text).text,
+                         error, "the key %s %s", text_string(&name), how);
+    text_free(&name);
     return ok;
 }
 
 static bool compare_pairs(struct chunk *chunk, struct error *error)
 {
-    struct list *readings = &chunk->readings;
-    bool ok =
-        suspects_keep_pairs(&chunk->audit->session, chunk->view, readings, &chunk->arena, error);
+    struct list *readings = &chunk->pairs;
+    list_sort_unique(readings, pair_compare);
+    bool ok = keep_differing(chunk, readings, UNLOCKED, error) &&
+              keep_differing(chunk, readings, LOCKED, error);
     for (size_t i = 0; ok && i < readings->count; i++) {
         const struct pair_reading *reading = readings->items[i];
-        ok = note(chunk, reading->key,
-                  !reading->pair.active ? "has a pair that MySQL lacks"
-                  : reading->cached[0]  ? "has a pair with another time than its row"
-                                        : "lacks a pair that MySQL has",
-                  error);
+        ok = note_difference(chunk, reading->key,
+                             !reading->pair.active ? "has a pair that MySQL lacks"
+                             : reading->cached[0]  ? "has a pair with another time than its row"
+                                                   : "lacks a pair that MySQL has",
+                             error);
     }
     *readings = (struct list){0};
-    arena_free(&chunk->arena);
+    arena_free(&chunk->pairs_arena);
     return ok;
 }
 
-/* The member is NULL for a flag. */
-static bool add_pair(struct chunk *chunk, const struct view_key *item, const char *member,
-                     struct error *error)
+/* Queues the key's pairs, and compares them whenever there are enough. A flag's one member has a
+ * NULL id. */
+static bool add_members(struct chunk *chunk, const struct view_key *key, const struct list *members,
+                        struct error *error)
 {
-    struct pair_reading *reading = arena_new(&chunk->arena, sizeof *reading);
-    reading->pair = view_key_pair(item, member ? arena_string(&chunk->arena, member) : NULL);
-    reading->key = item;
-    list_append_in(&chunk->arena, &chunk->readings, reading);
-    return chunk->readings.count < KEYS_PER_CHUNK || compare_pairs(chunk, error);
-}
-
-static bool add_members(struct chunk *chunk, const struct view_key *item,
-                        const struct list *members, struct error *error)
-{
-    for (size_t i = 0; i < members->count; i++)
-        if (!add_pair(chunk, item, ((const struct member *)members->items[i])->id, error))
+    struct arena *arena = &chunk->pairs_arena;
+    for (size_t i = 0; i < members->count; i++) {
+        const char *id = ((const struct member *)members->items[i])->id;
+        struct pair_reading *reading = arena_new(arena, sizeof *reading);
+        reading->pair = view_key_pair(key, id ? arena_string(arena, id) : NULL);
+        reading->key = key;
+        list_append_in(arena, &chunk->pairs, reading);
+        if (chunk->pairs.count >= KEYS_PER_CHUNK && !compare_pairs(chunk, error))
             return false;
+    }
     return true;
 }
 
-/* A large set is many chunks' work. */
-static bool step_within_set(struct chunk *chunk, struct error *error)
-{
-    return audit_step(chunk->audit, audit_scope(chunk->audit, SCOPE_KEYS, chunk->view->index), 0,
-                      error);
-}
-
-static bool walk_cached(struct chunk *chunk, const struct view_key *item, struct error *error)
+/* This and the next call audit_step between pages, since one large set can take long. */
+static bool walk_redis_members(struct chunk *chunk, const struct view_key *key, struct error *error)
 {
     struct cursor cursor = {0};
     bool ok = true;
     do {
         struct arena arena = {0};
         struct member_page page = {0};
-        ok = item->view->kind->scan_members(chunk->audit->session.redis, item, &cursor, &arena,
-                                            &page, error) &&
-             (!page.wrong_type || note(chunk, item, "has the wrong type", error)) &&
-             (!page.unreadable || note(chunk, item, "has a member that is no id", error)) &&
-             add_members(chunk, item, &page.members, error) &&
-             (cursor.at == 0 || step_within_set(chunk, error));
+        ok = key->view->kind->scan_members(chunk->audit->session.redis, key, &cursor, &arena, &page,
+                                           error) &&
+             (!page.wrong_type || note_difference(chunk, key, "has the wrong type", error)) &&
+             (!page.unreadable ||
+              note_difference(chunk, key, "has a member that is no id", error)) &&
+             add_members(chunk, key, &page.members, error) &&
+             (cursor.at == 0 || audit_step(chunk->audit, chunk->scope, 0, error));
         arena_free(&arena);
-    } while (ok && cursor.at != 0 && !is_noted(chunk, item));
+    } while (ok && cursor.at != 0 && !is_noted(chunk, key));
     return ok;
 }
 
-static bool walk_stored(struct chunk *chunk, const struct view_key *item, struct error *error)
+static bool walk_mysql_members(struct chunk *chunk, const struct view_key *key, struct error *error)
 {
-    struct page_cursor page_cursor = {0};
+    struct page_cursor cursor = {0};
     bool ok = true;
-    while (ok && !page_cursor.ended && !is_noted(chunk, item)) {
+    while (ok && !cursor.ended && !is_noted(chunk, key)) {
         struct arena arena = {0};
         struct list members = {0};
-        ok = item->view->kind->read_members(chunk->audit->session.db, item, &page_cursor, &arena,
-                                            &members, error) &&
-             add_members(chunk, item, &members, error) &&
-             (page_cursor.ended || step_within_set(chunk, error));
+        ok = key->view->kind->read_members(chunk->audit->session.db, key, &cursor, &arena, &members,
+                                           error) &&
+             add_members(chunk, key, &members, error) &&
+             (cursor.ended || audit_step(chunk->audit, chunk->scope, 0, error));
         arena_free(&arena);
     }
-    page_cursor_free(&page_cursor);
+    page_cursor_free(&cursor);
     return ok;
 }
 
-static bool compare_members(struct chunk *chunk, struct arena *arena, struct error *error)
+static bool compare_members(struct chunk *chunk, struct error *error)
 {
-    for (size_t i = 0; i < chunk->items.count; i++)
-        if (!walk_cached(chunk, chunk->items.items[i], error))
+    for (size_t i = 0; i < chunk->keys.count; i++)
+        if (!walk_redis_members(chunk, chunk->keys.items[i], error))
             return false;
     if (!chunk->view->kind->read_members)
         return compare_pairs(chunk, error);
-    struct list sizes = number_readings_new(&chunk->items, arena);
-    if (!compare_pairs(chunk, error) ||
-        !suspects_keep_sizes(&chunk->audit->session, chunk->view, &sizes, arena, error))
+    /* The sizes only choose which sets to read from MySQL, so they need no lock. */
+    struct list *sizes = &chunk->numbers;
+    *sizes = number_readings_new(&chunk->keys, &chunk->numbers_arena);
+    if (!compare_pairs(chunk, error) || !keep_differing(chunk, sizes, UNLOCKED, error))
         return false;
-    for (size_t i = 0; i < sizes.count; i++)
-        if (!walk_stored(chunk, ((const struct number_reading *)sizes.items[i])->key, error))
+    for (size_t i = 0; i < sizes->count; i++)
+        if (!walk_mysql_members(chunk, ((const struct number_reading *)sizes->items[i])->key,
+                                error))
             return false;
     return compare_pairs(chunk, error);
 }
 
-static bool compare_numbers(struct chunk *chunk, struct arena *arena, struct error *error)
+static bool compare_numbers(struct chunk *chunk, struct error *error)
 {
-    struct list readings = number_readings_new(&chunk->items, arena);
-    bool ok = suspects_keep_numbers(&chunk->audit->session, chunk->view, &readings, arena, error);
-    for (size_t i = 0; ok && i < readings.count; i++) {
-        const struct number_reading *reading = readings.items[i];
+    struct list *readings = &chunk->numbers;
+    *readings = number_readings_new(&chunk->keys, &chunk->numbers_arena);
+    bool ok = keep_differing(chunk, readings, UNLOCKED, error) &&
+              keep_differing(chunk, readings, LOCKED, error);
+    for (size_t i = 0; ok && i < readings->count; i++) {
+        const struct number_reading *reading = readings->items[i];
         struct text how = {0};
         text_add(&how, "is ");
         text_add_printable(&how, span_of(reading->cached ? reading->cached : "missing"),
                            VALUE_SHOWN);
         text_format(&how, ", but MySQL says %" PRId64, reading->total.count);
-        ok = note(chunk, reading->key, text_string(&how), error);
+        ok = note_difference(chunk, reading->key, text_string(&how), error);
         text_free(&how);
     }
     return ok;
 }
 
-static bool compare_chunk(struct audit *audit, const struct view *view, struct list items,
+static bool compare_chunk(struct audit *audit, const struct view *view, struct list keys,
                           struct error *error)
 {
-    struct chunk chunk = {audit, view, items};
-    struct arena arena = {0};
-    bool ok = (view->kind->scan_members ? compare_members : compare_numbers)(&chunk, &arena, error);
+    struct chunk chunk = {audit, view, audit_scope(audit, SCOPE_KEYS, view->index), keys};
+    bool ok = (view->kind->scan_members ? compare_members : compare_numbers)(&chunk, error);
     list_release(&chunk.noted);
-    arena_free(&chunk.arena);
-    arena_free(&arena);
-    return ok && audit_step(audit, audit_scope(audit, SCOPE_KEYS, view->index), items.count, error);
+    arena_free(&chunk.pairs_arena);
+    arena_free(&chunk.numbers_arena);
+    return ok && audit_step(audit, chunk.scope, keys.count, error);
 }
 
-/* The list is left with the items that are in the range of ids. */
-static bool compare_items(struct audit *audit, const struct view *view, struct list *items,
-                          struct error *error)
+/* Skips the keys outside --from and --to, and removes them from the list. */
+static bool compare_keys(struct audit *audit, const struct view *view, struct list *keys,
+                         struct error *error)
 {
     const struct reconcile_options *options = audit->options;
     size_t kept = 0;
-    for (size_t i = 0; i < items->count; i++) {
-        const char *id = ((const struct view_key *)items->items[i])->id.text;
+    for (size_t i = 0; i < keys->count; i++) {
+        const char *id = ((const struct view_key *)keys->items[i])->id.text;
         if ((!options->from || id_compare(id, options->from) >= 0) &&
             (!options->to || id_compare(id, options->to) <= 0))
-            items->items[kept++] = items->items[i];
+            keys->items[kept++] = keys->items[i];
     }
-    items->count = kept;
-    list_sort_unique(items, view_key_compare);
-    for (size_t start = 0; start < items->count; start += KEYS_PER_CHUNK)
-        if (!compare_chunk(audit, view, list_slice(items, start, KEYS_PER_CHUNK), error))
+    keys->count = kept;
+    list_sort_unique(keys, view_key_compare);
+    for (size_t start = 0; start < keys->count; start += KEYS_PER_CHUNK)
+        if (!compare_chunk(audit, view, list_slice(keys, start, KEYS_PER_CHUNK), error))
             return false;
     return true;
 }
 
-/* Keys that are named for users lie in no range of targets. Likes received span relations. */
+/* --from and --to choose targets, so they leave out the views whose keys are named for users. Likes
+ * received are compared only if every relation that adds to them is chosen. */
 static bool is_chosen(const struct audit *audit, const struct view *view)
 {
     const struct list *relations = &audit->session.model->relations;
@@ -319,23 +287,23 @@ static bool is_chosen(const struct audit *audit, const struct view *view)
     return chosen && !(by_user && (audit->options->from || audit->options->to));
 }
 
-/* For the application, a missing key says "none", so each that MySQL knows of must be there. */
-static bool walk_expected(struct audit *audit, const struct view *view,
-                          const struct relation *relation, struct error *error)
+/* An application that writes its own keys reads a missing key as empty. So this looks for keys that
+ * have rows in MySQL but do not exist in Redis. */
+static bool find_missing_keys(struct audit *audit, const struct view *view,
+                              const struct relation *relation, struct error *error)
 {
-    struct page_cursor page_cursor = {.ended = !view->name || !view_needs_every_key(view) ||
-                                               !is_chosen(audit, view)};
+    struct page_cursor cursor = {.ended = !view->name || !view_needs_every_key(view) ||
+                                          !is_chosen(audit, view)};
     bool ok = true;
-    while (ok && !page_cursor.ended) {
+    while (ok && !cursor.ended) {
         struct arena arena = {0};
-        struct list items = {0};
-        ok = db_read_view_keys(audit->session.db, view, relation, &page_cursor, &arena, &items,
-                               error) &&
-             redis_keep_missing(audit->session.redis, view, &items, error) &&
-             compare_items(audit, view, &items, error);
+        struct list keys = {0};
+        ok = db_read_view_keys(audit->session.db, view, relation, &cursor, &arena, &keys, error) &&
+             redis_keep_missing(audit->session.redis, view, &keys, error) &&
+             compare_keys(audit, view, &keys, error);
         arena_free(&arena);
     }
-    page_cursor_free(&page_cursor);
+    page_cursor_free(&cursor);
     return ok;
 }
 
@@ -349,16 +317,16 @@ bool audit_keys(struct audit *audit, struct error *error)
         ok = redis_scan_keys(audit->session.redis, &scan, &page, error);
         for (size_t i = 0; ok && i < model->views.count; i++)
             ok = !is_chosen(audit, model->views.items[i]) ||
-                 compare_items(audit, model->views.items[i], &page.items[i], error);
+                 compare_keys(audit, model->views.items[i], &page.items[i], error);
         key_page_close(&page);
     } while (ok && scan.cursor.at != 0);
 
     for (size_t i = 0; ok && i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
-        for (size_t kind = 0; ok && kind < RELATION_VIEWS; kind++)
-            ok = walk_expected(audit, &relation->views[kind], relation, error);
+        for (size_t role = 0; ok && role < RELATION_VIEWS; role++)
+            ok = find_missing_keys(audit, &relation->views[role], relation, error);
         ok = ok && (!relation->targets.author.name ||
-                    walk_expected(audit, &model->received, relation, error));
+                    find_missing_keys(audit, &model->received, relation, error));
     }
     return ok;
 }

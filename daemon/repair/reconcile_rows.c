@@ -1,7 +1,9 @@
-/* Walks through a relation's tables for `reconcile`, a page at a time and with no lock.
+/* The half of `reconcile` that needs only MySQL: finds wrong counters, and duplicate or orphaned
+ * rows. It reads a page at a time, with no lock. Rows and counters change in one transaction, so
+ * any difference within one snapshot is real.
  *
- * The pass through MySQL alone. Rows and counters change in one transaction, so within one snapshot
- * any difference is a real one. */
+ * The first walk goes through the table of pairs, so it cannot see a target that has a counter but
+ * no rows. A second walk, through the targets, runs only if there may be such a target. */
 #include "mysql/sql.h"
 #include "repair/reconcile.h"
 #include "tables/clauses.h"
@@ -12,146 +14,98 @@
 
 enum { PAGE_ROWS = 2000, SPAN_ROWS = 20 * PAGE_ROWS };
 
-/* Either end may be NULL. Both are in it. */
-struct id_range {
-    const char *from, *to;
-};
-
-/* A target that has rows. */
+/* A target, and the numbers of its rows. */
 struct group {
-    struct total total; /* first, so that a list of groups is a list of tallies */
+    struct total total; /* first, so that a list of groups is a list of totals */
     int64_t pairs, rows;
 };
 
-/* The condition for the ids after the bookmark. */
-static void add_range(struct text *sql, const struct column *column, struct id_range range,
-                      const struct page_cursor *page_cursor)
+struct walk {
+    struct audit *audit;
+    struct db *db;
+    const struct relation *relation;
+    struct page_cursor cursor;
+    bool saw_all_counters; /* So far, no target without rows has a counter other than 0. */
+    struct list groups;    /* struct group: the current page */
+    struct arena arena;    /* for the current page */
+};
+
+/* Adds the condition for the ids after the cursor, from --from up to `to`, which may be NULL. */
+static void add_range(struct text *sql, const struct walk *walk, const struct column *column,
+                      const struct page_cursor *cursor, const char *to)
 {
-    if (page_cursor->begun)
-        sql_add(sql, "%n > %v", column->name, column, text_string(&page_cursor->first));
+    const char *from = walk->audit->options->from;
+    if (cursor->begun)
+        sql_add(sql, "%n > %v", column->name, column, text_string(&cursor->first));
     else
-        sql_add(sql, range.from ? "%n >= %v" : "%n IS NOT NULL", column->name, column, range.from);
-    sql_add(sql, range.to ? " AND %n <= %v" : "", column->name, column, range.to);
+        sql_add(sql, from ? "%n >= %v" : "%n IS NOT NULL", column->name, column, from);
+    sql_add(sql, to ? " AND %n <= %v" : "", column->name, column, to);
 }
 
-/* Returns NULL for an id that no event can name. */
-static struct group *add_group(const struct relation *relation, const char *value,
-                               struct arena *arena, struct list *groups)
+/* Skips a value that is not a valid id, since no event can name it. */
+static void add_group(struct walk *walk, const char *value, struct group group)
 {
     struct id id;
-    if (!id_from_column(&relation->id_rule, value, &id))
-        return NULL;
-    struct group *group = arena_new(arena, sizeof *group);
-    group->total.id = arena_string(arena, id.text);
-    list_append_in(arena, groups, group);
-    return group;
+    if (!id_from_column(&walk->relation->id_rule, value, &id))
+        return;
+    struct group *copy = arena_new(&walk->arena, sizeof *copy);
+    *copy = group;
+    copy->total.id = arena_string(&walk->arena, id.text);
+    list_append_in(&walk->arena, &walk->groups, copy);
 }
 
-/* Clears `complete` unless the groups have every counter other than 0 among the targets that their
- * page spans, from after `start` to `range.to`. Text may sort differently in the two tables. */
-static bool check_span(struct db *db, const struct relation *relation, struct id_range range,
-                       const struct page_cursor *start, const struct list *groups, bool *complete,
-                       struct error *error)
+static bool read_groups(struct walk *walk, struct error *error)
 {
-    const struct target_table *table = &relation->targets;
-    *complete = *complete && !table->id.is_text && !relation->pairs.target.is_text;
-    if (!*complete)
-        return true;
-    struct text *sql = db_statement(db);
-    sql_add(sql, "SELECT COUNT(*), SUM(counter <> 0) FROM (SELECT %n AS counter FROM %n WHERE ",
-            table->counter.name, table->name);
-    add_range(sql, &table->id, range, start);
-    sql_add(sql, " LIMIT %d) AS span", (int64_t)SPAN_ROWS);
-    if (!db_run(db, error))
-        return false;
-    char **row = db_row(db);
-    int64_t counted = 0;
-    for (size_t i = 0; i < groups->count; i++) {
-        const struct total *target = groups->items[i];
-        counted += target->exists && target->count != 0;
-    }
-    *complete = db_number(row[0]) < SPAN_ROWS && db_number(row[1]) == counted;
-    return true;
-}
-
-static bool read_groups(struct db *db, const struct relation *relation, struct id_range range,
-                        struct page_cursor *page_cursor, struct arena *arena, struct list *groups,
-                        struct error *error)
-{
-    const struct pair_table *table = &relation->pairs;
-    struct text *sql = db_statement(db);
+    const struct pair_table *table = &walk->relation->pairs;
+    struct text *sql = db_statement(walk->db);
     sql_add(sql, "SELECT %n, ", table->target.name);
     sql_add_count(sql, table, &table->user);
     sql_add(sql, table->unique ? "" : ", COUNT(%n)", table->user.name);
     sql_add(sql, " FROM %n WHERE ", table->name);
     sql_add_active_rows(sql, table);
-    add_range(sql, &table->target, range, page_cursor);
+    add_range(sql, walk, &table->target, &walk->cursor, walk->audit->options->to);
     sql_add(sql, " GROUP BY %n ORDER BY %n LIMIT %d", table->target.name, table->target.name,
             (int64_t)PAGE_ROWS);
-    if (!db_run(db, error))
+    if (!db_run(walk->db, error))
         return false;
-    page_cursor->ended = db->affected < PAGE_ROWS;
-    for (char **row = db_row(db); row; row = db_row(db)) {
-        page_cursor_move(page_cursor, row[0], "");
-        struct group *group = add_group(relation, row[0], arena, groups);
-        if (group) {
-            group->pairs = db_number(row[1]);
-            group->rows = db_number(row[table->unique ? 1 : 2]);
-        }
+    walk->cursor.ended = walk->db->affected < PAGE_ROWS;
+    for (char **row = db_row(walk->db); row; row = db_row(walk->db)) {
+        page_cursor_move(&walk->cursor, row[0], "");
+        add_group(walk, row[0],
+                  (struct group){.pairs = db_number(row[1]),
+                                 .rows = db_number(row[table->unique ? 1 : 2])});
     }
-    list_sort_unique(groups, total_compare);
-    return db_read_targets(db, relation, groups, arena, error);
+    list_sort_unique(&walk->groups, total_compare);
+    return db_read_targets(walk->db, walk->relation, &walk->groups, &walk->arena, error);
 }
 
-/* Adds the next page of them, sorted, each with its tally read in the same snapshot. The list is
- * stored in `arena`. If `complete` is true before the first page and still after the last, there
- * is nothing for db_read_rowless to find. Start with false where there is no counter. */
-static bool db_read_groups(struct db *db, const struct relation *relation, struct id_range range,
-                           struct page_cursor *page_cursor, struct arena *arena,
-                           struct list *groups, bool *complete, struct error *error)
+/* Counts the counters other than 0 in the range of ids that the page spans, and clears
+ * `saw_all_counters` unless the page's groups have them all. */
+static bool check_span(struct walk *walk, const struct page_cursor *start, struct error *error)
 {
-    struct page_cursor start = {0};
-    if (page_cursor->begun)
-        page_cursor_move(&start, text_string(&page_cursor->first), "");
-    bool ok = db_begin(db, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", error) &&
-              read_groups(db, relation, range, page_cursor, arena, groups, error);
-    range.to = page_cursor->ended ? range.to : text_string(&page_cursor->first);
-    ok = ok && check_span(db, relation, range, &start, groups, complete, error);
-    page_cursor_free(&start);
-    db_rollback(db);
-    return ok;
-}
-
-/* Of the next page of targets, adds those that have no row but a counter other than 0, as groups.
- */
-static bool db_read_rowless(struct db *db, const struct relation *relation, struct id_range range,
-                            struct page_cursor *page_cursor, struct arena *arena,
-                            struct list *groups, struct error *error)
-{
-    const struct target_table *table = &relation->targets;
-    struct text *sql = db_statement(db);
-    sql_add(sql, "SELECT %n, IF(%n <> 0 AND (SELECT 1", table->id.name, table->counter.name);
-    sql_add_rows_of_target(sql, relation);
-    sql_add(sql, " LIMIT 1) IS NULL, %n, NULL) FROM %n t WHERE ", table->counter.name, table->name);
-    add_range(sql, &table->id, range, page_cursor);
-    sql_add(sql, " ORDER BY %n LIMIT %d", table->id.name, (int64_t)PAGE_ROWS);
-    if (!db_run(db, error))
+    const struct target_table *table = &walk->relation->targets;
+    struct text *sql = db_statement(walk->db);
+    sql_add(sql, "SELECT COUNT(*), SUM(counter <> 0) FROM (SELECT %n AS counter FROM %n WHERE ",
+            table->counter.name, table->name);
+    add_range(sql, walk, &table->id, start,
+              walk->cursor.ended ? walk->audit->options->to : text_string(&walk->cursor.first));
+    sql_add(sql, " LIMIT %d) AS span", (int64_t)SPAN_ROWS);
+    if (!db_run(walk->db, error))
         return false;
-    page_cursor->ended = db->affected < PAGE_ROWS;
-    for (char **row = db_row(db); row; row = db_row(db)) {
-        page_cursor_move(page_cursor, row[0], "");
-        struct group *group = row[1] ? add_group(relation, row[0], arena, groups) : NULL;
-        if (group) {
-            group->total.exists = true;
-            group->total.count = strtoll(row[1], NULL, 10);
-        }
+    char **row = db_row(walk->db);
+    int64_t seen = 0;
+    for (size_t i = 0; i < walk->groups.count; i++) {
+        const struct total *target = walk->groups.items[i];
+        seen += target->exists && target->count != 0;
     }
+    walk->saw_all_counters = db_number(row[0]) < SPAN_ROWS && db_number(row[1]) == seen;
     return true;
 }
 
-static bool check_surplus(struct audit *audit, const struct relation *relation,
-                          const struct group *group, struct error *error)
+static bool check_surplus(struct walk *walk, const struct group *group, struct error *error)
 {
+    struct audit *audit = walk->audit;
+    const struct relation *relation = walk->relation;
     struct scope *scope = audit_scope(audit, SCOPE_ROWS, relation->index);
     const struct total *target = &group->total;
     int64_t surplus = group->rows - (target->exists ? group->pairs : 0);
@@ -163,48 +117,85 @@ static bool check_surplus(struct audit *audit, const struct relation *relation,
                       relation->type->name, target->id);
 }
 
-static bool check_counter(struct audit *audit, const struct relation *relation,
-                          const struct group *group, struct error *error)
+static bool check_counter(struct walk *walk, const struct group *group, struct error *error)
 {
+    const struct relation *relation = walk->relation;
     const struct target_table *table = &relation->targets;
     const struct total *target = &group->total;
     return !table->counter.name || !target->exists ||
            target->count == MIN(group->pairs, table->counter_max) ||
-           audit_note(audit, audit_scope(audit, SCOPE_COUNTERS, relation->index), target->id, error,
-                      "%s.%s of %s %s is %" PRId64 ", but its rows say %" PRId64, table->name,
-                      table->counter.name, relation->type->name, target->id, target->count,
-                      group->pairs);
+           audit_note(walk->audit, audit_scope(walk->audit, SCOPE_COUNTERS, relation->index),
+                      target->id, error, "%s.%s of %s %s is %" PRId64 ", but its rows say %" PRId64,
+                      table->name, table->counter.name, relation->type->name, target->id,
+                      target->count, group->pairs);
 }
 
-static bool walk_table(struct audit *audit, const struct relation *relation, bool rowless,
-                       bool *complete, struct error *error)
+static bool check_page_of_pairs(struct walk *walk, struct error *error)
 {
-    struct scope *counters = audit_scope(audit, SCOPE_COUNTERS, relation->index);
-    struct id_range range = {audit->options->from, audit->options->to};
-    struct page_cursor page_cursor = {0};
-    bool ok = true;
-    while (ok && !page_cursor.ended) {
-        struct arena arena = {0};
-        struct list groups = {0};
-        struct db *db = audit->session.db;
-        ok = rowless ? db_read_rowless(db, relation, range, &page_cursor, &arena, &groups, error)
-                     : db_read_groups(db, relation, range, &page_cursor, &arena, &groups, complete,
-                                      error);
-        for (size_t i = 0; ok && i < groups.count; i++)
-            ok = (rowless || check_surplus(audit, relation, groups.items[i], error)) &&
-                 check_counter(audit, relation, groups.items[i], error);
-        ok = ok &&
-             audit_step(audit, counters, relation->targets.counter.name ? groups.count : 0, error);
-        arena_free(&arena);
+    struct page_cursor start = {0};
+    if (walk->cursor.begun)
+        page_cursor_move(&start, text_string(&walk->cursor.first), "");
+    bool ok = db_begin(walk->db, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", error) &&
+              read_groups(walk, error) &&
+              (!walk->saw_all_counters || check_span(walk, &start, error));
+    page_cursor_free(&start);
+    db_rollback(walk->db);
+    for (size_t i = 0; ok && i < walk->groups.count; i++)
+        ok = check_surplus(walk, walk->groups.items[i], error) &&
+             check_counter(walk, walk->groups.items[i], error);
+    return ok;
+}
+
+/* Finds the targets that have no rows, but a counter other than 0. */
+static bool check_page_of_targets(struct walk *walk, struct error *error)
+{
+    const struct target_table *table = &walk->relation->targets;
+    struct text *sql = db_statement(walk->db);
+    sql_add(sql, "SELECT %n, IF(%n <> 0 AND (SELECT 1", table->id.name, table->counter.name);
+    sql_add_rows_of_target(sql, walk->relation);
+    sql_add(sql, " LIMIT 1) IS NULL, %n, NULL) FROM %n t WHERE ", table->counter.name, table->name);
+    add_range(sql, walk, &table->id, &walk->cursor, walk->audit->options->to);
+    sql_add(sql, " ORDER BY %n LIMIT %d", table->id.name, (int64_t)PAGE_ROWS);
+    if (!db_run(walk->db, error))
+        return false;
+    walk->cursor.ended = walk->db->affected < PAGE_ROWS;
+    for (char **row = db_row(walk->db); row; row = db_row(walk->db)) {
+        page_cursor_move(&walk->cursor, row[0], "");
+        if (row[1])
+            add_group(walk, row[0],
+                      (struct group){{.exists = true, .count = strtoll(row[1], NULL, 10)}});
     }
-    page_cursor_free(&page_cursor);
+    for (size_t i = 0; i < walk->groups.count; i++)
+        if (!check_counter(walk, walk->groups.items[i], error))
+            return false;
+    return true;
+}
+
+static bool walk_table(struct walk *walk, bool (*check_page)(struct walk *, struct error *),
+                       struct error *error)
+{
+    struct scope *counters = audit_scope(walk->audit, SCOPE_COUNTERS, walk->relation->index);
+    bool has_counter = walk->relation->targets.counter.name != NULL;
+    bool ok = true;
+    walk->cursor = (struct page_cursor){0};
+    while (ok && !walk->cursor.ended) {
+        walk->groups = (struct list){0};
+        ok = check_page(walk, error) &&
+             audit_step(walk->audit, counters, has_counter ? walk->groups.count : 0, error);
+        arena_free(&walk->arena);
+    }
+    page_cursor_free(&walk->cursor);
     return ok;
 }
 
 bool audit_rows(struct audit *audit, const struct relation *relation, struct error *error)
 {
     bool has_counter = relation->targets.counter.name != NULL;
-    bool complete = has_counter;
-    return walk_table(audit, relation, false, &complete, error) &&
-           (!has_counter || complete || walk_table(audit, relation, true, NULL, error));
+    /* Text ids may sort differently in the two tables, so check_span cannot be used for them. */
+    bool has_text_ids = relation->targets.id.is_text || relation->pairs.target.is_text;
+    struct walk walk = {audit, audit->session.db, relation,
+                        .saw_all_counters = has_counter && !has_text_ids};
+    return walk_table(&walk, check_page_of_pairs, error) &&
+           (!has_counter || walk.saw_all_counters ||
+            walk_table(&walk, check_page_of_targets, error));
 }

@@ -1,3 +1,5 @@
+/* The commands that repair data while the daemon runs: `forget`, `warm`, `dead drop` and
+ * `dead retry`. `reconcile` has its own header. */
 #ifndef REPAIR_REPAIR_H
 #define REPAIR_REPAIR_H
 
@@ -5,30 +7,31 @@
 
 /* ---- forget.c */
 
-/* Returns once both servers are done. Call stop_on_signals first. */
+/* Returns once the id is gone from MySQL and Redis. Call stop_on_signals first. */
 MUST_CHECK bool forget_run(struct config *config, const char *type, const char *id,
                            struct error *error);
 
 /* ---- warm.c */
 
-/* Shows its progress, and says how many keys it has loaded. Call stop_on_signals first. */
+/* Shows its progress, and sets `loaded` to the number of keys. Call stop_on_signals first. */
 MUST_CHECK bool warm_run(struct config *config, int64_t *loaded, struct error *error);
 
 /* ---- dead_letters.c */
 
-/* All includes those that were only counted. */
+/* `ids` has strings. If it is empty, all letters are dropped, including those that were only
+ * counted and never listed. */
 MUST_CHECK bool letters_drop(struct config *config, const struct list *ids, int64_t *dropped,
                              struct error *error);
 
 /* Starts zeroed. */
 struct retry_report {
-    int64_t stored, overruled; /* These are off the list. */
-    int64_t failed;            /* These are on it again, with new ids. */
-    int64_t refused;           /* These stay. */
+    int64_t stored, overruled; /* These have left `dead list`. */
+    int64_t failed;            /* These are dead letters again, with new ids. */
+    int64_t refused;           /* These were not retried, and stay listed. */
     struct text refusals;      /* a line for each of the first few */
 };
 
-/* `ids` is as for letters_pick. Call stop_on_signals first. */
+/* `ids` is as for letters_drop. Call stop_on_signals first. */
 MUST_CHECK bool retry_run(struct config *config, const struct list *ids,
                           struct retry_report *report, struct error *error);
 

@@ -1,5 +1,5 @@
-/* Loads the cache from MySQL. It only queues the keys: the leader fills them, as it does all
- * others, so live traffic is safe. */
+/* `likesync warm`: loads the cache from MySQL. It only queues the keys. The leader fills them like
+ * any others, so live traffic is safe. */
 #include "leader/adoption.h"
 #include "repair/repair.h"
 #include "service/admin_session.h"
@@ -13,35 +13,30 @@ struct warm {
     int64_t queued;
 };
 
-static bool check_room(struct warm *warm, struct error *error)
-{
-    enum fullness fullness = REDIS_HAS_ROOM;
-    return redis_read_fullness(warm->session.redis, &fullness, error) &&
-           (fullness == REDIS_HAS_ROOM ||
-            FAIL(error, ERROR_NO, "Redis is nearly full: not every key is loaded"));
-}
-
 static bool warm_view(struct warm *warm, const struct view *view, const struct relation *relation,
                       struct error *error)
 {
     struct admin_session *session = &warm->session;
-    struct page_cursor page_cursor = {.ended = !view->name};
+    struct page_cursor cursor = {.ended = !view->name};
     bool ok = true;
-    while (ok && !page_cursor.ended) {
+    while (ok && !cursor.ended) {
         struct arena arena = {0};
-        struct list items = {0};
+        struct list keys = {0};
         progress_show(&session->progress, "%" PRId64 " keys loaded", warm->queued);
-        ok = check_room(warm, error) &&
-             db_read_view_keys(session->db, view, relation, &page_cursor, &arena, &items, error) &&
-             admin_session_request(session, view, &items, error);
-        warm->queued += (int64_t)items.count;
+        enum fullness fullness = REDIS_HAS_ROOM;
+        ok = redis_read_fullness(session->redis, &fullness, error) &&
+             (fullness == REDIS_HAS_ROOM ||
+              FAIL(error, ERROR_NO, "Redis is nearly full: not every key is loaded")) &&
+             db_read_view_keys(session->db, view, relation, &cursor, &arena, &keys, error) &&
+             admin_session_request(session, view, &keys, error);
+        warm->queued += (int64_t)keys.count;
         arena_free(&arena);
     }
-    page_cursor_free(&page_cursor);
+    page_cursor_free(&cursor);
     return ok;
 }
 
-/* Takes the relation's views whose keys have members, or else those whose keys are numbers. */
+/* Warms either the relation's sets and flags, or its counts. */
 static bool warm_views(struct warm *warm, const struct relation *relation, bool with_members,
                        struct error *error)
 {
@@ -56,34 +51,25 @@ static bool warm_views(struct warm *warm, const struct relation *relation, bool 
 
 static bool warm_members(struct warm *warm, const struct relation *relation, struct error *error)
 {
-    bool held = false;
-    if (!redis_awaits_import(warm->session.redis, relation, &held, error))
+    bool awaits_import = false;
+    if (!redis_awaits_import(warm->session.redis, relation, &awaits_import, error))
         return false;
-    if (held)
+    if (awaits_import)
         log_warning("%s is not imported, so the keys that it has stay as they are: run `likesync "
                     "import`, and then this again",
                     relation->name);
     return warm_views(warm, relation, true, error);
 }
 
-static bool warm_numbers(struct warm *warm, const struct relation *relation, struct error *error)
+static bool warm_counts(struct warm *warm, const struct relation *relation, struct error *error)
 {
     return warm_views(warm, relation, false, error) &&
            (!relation->targets.author.name ||
             warm_view(warm, &warm->session.model->received, relation, error));
 }
 
-/* A key whose rows are all gone is not visited. To remove it is left to reconcile, which can tell
- * an emptied table from a few undos. */
-static void warn_of_leftovers(const struct warm *warm)
-{
-    if (model_has_app_managed_keys(warm->session.model) && warm->session.status.lost_at_ms > 0)
-        log_warning("if Redis came back from a snapshot, the application's keys may still have "
-                    "pairs that were undone since: run `likesync reconcile --fix`");
-}
-
-/* Numbers come last. An application that writes its own keys decides from its members whether to
- * add one, so its numbers drift until those are whole. */
+/* Counts come last. An application that writes its own keys looks at a set to decide whether to
+ * increment a count, so its counts drift until the sets are complete. */
 static bool warm_all(void *context, struct error *error)
 {
     struct warm *warm = context;
@@ -94,7 +80,7 @@ static bool warm_all(void *context, struct error *error)
     if (!admin_session_wait_for_fills(&warm->session, error))
         return false;
     for (size_t i = 0; i < relations->count; i++)
-        if (!warm_numbers(warm, relations->items[i], error))
+        if (!warm_counts(warm, relations->items[i], error))
             return false;
     return admin_session_wait_for_fills(&warm->session, error);
 }
@@ -106,8 +92,11 @@ bool warm_run(struct config *config, int64_t *loaded, struct error *error)
               admin_session_run(&warm.session, warm_all, &warm, error);
     *loaded = warm.queued;
     progress_clear(&warm.session.progress);
-    if (ok)
-        warn_of_leftovers(&warm);
+    /* A key whose rows are all gone is never visited. Only reconcile removes such keys, because it
+     * can tell an emptied table from a few undos. */
+    if (ok && model_has_app_managed_keys(&config->model) && warm.session.status.lost_at_ms > 0)
+        log_warning("if Redis came back from a snapshot, the application's keys may still have "
+                    "pairs that were undone since: run `likesync reconcile --fix`");
     admin_session_free(&warm.session);
     return ok;
 }
