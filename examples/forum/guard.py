@@ -14,7 +14,7 @@ HEADERS = {
 def protect(app: Flask, hosts: Collection[str]) -> None:
     @app.before_request
     def check_source() -> None:
-        # Another site can point a name of its own at this address, and so be its own origin.
+        # DNS rebinding: a site that points its name at this address passes the origin check.
         if request.host.partition(":")[0] not in hosts:
             abort(403, "The forum is not served under that name.")
         if request.method == "POST" and request.origin != request.host_url.rstrip("/"):

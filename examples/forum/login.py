@@ -29,7 +29,7 @@ def picture() -> Response:
 
 @pages.post("/login")
 def log_in() -> Response:
-    # The captcha comes first, so that each guess at a password costs one.
+    # The captcha comes first, so that each guess at a password needs a solved captcha.
     owner = request.cookies.get(OWNER_COOKIE, "")
     if not likesync().captcha_check(owner, request.form["captcha"].strip()):
         return _refuse("The letters were wrong, or over a minute old. Try these.")

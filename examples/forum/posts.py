@@ -52,7 +52,8 @@ def comment(id: int) -> Response:
     return redirect(url_for(".detail", id=id), 303)
 
 
-# The button says which way: unlike a toggle, that survives a double click and a cold cache.
+# The button sends like or unlike. A toggle would undo itself on a double click, and would fail
+# while the earlier state is not cached.
 @pages.post("/<any(post, comment):type>/<id:id>/<any(like, unlike):way>")
 def like(type: str, id: int, way: str) -> Response:
     user = visitor.required()

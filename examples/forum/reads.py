@@ -1,4 +1,4 @@
-"""Reads from likesync that a page can do without. What is missing sets `g.incomplete`."""
+"""Optional reads from likesync. If a value is not cached in time, they set `g.incomplete`."""
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ def states(
 
 
 def names(users: Iterable[int]) -> dict[int, str]:
-    """All of a page's names in one call, with the viewer's. Leaves out whoever does not exist."""
+    """Fetches a page's user names, and the viewer's, in one call. Omits unknown users."""
     ids = list({*users, g.user} - {None})
     if not ids:
         return {}

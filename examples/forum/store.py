@@ -27,7 +27,7 @@ POSTS = """SELECT id, user_id, title, body, (SELECT COUNT(*) FROM comment WHERE 
 
 
 class Store:
-    """Threads can share one. A change has been committed when its method returns."""
+    """Thread-safe. A change has been committed when its method returns."""
 
     def __init__(self, **connection: Any) -> None:
         self._connection = connection

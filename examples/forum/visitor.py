@@ -1,4 +1,4 @@
-"""Who is asking. `g.user` is their id, or None."""
+"""Identifies the user of a request. `g.user` is their id, or None."""
 import redis
 from flask import abort, g, request
 from likesync import Cold
@@ -17,7 +17,7 @@ def identify() -> None:
         if found := likesync().ticket_lookup(ticket):
             g.user = int(found[0])
     except (Cold, redis.RedisError):
-        # It is neither valid nor logged out, so the cookie stays for the next request.
+        # The ticket may still be valid, so keep the cookie for the next request.
         g.unverified = g.incomplete = True
 
 

@@ -7,12 +7,13 @@ import { createClient } from 'redis';
 const STREAM = 'likesync:events';
 const DEADLINE_MS = 1000;
 
-// A server would leave reconnection on, and listen for 'error'. Commands that were under way fail
-// either way, so no toggle is sent twice.
+// A long-running application would leave reconnection on, and listen for 'error'. Commands that
+// were in flight fail with either setting, so no toggle is sent twice.
 const redis = createClient({ url: process.argv[2], socket: { reconnectStrategy: false } });
 
-// Calls any function, again while the answer is unknown. At the deadline a page comes with its
-// nulls. Pass ids as strings: a number is not exact above 2^53.
+// Calls any function, and retries while the answer is not cached. At the deadline, a reply for
+// several ids has null for those still missing.
+// Pass ids as strings: a number is not exact above 2^53.
 async function call(name, args, known = () => true) {
   const deadline = performance.now() + DEADLINE_MS;
   for (;;) {

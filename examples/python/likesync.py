@@ -14,7 +14,7 @@ Row = dict[str, bytes | None]
 
 
 class Cold(Exception):
-    """The cache did not know by the deadline. Nothing was written."""
+    """The answer was still not cached at the deadline. Nothing was written."""
 
 
 class Change(NamedTuple):
@@ -40,8 +40,8 @@ class Page(NamedTuple):
 
 
 class Likesync:
-    """Threads can share one. A viewer of None is not logged in. Errors other than COLD are
-    redis-py's own."""
+    """Thread-safe. Pass None as the viewer for a visitor who is not logged in. Errors other than
+    COLD are raised as redis-py's exceptions."""
 
     def __init__(self, url: str, stream: str = "likesync:events", deadline_s: float = 1) -> None:
         # Give it no `retry`: a toggle that is sent again after a timeout may undo itself.
@@ -50,7 +50,8 @@ class Likesync:
         self._stream, self._deadline_s = stream, deadline_s
 
     def _call(self, name: str, *args: Id, known: Callable[[Any], bool] = lambda _: True) -> Any:
-        """Asks again while the answer is unknown. At the deadline a page comes with its Nones."""
+        """Retries while the answer is not cached. At the deadline, a reply for several ids has
+        None for those still missing."""
         deadline = time.monotonic() + self._deadline_s
         while True:
             last = time.monotonic() >= deadline

@@ -1,1 +1,1 @@
-"""The demo's view behind the forum. An application has nothing like it."""
+"""The demo's live view of Redis and MySQL. A real application does not need it."""

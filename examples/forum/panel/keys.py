@@ -1,6 +1,6 @@
 """Shows and expires the keys in Redis.
 
-Both go by lists of what is allowed, since other keys hold tickets, captchas or unstored writes.
+Both use an allowlist of key names, because other keys contain tickets, captchas or unstored writes.
 """
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,7 @@ def describe(client: Redis) -> list[list[str]]:
 
 
 def _order(key: str) -> tuple[bool, bool, bool, str]:
-    """Flags and markers are so many that they would push the rest out of sight."""
+    """There are so many flag and marker keys that they would hide the other keys."""
     return ":marker:" in key, "_USERID:" in key, key.startswith(STREAM), key
 
 
