@@ -44,15 +44,13 @@ MUST_CHECK bool redis_request(struct redis *redis, const struct view *view, cons
 /* About how many keys one call to Redis handles. */
 enum { KEYS_PER_CALL = 250 };
 
-/* Passes all the keys to the named Redis function, as a view and some of its key ids in each call.
- */
+/* Passes all the keys to the named Redis function. Each call has a view and some key ids. */
 MUST_CHECK bool redis_call_for_keys(const struct fill *fill, const char *name,
                                     const struct key_page *page, struct error *error);
 
 /* ---- resync.c */
 
-/* Asks the leader to fill every cached key again, as an admin command must after it changes rows.
- */
+/* Asks the leader to fill every cached key again, after rows were changed behind the cache. */
 MUST_CHECK bool redis_ask_resync(struct redis *redis, struct error *error);
 
 /* Starts zeroed with each term. */
@@ -68,8 +66,7 @@ MUST_CHECK bool resync_step(struct resync *resync, struct filler *filler, struct
 
 /* ---- refill.c */
 
-/* The refill thread. Runs until a stop is requested, and works while the daemon's term is current.
- */
+/* The refill thread. Runs until a stop is requested, and works only while the daemon leads. */
 void refill_run(struct daemon_context *daemon);
 
 #endif

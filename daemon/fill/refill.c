@@ -46,8 +46,7 @@ static void end_term(struct refill *refill)
     refill->in_term = false;
 }
 
-/* Reconnects, since the new term may follow a failover, and the old servers may still answer reads.
- */
+/* Reconnects: a new term may follow a failover, and the old servers may still answer reads. */
 static void begin_term(struct refill *refill, int64_t term)
 {
     end_term(refill);
@@ -99,8 +98,7 @@ static bool listen_until(struct refill *refill, int64_t deadline_ms, struct erro
 }
 
 /* Queues the keys that are in the last eighth of their lifetime. A pass takes a twentieth of the
- * lifetime, so it sees each key at least twice in that eighth. The steps are spread over the pass.
- */
+ * lifetime, so it sees each key at least twice in that eighth. Its steps are spread evenly. */
 static bool keep_warm_step(struct keep_warm *walk, const struct fill *fill, const struct view *view,
                            struct error *error)
 {

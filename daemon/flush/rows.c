@@ -113,8 +113,7 @@ static void sql_insert_pairs(struct text *sql, const struct relation *relation,
     }
 }
 
-/* Marks inactive rows active again. Given a single change, updates only one of its duplicate rows.
- */
+/* Marks inactive rows active again. Given a single change, updates only one duplicate row. */
 static void sql_reactivate_pairs(struct text *sql, const struct relation *relation,
                                  const struct list *changes)
 {

@@ -99,8 +99,7 @@ static bool settle_authors(const struct leader *leader, const struct batch *batc
     return true;
 }
 
-/* Updates the likes received. Those that cannot be worked out from the batch are read from MySQL.
- */
+/* Updates the likes received. Those that the batch cannot supply are read from MySQL. */
 static bool settle_received(const struct leader *leader, struct batch *batch, struct error *error)
 {
     struct list authors = batch_list_authors(batch);

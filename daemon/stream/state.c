@@ -1,5 +1,4 @@
-/* Reads the stream's state for an election, and checks that the stream is one this daemon may use.
- */
+/* Reads the stream's state for an election, and checks that this daemon may use the stream. */
 #include "stream/state.h"
 
 #include <string.h>

@@ -27,8 +27,7 @@ static bool fail_gap(struct entry_id position, struct error *error)
                 entry_id_format(position).text);
 }
 
-/* A read from 0-0 has no known entry to look for, so Redis compares its entry counts to find a gap.
- */
+/* A read from 0-0 has no known entry to look for, so Redis finds a gap by its entry counts. */
 static bool check_start(struct redis *redis, struct error *error)
 {
     struct checkpoint start = {0};
