@@ -73,6 +73,7 @@ on_stream('resume', halt.resume)
 on_stream('note_recovery', halt.note_recovery)
 on_stream('finish_redo', halt.finish_redo)
 
+for_admin('note_restart', history.note_restart)
 for_admin('request', fill.request)
 for_admin('order', entries.append_admin_commands)
 for_admin('ask_resync', resync.request)

@@ -88,8 +88,18 @@ static bool claim_redis(struct leader *leader, const struct checkpoint *lost, st
         return false;
     leader->cache.settled = reply_entry(reply_at(reply, 0));
     leader->cache.settling = reply_entry(reply_at(reply, 1));
-    bool restarted = reply_bool(reply_at(reply, 2));
-    if (!reply_check(reply, error))
+    return reply_check(reply, error);
+}
+
+static bool note_restart(struct redis *redis, bool lost, struct error *error)
+{
+    struct reply info;
+    if (!redis_read_info(redis, "server", &info, error))
+        return false;
+    redis_begin_function(redis, "_note_restart");
+    redis_add_span(redis, reply_info(info, "run_id"));
+    bool restarted = false;
+    if (!redis_call_for_bool(redis, &restarted, error))
         return false;
     if (restarted && !lost)
         report_possible_loss("Redis has restarted or failed over. It has all that was stored, but "
@@ -116,7 +126,8 @@ bool election_win(struct leader *leader, struct error *error)
     leader->redo = election.redis.redo;
     leader->redo_after = entry_id_min(election.redis.redo_after, leader->checkpoint.position);
     bool lost = election.history == HISTORY_REDIS_LOST;
-    return claim_redis(leader, lost ? &election.mysql : NULL, error) &&
+    return note_restart(leader->redis, lost, error) &&
+           claim_redis(leader, lost ? &election.mysql : NULL, error) &&
            (!leader->redo || redis_find_entry(leader->redis, &leader->redo_after, error));
 }
 

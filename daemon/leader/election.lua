@@ -52,7 +52,7 @@ end
 
 -- likesync__claim: owner database term epoch position, and if Redis has lost data, the epoch and
 -- position that MySQL had
--- -> [settled, settling, 1 if Redis has restarted or failed over since the last claim]
+-- -> [settled, settling, 0]. Release 0.1.0 needs a third element.
 function election.claim(stream, args)
   local term, epoch, deployment = args[3], args[4], deployments.open(stream)
   if not lease_is_free_for(stream, args[1]) then
@@ -71,7 +71,7 @@ function election.claim(stream, args)
     history.begin_epoch(deployment, epoch, args[5])
   end
   local settled, settling = unpack(redis.call('HMGET', deployment.state, 'settled', 'settling'))
-  return { settled, settling, history.note_restart(deployment) and 1 or 0 }
+  return { settled, settling, 0 }
 end
 
 -- likesync__check: -> 1 if a resync is due, else 0. Fails with DEPOSED if an election is needed.

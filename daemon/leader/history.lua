@@ -53,19 +53,12 @@ local function is_unbroken(stream, state, info)
   return entries.get(stream, state.settled)
 end
 
--- Returns the earlier of `id` and the position at which this Redis process started.
-local function at_most_process_start(id)
-  local uptime = redis.call('INFO', 'server'):match('uptime_in_seconds:(%d+)')
-  local started = string.format('%d-0', (redis.call('TIME')[1] - uptime - 1) * 1000)
-  return entries.before(id, started) and id or started
-end
-
 -- Where a new epoch starts: after the last entry that is known to be stored.
 --
 -- If the settled entry is gone, the stream was trimmed past it or recreated, and all that it has
 -- is unsettled, whatever the ids. Only XDEL leaves older entries. If the checkpoint's entry is
 -- gone, Redis was rolled back, and new entries may lie below it; but none older than this process.
-local function restart_position(stream, state, info, epoch, position)
+local function restart_position(stream, state, info, epoch, position, process_start)
   local function reaches(id)
     return has_position(stream, id) or not entries.before(info['max-deleted-entry-id'], id)
   end
@@ -74,18 +67,22 @@ local function restart_position(stream, state, info, epoch, position)
   end
   local stored = state.settled
   if epoch == state.epoch then
-    position = reaches(position) and position or at_most_process_start(position)
+    if not reaches(position) and entries.before(process_start, position) then
+      position = process_start
+    end
     stored = entries.before(stored, position) and position or stored
   end
   return entries.last_within(stream, stored) or START
 end
 
--- likesync__standing: the epoch and position of MySQL's checkpoint
+-- likesync__standing: the epoch and position of MySQL's checkpoint, and optionally the position at
+-- which this Redis process started
 -- -> names and values, which struct stream_state describes
 function history.stream_state(stream, args)
   local state, info = read_state(stream), entries.info(stream)
   local unbroken = state.epoch and is_unbroken(stream, state, info)
-  local restart = state.epoch and restart_position(stream, state, info, args[1], args[2])
+  local restart = state.epoch
+    and restart_position(stream, state, info, args[1], args[2], args[3] or START)
   local first = info['first-entry'] and info['first-entry'][1] or START
   local deleted = info['max-deleted-entry-id']
   return {
@@ -131,17 +128,18 @@ function history.begin_epoch(deployment, epoch, position)
   end
 end
 
--- Returns true, once, if Redis has restarted or failed over. It may then have lost events that no
--- leader has seen, and invalidations of cached rows. Neither leaves a trace in the stream.
-function history.note_restart(deployment)
-  local now = redis.call('INFO', 'server'):match('run_id:(%x+)')
-  local before = redis.call('HGET', deployment.state, 'run_id')
+-- likesync__note_restart: INFO's run_id -> 1, once, if Redis has restarted or failed over, else 0
+-- It may then have lost events that no leader has seen, and invalidations of cached rows. Neither
+-- leaves a trace in the stream.
+function history.note_restart(deployment, args)
+  local before, now = redis.call('HGET', deployment.state, 'run_id'), args[1]
   redis.call('HSET', deployment.state, 'run_id', now)
   if before and before ~= now then
     redis.call('HSET', deployment.state, 'restarted_at', deployments.now_ms(deployment))
     deployments.invalidate_login_caches(deployment.stream)
-    return true
+    return 1
   end
+  return 0
 end
 
 -- Records that Redis has lost data, before the new epoch begins. MySQL had got as far as `epoch`

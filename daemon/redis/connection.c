@@ -9,8 +9,7 @@
 #include <string.h>
 
 enum {
-    /* Longer strings in a reply are truncated. This is enough to see that an event is too long, and
-     * for any reply that we use. */
+    /* Longer strings in an array are truncated. This is enough to see that an event is too long. */
     STRING_MAX = 2 * LIKESYNC_EVENT_MAX,
     ASK_SENTINEL_EVERY_MS = 1000,
     ASK_AFTER_SILENCE_MS = 10000, /* when no Sentinel has answered */
@@ -84,11 +83,12 @@ static bool fail_and_disconnect(struct redis *redis, struct error *error)
     return FAIL_WITHIN(error, "Redis at %s", server->address);
 }
 
-/* Anyone can put huge values in the stream, and a page of them must not fill our memory. */
+/* Anyone can put huge values in the stream, and a page of them must not fill our memory. A reply
+ * that is a single string, such as INFO's, stays whole. */
 static void *build_short_string(const redisReadTask *task, char *bytes, size_t length)
 {
     const redisReplyObjectFunctions *usual = task->privdata;
-    return usual->createString(task, bytes, MIN(length, STRING_MAX));
+    return usual->createString(task, bytes, task->parent ? MIN(length, STRING_MAX) : length);
 }
 
 /* A primary that Sentinel has replaced may go on answering. A failover is reported as an error,
@@ -318,6 +318,14 @@ bool redis_call_for_entry(struct redis *redis, struct entry_id *value, struct er
         return false;
     *value = reply_entry(reply);
     return reply_check(reply, error);
+}
+
+bool redis_read_info(struct redis *redis, const char *section, struct reply *info,
+                     struct error *error)
+{
+    redis_begin(redis, "INFO");
+    redis_add(redis, section);
+    return redis_call_for_reply(redis, info, error);
 }
 
 bool redis_call_with_cursor(struct redis *redis, struct cursor *cursor, struct reply *reply,

@@ -64,6 +64,10 @@ MUST_CHECK bool redis_call_for_number(struct redis *redis, int64_t *value, struc
 MUST_CHECK bool redis_call_for_entry(struct redis *redis, struct entry_id *value,
                                      struct error *error);
 
+/* Calls INFO for one section. No function may do that, as some hosted services forbid it in Lua. */
+MUST_CHECK bool redis_read_info(struct redis *redis, const char *section, struct reply *info,
+                                struct error *error);
+
 /* Adds the cursor as the last argument, calls, and updates the cursor from the reply. */
 MUST_CHECK bool redis_call_with_cursor(struct redis *redis, struct cursor *cursor,
                                        struct reply *reply, struct error *error);

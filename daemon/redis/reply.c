@@ -1,6 +1,7 @@
 #include "redis/reply.h"
 
 #include <hiredis.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Unless `found`, records what was expected, for reply_check. Returns `found`. */
@@ -136,4 +137,9 @@ struct span reply_info(struct reply info, const char *name)
         if (strncmp(at + 1, name, length) == 0 && at[1 + length] == ':')
             return (struct span){at + length + 2, strcspn(at + length + 2, "\r\n")};
     return span_of("");
+}
+
+int64_t reply_info_number(struct reply info, const char *name)
+{
+    return strtoll(reply_info(info, name).bytes, NULL, 10);
 }

@@ -55,4 +55,7 @@ struct entry_id reply_optional_entry(struct reply reply);
 /* The value on the line "name:value" of the reply to INFO. It is empty if there is no such line. */
 struct span reply_info(struct reply info, const char *name);
 
+/* The same for a number, which is 0 if there is no such line. */
+int64_t reply_info_number(struct reply info, const char *name);
+
 #endif

@@ -3,12 +3,28 @@
 
 #include <string.h>
 
+/* Finds a position before every entry that this Redis process has appended. */
+static bool read_process_start(struct redis *redis, struct entry_id *start, struct error *error)
+{
+    struct reply info;
+    if (!redis_read_info(redis, "server", &info, error))
+        return false;
+    int64_t seconds = reply_info_number(info, "server_time_usec") / 1000000 -
+                      reply_info_number(info, "uptime_in_seconds") - 1;
+    *start = (struct entry_id){.ms = (uint64_t)MAX(seconds, 0) * 1000};
+    return reply_check(info, error);
+}
+
 bool redis_read_stream_state(struct redis *redis, const struct checkpoint *from,
                              struct stream_state *state, struct error *error)
 {
+    struct entry_id process_start;
+    if (!read_process_start(redis, &process_start, error))
+        return false;
     redis_begin_function(redis, "_standing");
     redis_add(redis, from->epoch.text);
     redis_add_entry(redis, from->position);
+    redis_add_entry(redis, process_start);
     struct reply reply;
     if (!redis_call_for_reply(redis, &reply, error))
         return false;

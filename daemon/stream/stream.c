@@ -119,13 +119,13 @@ bool retained_read(struct redis *redis, struct entry_id *position,
 
 bool redis_read_fullness(struct redis *redis, enum fullness *fullness, struct error *error)
 {
-    redis_begin(redis, "INFO");
-    redis_add(redis, "memory");
     struct reply info;
-    if (!redis_call_for_reply(redis, &info, error))
+    if (!redis_read_info(redis, "memory", &info, error))
         return false;
-    int64_t limit = strtoll(reply_info(info, "maxmemory").bytes, NULL, 10);
-    int64_t used = strtoll(reply_info(info, "used_memory").bytes, NULL, 10);
+    int64_t limit = reply_info_number(info, "maxmemory");
+    /* Redis does not count the buffers of its replicas and its AOF against maxmemory. */
+    int64_t used = reply_info_number(info, "used_memory") -
+                   reply_info_number(info, "mem_not_counted_for_evict");
     bool evicts = !span_is(reply_info(info, "maxmemory_policy"), "noeviction");
     *fullness = limit == 0 || used < limit / 10 * 9 ? REDIS_HAS_ROOM
                 : evicts || used < limit            ? REDIS_NEARLY_FULL
