@@ -61,11 +61,18 @@ void sql_add_count(struct text *sql, const struct pair_table *table, const struc
     sql_add(sql, table->unique ? "COUNT(%n)" : "COUNT(DISTINCT %n)", member->name);
 }
 
+/* MySQL refuses to compare columns with two collations. So the target's id is converted to that of
+ * the pairs, whose index the subquery needs. A collation's name starts with its character set's. */
 void sql_add_rows_of_target(struct text *sql, const struct relation *relation)
 {
-    sql_add(sql, " FROM %n p WHERE ", relation->pairs.name);
-    sql_add_active_rows(sql, &relation->pairs);
-    sql_add(sql, "p.%n = t.%n", relation->pairs.target.name, relation->targets.id.name);
+    const struct pair_table *pairs = &relation->pairs;
+    const char *collation = table_column(&pairs->info, pairs->target.name)->collation;
+    char charset[32];
+    snprintf(charset, sizeof charset, "%.*s", (int)strcspn(collation, "_"), collation);
+    sql_add(sql, " FROM %n p WHERE ", pairs->name);
+    sql_add_active_rows(sql, pairs);
+    sql_add(sql, collation[0] ? "p.%n = CONVERT(t.%n USING %n) COLLATE %n" : "p.%n = t.%n",
+            pairs->target.name, relation->targets.id.name, charset, collation);
 }
 
 /* One term for each target. On MariaDB, (a, b) IN (...) is over ten times slower in a DELETE. */
