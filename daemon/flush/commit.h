@@ -33,6 +33,12 @@ MUST_CHECK bool db_read_committed_batch(struct db *db, const struct checkpoint *
 /* Deletes the pairs' rows, or marks them inactive if the table has a status column. */
 void sql_clear_pairs(struct text *sql, const struct relation *relation, const struct list *pairs);
 
+/* The other statements that write rows. They are public so that `check` can test them. */
+void sql_insert_pairs(struct text *sql, const struct relation *relation,
+                      const struct list *changes);
+void sql_reactivate_pairs(struct text *sql, const struct relation *relation,
+                          const struct list *changes);
+
 /* Writes the changes, whose pairs have been read with db_look_at_rows. Fails with ERROR_CONFLICT if
  * someone else has changed one of the rows since then. */
 MUST_CHECK bool db_write_rows(struct db *db, struct batch *batch,
@@ -45,6 +51,10 @@ MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch,
                               struct relation_batch *relation_batch, struct error *error);
 
 /* ---- counters.c */
+
+/* The statement that updates counters. It is public so that `check` can test it. */
+void sql_move_counters(struct text *sql, const struct relation *relation,
+                       const struct list *targets);
 
 /* Follows db_store_rows, and leaves each target's new count and `count_change` in the batch. Fails
  * with ERROR_CONFLICT if the batch needs another try: with its targets locked, or without the

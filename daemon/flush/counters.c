@@ -35,8 +35,8 @@ static bool counter_refused(struct db *db, const struct chunks *chunks, void *re
 }
 
 /* The targets all have the same delta. */
-static void sql_move_counters(struct text *sql, const struct relation *relation,
-                              const struct list *targets)
+void sql_move_counters(struct text *sql, const struct relation *relation,
+                       const struct list *targets)
 {
     const struct target_table *table = &relation->targets;
     const char *counter = table->counter.name;

@@ -96,8 +96,7 @@ static void add_row(struct text *sql, const struct pair_table *table, const stru
 }
 
 /* Not INSERT IGNORE, which would hide truncation and broken foreign keys. */
-static void sql_insert_pairs(struct text *sql, const struct relation *relation,
-                             const struct list *changes)
+void sql_insert_pairs(struct text *sql, const struct relation *relation, const struct list *changes)
 {
     const struct pair_table *table = &relation->pairs;
     sql_add(sql, "INSERT INTO %n (%n, %n", table->name, table->target.name, table->user.name);
@@ -114,8 +113,8 @@ static void sql_insert_pairs(struct text *sql, const struct relation *relation,
 }
 
 /* Marks inactive rows active again. Given a single change, updates only one duplicate row. */
-static void sql_reactivate_pairs(struct text *sql, const struct relation *relation,
-                                 const struct list *changes)
+void sql_reactivate_pairs(struct text *sql, const struct relation *relation,
+                          const struct list *changes)
 {
     const struct pair_table *table = &relation->pairs;
     sql_add(sql, "UPDATE %n SET ", table->name);

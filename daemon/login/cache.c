@@ -72,7 +72,7 @@ static bool may_be_huge(const struct column_info *info)
     return strstr(info->type, "text") || strstr(info->type, "blob") || column_is(info, "json");
 }
 
-static void select_rows(struct text *sql, const struct relation *unused, const struct list *rows)
+void sql_select_rows(struct text *sql, const struct relation *unused, const struct list *rows)
 {
     (void)unused;
     const struct row_cache *cache = cache_of(rows);
@@ -122,7 +122,7 @@ static bool take_rows(struct db *db, const struct chunks *chunks, const struct l
 static bool read_rows(struct db *db, const struct list *rows, struct arena *arena,
                       struct error *error)
 {
-    struct chunks chunks = {NULL, rows, rows->count, arena, select_rows, take_rows};
+    struct chunks chunks = {NULL, rows, rows->count, arena, sql_select_rows, take_rows};
     return db_run_chunks(db, &chunks, error);
 }
 

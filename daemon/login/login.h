@@ -35,7 +35,18 @@ void sql_add_row_keys(struct text *sql, const struct list *keys);
 /* Adds the condition that finds the rows of these keys. It compares by the column's collation. */
 void sql_add_row_match(struct text *sql, const struct list *keys);
 
+/* The statement of a fill of rows. It is public so that `check` can test it. */
+void sql_select_rows(struct text *sql, const struct relation *unused, const struct list *rows);
+
 /* ---- tickets.c */
+
+/* The statements for tickets, which are public for the same reason. */
+void sql_select_tickets(struct text *sql, const struct relation *unused,
+                        const struct list *tickets);
+void sql_insert_tickets(struct text *sql, const struct relation *unused,
+                        const struct list *changes);
+void sql_log_tickets_out(struct text *sql, const struct relation *unused,
+                         const struct list *changes);
 
 /* Sets each struct ticket in a sorted list to what MySQL has. The user ids go into `arena`. */
 MUST_CHECK bool db_read_tickets(struct db *db, const struct list *tickets, struct arena *arena,

@@ -46,8 +46,7 @@ static void add_expiry(struct text *sql, const struct time_column *expiry)
         sql_add_time_column(sql, expiry);
 }
 
-static void select_tickets(struct text *sql, const struct relation *unused,
-                           const struct list *tickets)
+void sql_select_tickets(struct text *sql, const struct relation *unused, const struct list *tickets)
 {
     (void)unused;
     const struct ticket_table *table = table_of(tickets);
@@ -89,12 +88,11 @@ bool db_read_tickets(struct db *db, const struct list *tickets, struct arena *ar
         *ticket = (struct ticket){ticket->key};
     }
     struct chunks read = {
-        .items = tickets, .context = arena, .build = select_tickets, .done = take_tickets};
+        .items = tickets, .context = arena, .build = sql_select_tickets, .done = take_tickets};
     return run_chunks(db, read, error);
 }
 
-static void insert_tickets(struct text *sql, const struct relation *unused,
-                           const struct list *changes)
+void sql_insert_tickets(struct text *sql, const struct relation *unused, const struct list *changes)
 {
     (void)unused;
     const struct ticket_table *table = table_of(changes);
@@ -112,8 +110,8 @@ static void insert_tickets(struct text *sql, const struct relation *unused,
 
 /* The first condition finds the rows by their index. The second compares bytes, since the
  * collation may ignore case. */
-static void log_tickets_out(struct text *sql, const struct relation *unused,
-                            const struct list *changes)
+void sql_log_tickets_out(struct text *sql, const struct relation *unused,
+                         const struct list *changes)
 {
     (void)unused;
     const struct ticket_table *table = table_of(changes);
@@ -136,7 +134,7 @@ static bool reject_event(struct db *db, const struct chunks *chunks, void *refus
     const struct ticket_change *change = refused;
     hide_values(db, error);
     batch_reject_ticket(chunks->context,
-                        chunks->build == insert_tickets ? change->issue : change->logout,
+                        chunks->build == sql_insert_tickets ? change->issue : change->logout,
                         error->text);
     return true;
 }
@@ -159,9 +157,9 @@ bool db_store_tickets(struct db *db, struct batch *batch, struct error *error)
             list_append_in(&batch->arena, &logouts, change);
     }
     struct chunks insert = {
-        .items = &issues, .context = batch, .build = insert_tickets, .refused = reject_event};
+        .items = &issues, .context = batch, .build = sql_insert_tickets, .refused = reject_event};
     struct chunks update = {
-        .items = &logouts, .context = batch, .build = log_tickets_out, .refused = reject_event};
+        .items = &logouts, .context = batch, .build = sql_log_tickets_out, .refused = reject_event};
     return run_chunks(db, insert, error) && run_chunks(db, update, error) &&
            db_read_tickets(db, &batch->tickets, &batch->arena, error);
 }

@@ -6,8 +6,7 @@
 enum { PAIRS_PER_SELECT = 500, IDS_PER_SELECT = 900 };
 
 /* Selects: target, user, epoch ms, and whether the row is active. */
-static void sql_select_pairs(struct text *sql, const struct relation *relation,
-                             const struct list *pairs)
+void sql_select_pairs(struct text *sql, const struct relation *relation, const struct list *pairs)
 {
     const struct pair_table *table = &relation->pairs;
     sql_add(sql, "SELECT %n, %n, ", table->target.name, table->user.name);
@@ -20,8 +19,8 @@ static void sql_select_pairs(struct text *sql, const struct relation *relation,
 }
 
 /* Selects: id, counter and author. The last two may be NULL. */
-static void sql_select_targets(struct text *sql, const struct relation *relation,
-                               const struct list *totals)
+void sql_select_targets(struct text *sql, const struct relation *relation,
+                        const struct list *totals)
 {
     const struct target_table *table = &relation->targets;
     sql_add(sql, "SELECT %n", table->id.name);
@@ -31,8 +30,7 @@ static void sql_select_targets(struct text *sql, const struct relation *relation
     sql_add_ids(sql, &table->id, totals);
 }
 
-static void sql_lock_targets(struct text *sql, const struct relation *relation,
-                             const struct list *totals)
+void sql_lock_targets(struct text *sql, const struct relation *relation, const struct list *totals)
 {
     sql_select_targets(sql, relation, totals);
     sql_add(sql, " FOR UPDATE");

@@ -13,6 +13,12 @@ struct page_cursor {
         second; /* the last row's values in the columns that the pages are sorted by */
 };
 
+/* The statements of the next three reads. They are public so that `check` can test them. */
+void sql_select_pairs(struct text *sql, const struct relation *relation, const struct list *pairs);
+void sql_select_targets(struct text *sql, const struct relation *relation,
+                        const struct list *totals);
+void sql_lock_targets(struct text *sql, const struct relation *relation, const struct list *totals);
+
 /* Sets `active`, `rows` and `since_ms`. */
 MUST_CHECK bool db_read_pairs(struct db *db, const struct relation *relation,
                               const struct list *pairs, struct error *error);
