@@ -23,7 +23,7 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  hiredis libconfig jansson zlib libmicrohttpd libsystemd)
+  hiredis libconfig jansson zlib libzstd libmicrohttpd libsystemd)
 # On its own, or another library's folder could supply a libmysqlclient that the headers do not fit.
 pkg_check_modules(MYSQL REQUIRED IMPORTED_TARGET mysqlclient)
 pkg_check_modules(REDIS_TLS IMPORTED_TARGET hiredis_ssl openssl)

@@ -143,7 +143,12 @@ class MysqlServer(Server):
 
     def command(self):
         program = [self.oracle or "mariadbd", *self.base(), f"--socket={self.socket}"]
-        return program + ["--skip-networking", "--loose-mysqlx=0", "--innodb-buffer-pool-size=256M"]
+        return program + [
+            "--skip-networking",
+            "--loose-mysqlx=0",
+            "--secure-file-priv=",
+            "--innodb-buffer-pool-size=256M",
+        ]
 
     def client(self, name):
         """The command for one of the server's own client programs, by Oracle's name for it."""

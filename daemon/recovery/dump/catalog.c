@@ -11,6 +11,15 @@
 
 enum { LISTED_BYTES_MAX = 400 };
 
+bool slot_check_length(struct lexer *lexer, const struct column_slot *slot,
+                       const struct literal *literal)
+{
+    if (slot->is_needed && literal->kind == LITERAL_TOO_LONG)
+        return REFUSE(lexer, "a value is longer than %d bytes: correct or remove the row",
+                      DUMP_VALUE_MAX);
+    return true;
+}
+
 void layout_reset(struct table_layout *layout)
 {
     layout->is_defined = layout->is_altered = false;
@@ -21,7 +30,7 @@ void layout_reset(struct table_layout *layout)
     }
     const struct consumer *first = layout->consumers.items[0];
     const struct list *live = &first->table->live;
-    layout->order.count = 0;
+    layout->order.count = layout->all_columns.count = 0;
     for (size_t i = 0; i < live->count; i++)
         list_append(&layout->order, layout_find_slot(layout, live->items[i]));
 }
@@ -34,6 +43,23 @@ struct column_slot *layout_find_slot(const struct table_layout *layout, const ch
             return slot;
     }
     return NULL;
+}
+
+bool layout_check_columns(const struct table_layout *layout, struct input *input, uint64_t line)
+{
+    for (size_t i = 0; i < layout->consumers.count; i++) {
+        const struct consumer *consumer = layout->consumers.items[i];
+        for (size_t j = 0; j < consumer->slots.count; j++) {
+            const struct column_slot *slot = consumer->slots.items[j];
+            const struct dump_column *column = consumer->table->wanted.items[j];
+            if (!slot->is_defined && !column->fallback)
+                input_fail(input, line,
+                           "table %s has no column %s in this dump: check that the dump and "
+                           "--database are the right ones",
+                           layout->name, slot->name);
+        }
+    }
+    return !input->failed;
 }
 
 static void name_list_add(struct name_list *list, const struct name *name)
@@ -69,6 +95,18 @@ static struct table_layout *find_layout(const struct catalog *catalog, const cha
     return NULL;
 }
 
+static struct column_slot *add_slot(struct arena *arena, struct table_layout *layout,
+                                    const char *column)
+{
+    struct column_slot *slot = layout_find_slot(layout, column);
+    if (!slot) {
+        slot = arena_new(arena, sizeof *slot);
+        slot->name = column;
+        list_append_in(arena, &layout->slots, slot);
+    }
+    return slot;
+}
+
 static void add_consumer(struct arena *arena, struct table_layout *layout, struct dump_table *table)
 {
     struct consumer *consumer = arena_new(arena, sizeof *consumer);
@@ -76,14 +114,13 @@ static void add_consumer(struct arena *arena, struct table_layout *layout, struc
     consumer->values = arena_new(arena, table->wanted.count * sizeof *consumer->values);
     for (size_t i = 0; i < table->wanted.count; i++) {
         const struct dump_column *column = table->wanted.items[i];
-        struct column_slot *slot = layout_find_slot(layout, column->name);
-        if (!slot) {
-            slot = arena_new(arena, sizeof *slot);
-            slot->name = column->name;
-            list_append_in(arena, &layout->slots, slot);
-        }
+        struct column_slot *slot = add_slot(arena, layout, column->name);
+        slot->is_needed = true;
         list_append_in(arena, &consumer->slots, slot);
     }
+    for (size_t i = 0; i < table->others.count; i++)
+        list_append_in(arena, &consumer->others,
+                       &add_slot(arena, layout, table->others.items[i])->value);
     list_append_in(arena, &layout->consumers, consumer);
 }
 
@@ -108,8 +145,11 @@ void catalog_close(struct catalog *catalog)
 {
     if (catalog->request->names)
         name_list_print(&catalog->tables, catalog->request->names);
-    for (size_t i = 0; i < catalog->layouts.count; i++)
-        list_release(&((struct table_layout *)catalog->layouts.items[i])->order);
+    for (size_t i = 0; i < catalog->layouts.count; i++) {
+        struct table_layout *layout = catalog->layouts.items[i];
+        list_release(&layout->order);
+        list_release(&layout->all_columns);
+    }
     arena_free(&catalog->arena);
 }
 

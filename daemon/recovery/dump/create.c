@@ -30,6 +30,12 @@ static bool read_object(struct reader *reader, bool (*on_table)(struct reader *r
     return !syntax_accept(lexer, "TABLE") || on_table(reader);
 }
 
+static bool read_default(struct lexer *lexer, struct column_slot *slot)
+{
+    return syntax_read_literal(lexer, &slot->default_value) &&
+           slot_check_length(lexer, slot, &slot->default_value);
+}
+
 static bool read_column(struct lexer *lexer, struct table_layout *layout)
 {
     struct name name;
@@ -43,34 +49,18 @@ static bool read_column(struct lexer *lexer, struct table_layout *layout)
     bool visible = true;
     while (!syntax_ends_item(lexer)) {
         visible = visible && !syntax_is(lexer, "INVISIBLE");
-        bool has_default = slot && syntax_accept(lexer, "DEFAULT");
-        if (has_default ? !syntax_read_literal(lexer, &slot->default_value) : !syntax_skip(lexer))
+        bool has_default = slot && slot->is_needed && syntax_accept(lexer, "DEFAULT");
+        if (has_default ? !read_default(lexer, slot) : !syntax_skip(lexer))
             return false;
     }
     if (slot)
         slot->is_defined = true;
-    if (layout->order.count == DUMP_COLUMNS_MAX)
+    if (layout->all_columns.count == DUMP_COLUMNS_MAX)
         return REFUSE(lexer, "%s has more than %d columns: correct its CREATE TABLE", layout->name,
                       DUMP_COLUMNS_MAX);
+    list_append(&layout->all_columns, slot);
     if (visible) /* An INSERT that names no columns has no value for an invisible one. */
         list_append(&layout->order, slot);
-    return true;
-}
-
-static bool check_columns(struct reader *reader, const struct table_layout *layout)
-{
-    for (size_t i = 0; i < layout->consumers.count; i++) {
-        const struct consumer *consumer = layout->consumers.items[i];
-        for (size_t j = 0; j < consumer->slots.count; j++) {
-            const struct column_slot *slot = consumer->slots.items[j];
-            const struct dump_column *column = consumer->table->wanted.items[j];
-            if (!slot->is_defined && !column->fallback)
-                return REFUSE_STATEMENT(reader,
-                                        "table %s has no column %s in this dump: check that the "
-                                        "dump and --database are the right ones",
-                                        layout->name, slot->name);
-        }
-    }
     return true;
 }
 
@@ -91,7 +81,9 @@ static bool read_columns(struct reader *reader, struct table_layout *layout)
             return false;
     } while (syntax_accept_symbol(lexer, ','));
     layout->is_defined = true;
-    return syntax_expect_symbol(lexer, ')') && check_columns(reader, layout);
+    reader->settings_at_create = reader->settings;
+    return syntax_expect_symbol(lexer, ')') &&
+           layout_check_columns(layout, &lexer->input, reader->line);
 }
 
 static bool read_create_table(struct reader *reader)
@@ -102,7 +94,7 @@ static bool read_create_table(struct reader *reader)
     if (!syntax_read_table_name(lexer, &name))
         return false;
     struct table_layout *layout = catalog_record(&reader->catalog, &name, reader->line);
-    if (!layout || (if_not_exists && (layout->is_defined || layout->has_rows)))
+    if (!layout || (if_not_exists && (layout->is_defined || layout->row_count > 0)))
         return true;
     if (!statement_check_empty(reader, layout, "CREATE TABLE"))
         return false;

@@ -1,7 +1,10 @@
-/* Reads the rows of chosen tables from a SQL dump, in one pass and in bounded memory. The dump is
+/* Reads the rows of chosen tables from a dump, in one pass and in bounded memory. The dump is
  * parsed, never executed, so a statement whose effect only a server could compute is refused.
  *
  *   input.c -> lexer.c -> syntax.c -> reader.c -> insert.c -> the request's `take`
+ *
+ * A dump that is a folder starts in folder.c. Its SQL files take the same path, and its files of
+ * tab-separated rows go through text_rows.c.
  *
  * Truncation can only be detected at the end of a dump, so do not act on any row until dump_read
  * has returned true. */
@@ -13,10 +16,29 @@
 #include "base/text.h"
 
 enum {
-    DUMP_VALUE_MAX = 4096, /* bytes in a wanted value; other values have no limit */
+    DUMP_VALUE_MAX = 4096, /* bytes in a wanted value; others have no limit */
     DUMP_NAME_MAX = 256,   /* bytes */
     DUMP_COLUMNS_MAX = 4096,
     DUMP_NESTING_MAX = 64, /* parentheses */
+};
+
+/* Character sets, by MySQL's names. In a binary dump, each string is in that of its column. */
+#define DUMP_UTF8 "utf8mb4"
+#define DUMP_BINARY "binary"
+
+enum literal_kind {
+    LITERAL_NONE, /* left out, or the word DEFAULT */
+    LITERAL_NULL,
+    LITERAL_BYTES,
+    LITERAL_EXPRESSION, /* Only a server could tell its value. */
+    LITERAL_TOO_LONG,
+};
+
+struct literal {
+    enum literal_kind kind;
+    bool is_number; /* It was written as one. To a BIT or an ENUM, 1 and '1' differ. */
+    size_t length;
+    char bytes[DUMP_VALUE_MAX + 1]; /* NUL-terminated */
 };
 
 struct dump_column {
@@ -31,6 +53,7 @@ struct dump_table {
     const char *name;
     struct list wanted; /* struct dump_column: the values to pass to `take`, in order */
     struct list live;   /* const char *: the live table's columns, used if the dump names none */
+    struct list others; /* const char *: more columns, whose values never get a dump refused */
     bool seen;          /* set by the reader: the dump has a CREATE TABLE or an INSERT for it */
 };
 
@@ -40,13 +63,16 @@ struct dump_row {
     /* One for each wanted column, NUL-terminated; bytes == NULL is SQL NULL. Strings and hex
      * literals become their bytes; bit literals, TRUE and FALSE become decimal digits. */
     const struct span *values;
-    bool has_zone;    /* the dump has set its time zone to a fixed offset */
-    int zone_minutes; /* east of UTC */
+    const struct list *others; /* struct literal: one for each of the table's `others` */
+    const char *charset;       /* of the strings */
+    bool has_zone;             /* the dump has set its time zone to a fixed offset */
+    int zone_minutes;          /* east of UTC */
+    const char *path;          /* of the file */
     uint64_t line;
 };
 
 struct dump_request {
-    const char *path;     /* "-" is standard input */
+    const char *path;     /* of a file or a folder; "-" is standard input */
     const char *database; /* which to read from a dump of several; may be NULL */
     struct list tables;   /* struct dump_table */
     /* Called for each row. If it fails, dump_read stops and returns its error unchanged. */
@@ -55,7 +81,7 @@ struct dump_request {
     struct text *names; /* unless NULL, gets a short, printable list of the dump's tables */
 };
 
-/* Errors in the dump are ERROR_INPUT, in the form "PATH:LINE: cause: remedy". */
+/* Errors in the dump are ERROR_INPUT, in the form "PATH[:LINE]: cause: remedy". */
 MUST_CHECK bool dump_read(const struct dump_request *request, struct error *error);
 
 #endif

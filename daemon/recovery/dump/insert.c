@@ -1,6 +1,36 @@
 /* Reads the rows of INSERT and REPLACE statements, and passes them to the request's `take`. */
 #include "recovery/dump/parser.h"
 
+/* The assignments of ON DUPLICATE KEY UPDATE are not part of the row. */
+static bool ends_value(const struct lexer *lexer)
+{
+    return syntax_ends_item(lexer) || syntax_is(lexer, "ON AS");
+}
+
+static bool skip_value(struct lexer *lexer)
+{
+    while (!ends_value(lexer))
+        if (!syntax_skip(lexer))
+            return false;
+    return true;
+}
+
+/* Reads the value of a column that is not needed, so an expression is no error. mydumper writes
+ * JSON as CONVERT('...' USING UTF8MB4). */
+static bool read_other_value(struct lexer *lexer, struct literal *value)
+{
+    bool in_call = syntax_accept(lexer, "CONVERT") && syntax_accept_symbol(lexer, '(');
+    if (!syntax_read_literal(lexer, value))
+        return false;
+    bool is_plain = !in_call || (syntax_accept(lexer, "USING") && syntax_accept(lexer, "UTF8MB4"));
+    while (in_call && !syntax_accept_symbol(lexer, ')'))
+        if (!syntax_skip(lexer))
+            return false;
+    if ((!is_plain || !ends_value(lexer)) && value->kind != LITERAL_TOO_LONG)
+        value->kind = LITERAL_EXPRESSION;
+    return skip_value(lexer);
+}
+
 static bool read_value(struct lexer *lexer, const struct table_layout *layout,
                        struct column_slot *slot)
 {
@@ -8,10 +38,11 @@ static bool read_value(struct lexer *lexer, const struct table_layout *layout,
         return UNEXPECTED(lexer, "a value");
     if (!slot)
         return syntax_skip_item(lexer);
-    if (!syntax_read_literal(lexer, &slot->value))
+    if (!slot->is_needed)
+        return read_other_value(lexer, &slot->value);
+    if (!syntax_read_literal(lexer, &slot->value) || !slot_check_length(lexer, slot, &slot->value))
         return false;
-    bool value_ends = syntax_ends_item(lexer) || syntax_is(lexer, "ON AS");
-    if (slot->value.kind != LITERAL_EXPRESSION && value_ends)
+    if (slot->value.kind != LITERAL_EXPRESSION && ends_value(lexer))
         return true;
     uint64_t line = input_line(&lexer->input);
     if (syntax_skip_item(lexer)) /* If this fails, the "expression" was a truncated value. */
@@ -33,14 +64,16 @@ static struct span value_of(const struct column_slot *slot, const struct dump_co
     return span_of(column->fallback);
 }
 
-/* Passes the row that has just been read to each consumer, and clears the values for the next. */
-static bool emit_row(struct reader *reader, struct table_layout *layout, uint64_t line)
+bool reader_emit_row(struct reader *reader, struct table_layout *layout, uint64_t line)
 {
     const struct dump_request *request = reader->request;
-    struct dump_row row = {.has_zone = reader->settings.has_zone,
+    struct dump_row row = {.charset =
+                               reader->lexer.input.is_utf16 ? DUMP_UTF8 : reader->charset.text,
+                           .has_zone = reader->settings.has_zone,
                            .zone_minutes = reader->settings.zone_minutes,
+                           .path = reader->lexer.input.path,
                            .line = line};
-    layout->has_rows = true;
+    layout->row_count++;
     for (size_t i = 0; i < layout->consumers.count; i++) {
         struct consumer *consumer = layout->consumers.items[i];
         for (size_t j = 0; j < consumer->slots.count; j++)
@@ -48,7 +81,8 @@ static bool emit_row(struct reader *reader, struct table_layout *layout, uint64_
                 value_of(consumer->slots.items[j], consumer->table->wanted.items[j]);
         row.table = consumer->table;
         row.values = consumer->values;
-        if (!request->take(request->context, &row, reader->lexer.input.error))
+        row.others = &consumer->others;
+        if (!request->take(request->context, &row, reader->error))
             return false;
     }
     for (size_t i = 0; i < layout->slots.count; i++) {
@@ -93,7 +127,7 @@ static bool read_row(struct reader *reader, struct table_layout *layout, const s
                    "a row of %s has %zu values, but %s has %zu columns: correct the row, or name "
                    "its columns in the INSERT",
                    layout->name, count, describe_order(layout, order), order->count);
-    return !lexer->input.failed && emit_row(reader, layout, line);
+    return !lexer->input.failed && reader_emit_row(reader, layout, line);
 }
 
 /* Accepts a clause after the rows, such as ON DUPLICATE KEY UPDATE. It is ignored, since it only
@@ -133,15 +167,10 @@ static bool read_assignments(struct reader *reader, struct table_layout *layout)
         struct column_slot *slot = NULL;
         if (!read_column(lexer, layout, &slot) || !syntax_expect_symbol(lexer, '='))
             return false;
-        if (slot && !read_value(lexer, layout, slot))
+        if (slot ? !read_value(lexer, layout, slot) : !skip_value(lexer))
             return false;
-        /* Unlike syntax_skip_item, this stops before ON DUPLICATE KEY UPDATE, whose assignments are
-         * not part of the row. */
-        while (!syntax_ends_item(lexer) && !syntax_is(lexer, "ON AS"))
-            if (!syntax_skip(lexer))
-                return false;
     } while (syntax_accept_symbol(lexer, ','));
-    return check_trailing_clause(lexer) && emit_row(reader, layout, reader->line);
+    return check_trailing_clause(lexer) && reader_emit_row(reader, layout, reader->line);
 }
 
 static bool check_no_query(struct reader *reader, const struct table_layout *layout)

@@ -6,14 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool skip_text(struct input *input, const char *text)
-{
-    if (strncmp(input->at, text, strlen(text)) != 0)
-        return false;
-    input->at += strlen(text);
-    return true;
-}
-
 static void skip_line(struct input *input)
 {
     for (int c; (c = input_peek(input)) != INPUT_END && c != '\n' && c != '\r';)
@@ -41,7 +33,7 @@ static void skip_to_comment_end(struct input *input)
 {
     uint64_t line = input_line(input);
     for (; input_peek(input) != INPUT_END; input->at++)
-        if (skip_text(input, "*/"))
+        if (input_skip(input, "*/"))
             return;
     INPUT_FAIL_HERE(
         input, CUT_SHORT " inside the comment that starts on line %" PRIu64 ": " GET_A_WHOLE_COPY,
@@ -53,10 +45,10 @@ static void skip_to_comment_end(struct input *input)
 static bool skip_block_comment(struct lexer *lexer)
 {
     struct input *input = &lexer->input;
-    if (!skip_text(input, "/*"))
+    if (!input_skip(input, "/*"))
         return false;
-    bool versioned = skip_text(input, "!") || skip_text(input, "M!");
-    if (!versioned || skip_text(input, "99999")) {
+    bool versioned = input_skip(input, "!") || input_skip(input, "M!");
+    if (!versioned || input_skip(input, "99999")) {
         skip_to_comment_end(input);
         return true;
     }
@@ -77,12 +69,12 @@ static bool skip_space_or_comment(struct lexer *lexer, int c)
     case '/':
         return skip_block_comment(lexer);
     case '*':
-        if (!lexer->in_versioned_comment || !skip_text(&lexer->input, "*/"))
+        if (!lexer->in_versioned_comment || !input_skip(&lexer->input, "*/"))
             return false;
         lexer->in_versioned_comment = false;
         return true;
     case 0xEF: /* a byte order mark, which concatenated files have in the middle too */
-        return skip_text(&lexer->input, "\xEF\xBB\xBF");
+        return input_skip(&lexer->input, BYTE_ORDER_MARK);
     default:
         if (c != ' ' && (c < '\t' || c > '\r'))
             return false;
@@ -156,7 +148,7 @@ static void scan_number_or_word(struct lexer *lexer)
     lexer->kind = lexer->length == length ? TOKEN_NUMBER : TOKEN_WORD;
 }
 
-static char unescape(char c)
+char lexer_unescape(char c)
 {
     static const char letters[] = "0bnrtZ";
     static const char bytes[] = "\0\b\n\r\t\x1A";
@@ -188,7 +180,7 @@ static void scan_quoted(struct lexer *lexer)
             append_to_token(lexer,
                             2); /* MySQL keeps the backslash before % and _, for LIKE patterns. */
         } else {
-            lexer->text[lexer->length++] = unescape(at[1]);
+            lexer->text[lexer->length++] = lexer_unescape(at[1]);
             input->at += 2;
         }
     }

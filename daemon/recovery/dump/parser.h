@@ -7,19 +7,29 @@
 
 /* catalog.c */
 
+/* How a file of rows writes a column's values. */
+enum text_encoding { TEXT_PLAIN, TEXT_BASE64, TEXT_HEX };
+
 /* Holds the value of one wanted column. */
 struct column_slot {
     const char *name;
     struct literal value;         /* in the current row */
     struct literal default_value; /* its DEFAULT in the dump's CREATE TABLE */
     bool is_defined;              /* The dump's CREATE TABLE has this column. */
+    bool is_needed; /* It is among a table's `wanted`, and not only among its `others`. */
+    enum text_encoding encoding;
 };
+
+/* Fails if the slot is needed, and this literal of it is too long. */
+MUST_CHECK bool slot_check_length(struct lexer *lexer, const struct column_slot *slot,
+                                  const struct literal *literal);
 
 /* One entry of the request's `tables`. Entries with the same name share a layout. */
 struct consumer {
     struct dump_table *table;
     struct list slots; /* one for each of its wanted columns */
     struct span *values;
+    struct list others; /* struct literal: the slots' values for its `others` */
 };
 
 /* How to read the rows of a wanted table. A column order is a list with an item for each value of a
@@ -27,10 +37,11 @@ struct consumer {
 struct table_layout {
     const char *name;
     struct list consumers, slots;
-    struct list order; /* for an INSERT that names no columns */
-    bool is_defined;   /* A CREATE TABLE was read. Until then the live table gives the order. */
-    bool is_altered;   /* An ALTER TABLE has changed the columns, so the order is unknown. */
-    bool has_rows;
+    struct list order;       /* for an INSERT that names no columns */
+    struct list all_columns; /* for a file of rows, which has the invisible columns too */
+    bool is_defined; /* A CREATE TABLE was read. Until then the live table gives the order. */
+    bool is_altered; /* An ALTER TABLE has changed the columns, so the order is unknown. */
+    uint64_t row_count;
 };
 
 /* Forgets the dump's CREATE TABLE, and goes back to the live table's column order. */
@@ -38,6 +49,10 @@ void layout_reset(struct table_layout *layout);
 
 /* Returns NULL if the column is not wanted. */
 struct column_slot *layout_find_slot(const struct table_layout *layout, const char *column);
+
+/* Call once the dump has defined the table. Fails if that lacks a column which has no default. */
+MUST_CHECK bool layout_check_columns(const struct table_layout *layout, struct input *input,
+                                     uint64_t line);
 
 enum { NAME_LIST_MAX = 40 };
 
@@ -139,17 +154,29 @@ struct saved_settings {
 /* Starts zeroed. */
 struct reader {
     const struct dump_request *request;
+    struct error *error;
     struct lexer lexer;
     struct catalog catalog;
     struct truncation_check truncation;
     uint64_t line; /* where the statement starts */
 
+    struct name charset;
     struct session_settings settings;
+    struct session_settings settings_at_create; /* at the last CREATE TABLE of a wanted table */
     struct saved_settings saved[SAVED_SETTINGS_MAX];
     size_t saved_count; /* how many were ever saved; `saved` is a circular buffer */
 
     struct list named_order; /* the column order that the current INSERT names */
 };
+
+/* Reads a file of SQL as a new session would. */
+MUST_CHECK bool reader_read_sql(struct reader *reader, const char *path);
+
+/* Passes the row in the layout's slots to each consumer, and clears the values for the next. */
+MUST_CHECK bool reader_emit_row(struct reader *reader, struct table_layout *layout, uint64_t line);
+
+/* Any name of UTF-8, and an empty one, become DUMP_UTF8. */
+void reader_set_charset(struct reader *reader, const char *name);
 
 /* For `return REFUSE_STATEMENT(...)`: fails at the statement's first line. */
 #define REFUSE_STATEMENT(reader, ...)                                                              \

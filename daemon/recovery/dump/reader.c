@@ -2,14 +2,16 @@
  *
  * The reader cannot apply UPDATE, DELETE, DROP and the like, so it refuses them on a wanted table.
  * The exception is emptying a table before its first row, which is how most dumps begin. */
-#include "recovery/dump/parser.h"
+#include "recovery/dump/folder.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 bool statement_check_empty(struct reader *reader, const struct table_layout *layout,
                            const char *statement)
 {
-    if (layout && layout->has_rows)
+    if (layout && layout->row_count > 0)
         return REFUSE_STATEMENT(reader,
                                 "%s would discard the earlier rows of %s: if several dumps were "
                                 "joined, give one at a time",
@@ -131,7 +133,7 @@ static bool statement_rollback(struct reader *reader)
     reader->truncation.open_since[CLOSER_COMMIT] = 0;
     for (size_t i = 0; i < reader->catalog.layouts.count; i++) {
         const struct table_layout *layout = reader->catalog.layouts.items[i];
-        if (layout->has_rows)
+        if (layout->row_count > 0)
             return statement_check_unwanted(reader, layout, "ROLLBACK");
     }
     return true;
@@ -242,8 +244,7 @@ static bool read_all(struct reader *reader)
     }
     if (lexer->in_versioned_comment)
         return REFUSE(lexer, CUT_SHORT " inside a comment: " GET_A_WHOLE_COPY);
-    return truncation_check_finish(&reader->truncation, &lexer->input) &&
-           catalog_check(&reader->catalog, &lexer->input);
+    return truncation_check_finish(&reader->truncation, &lexer->input);
 }
 
 static void read_comment(void *context, struct span comment)
@@ -253,15 +254,34 @@ static void read_comment(void *context, struct span comment)
     truncation_check_comment(&reader->truncation, comment, &reader->lexer.input);
 }
 
+bool reader_read_sql(struct reader *reader, const char *path)
+{
+    struct input *input = &reader->lexer.input;
+    reader->lexer = (struct lexer){.delimiter = ";", .on_comment = read_comment, .context = reader};
+    reader->settings = (struct session_settings){0};
+    reader->saved_count = 0;
+    reader_set_charset(reader, DUMP_UTF8);
+    bool is_whole_dump = path == reader->request->path;
+    bool read = input_open(input, path, INPUT_SQL, reader->error) && read_all(reader) &&
+                (!is_whole_dump || catalog_check(&reader->catalog, input));
+    input_close(input);
+    return read;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat file;
+    return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
 bool dump_read(const struct dump_request *request, struct error *error)
 {
     struct reader *reader = memory_new(sizeof *reader);
     reader->request = request;
-    reader->lexer = (struct lexer){.delimiter = ";", .on_comment = read_comment, .context = reader};
+    reader->error = error;
     catalog_open(&reader->catalog, request);
-
-    bool read = input_open(&reader->lexer.input, request->path, error) && read_all(reader);
-    input_close(&reader->lexer.input);
+    bool read =
+        is_folder(request->path) ? folder_read(reader) : reader_read_sql(reader, request->path);
     catalog_close(&reader->catalog);
     list_release(&reader->named_order);
     free(reader);

@@ -1,7 +1,7 @@
-/* Reads SET statements. It follows time_zone and NO_BACKSLASH_ESCAPES in sql_mode, which change
- * what a value means, and tells the truncation check about autocommit and saved settings. Dump
- * tools change the first two around each trigger and event, and restore them from a user variable,
- * so those variables are followed too. */
+/* Reads SET statements. It follows NAMES, time_zone and NO_BACKSLASH_ESCAPES in sql_mode, which
+ * change what a value means, and tells the truncation check about autocommit and saved settings.
+ * Dump tools change time_zone and sql_mode around each trigger and event, and restore them from a
+ * user variable, so those variables are followed too. */
 #include "recovery/dump/parser.h"
 
 #include <stdlib.h>
@@ -133,6 +133,13 @@ static bool read_assignment(struct reader *reader, const struct variable *target
     return true;
 }
 
+void reader_set_charset(struct reader *reader, const char *name)
+{
+    if (!name[0] || strncasecmp(name, "utf8", 4) == 0 || strcasecmp(name, "DEFAULT") == 0)
+        name = DUMP_UTF8;
+    reader->charset = name_of(span_of(strcasecmp(name, DUMP_BINARY) == 0 ? DUMP_BINARY : name));
+}
+
 bool statement_set(struct reader *reader)
 {
     struct lexer *lexer = &reader->lexer;
@@ -140,6 +147,8 @@ bool statement_set(struct reader *reader)
         struct variable target = {0};
         if (!read_variable(lexer, &target))
             return false;
+        if (is_setting(&target, "NAMES"))
+            reader_set_charset(reader, lexer->text);
         syntax_accept_symbol(lexer, ':');
         if (syntax_accept_symbol(lexer, '=') ? !read_assignment(reader, &target)
                                              : !syntax_skip_item(lexer))

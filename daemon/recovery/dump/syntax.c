@@ -17,6 +17,13 @@ struct printable printable_of(struct span span)
     return printable;
 }
 
+struct name name_of(struct span span)
+{
+    struct name name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)span.length, span.bytes);
+    return name;
+}
+
 bool syntax_is(const struct lexer *lexer, const char *words)
 {
     while (lexer->kind == TOKEN_WORD && *words) {
@@ -156,12 +163,11 @@ bool syntax_skip_statement(struct lexer *lexer)
     return true;
 }
 
-static bool check_length(struct lexer *lexer, size_t length)
+static bool is_too_long(const struct lexer *lexer, struct literal *literal, size_t length)
 {
     if (length > DUMP_VALUE_MAX || lexer->is_partial)
-        return REFUSE(lexer, "a value is longer than %d bytes: correct or remove the row",
-                      DUMP_VALUE_MAX);
-    return true;
+        literal->kind = LITERAL_TOO_LONG;
+    return literal->kind == LITERAL_TOO_LONG;
 }
 
 /* Marks the literal as `length` bytes long, and consumes its token. */
@@ -177,8 +183,9 @@ static bool finish_literal(struct lexer *lexer, struct literal *literal, size_t 
 /* Appends the token to the first `start` bytes of the literal. */
 static bool read_text(struct lexer *lexer, struct literal *literal, size_t start)
 {
-    if (!check_length(lexer, start + lexer->length))
-        return false;
+    if (is_too_long(lexer, literal, start + lexer->length))
+        return true;
+    literal->is_number = lexer->kind == TOKEN_NUMBER;
     memcpy(literal->bytes + start, lexer->text, lexer->length);
     return finish_literal(lexer, literal, start + lexer->length);
 }
@@ -194,8 +201,8 @@ static bool read_hex(struct lexer *lexer, struct literal *literal, size_t start)
     const char *digit = lexer->text + start;
     size_t count = lexer->length - start;
     size_t length = (count + 1) / 2;
-    if (!check_length(lexer, length))
-        return false;
+    if (is_too_long(lexer, literal, length))
+        return true;
     if (strspn(digit, "0123456789abcdefABCDEF") != count)
         return UNEXPECTED(lexer, "hex digits");
     for (size_t i = 0; i < length; i++) {
@@ -213,6 +220,7 @@ static bool read_bits(struct lexer *lexer, struct literal *literal, size_t start
     uint64_t number = 0;
     for (size_t i = start; i < lexer->length; i++)
         number = number << 1 | (lexer->text[i] == '1');
+    literal->is_number = true;
     int length = snprintf(literal->bytes, sizeof literal->bytes, "%" PRIu64, number);
     return finish_literal(lexer, literal, (size_t)length);
 }
@@ -238,6 +246,7 @@ static bool read_word(struct lexer *lexer, struct literal *literal)
         return read_bits(lexer, literal, 2);
     if (syntax_is(lexer, "TRUE FALSE")) {
         literal->bytes[0] = syntax_is(lexer, "TRUE") ? '1' : '0';
+        literal->is_number = true;
         return finish_literal(lexer, literal, 1);
     }
     if (syntax_accept(lexer, "X"))
@@ -262,6 +271,7 @@ static bool is_introducer(const struct lexer *lexer)
 bool syntax_read_literal(struct lexer *lexer, struct literal *literal)
 {
     literal->kind = LITERAL_EXPRESSION;
+    literal->is_number = false;
     if (is_introducer(lexer))
         lexer_next(lexer);
     if (lexer->kind == TOKEN_NUMBER || lexer->kind == TOKEN_STRING)

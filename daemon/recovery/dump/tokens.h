@@ -1,6 +1,7 @@
-/* Turns a dump file into SQL tokens, in three layers that know nothing of tables or rows:
+/* Turns a dump file into SQL tokens, in four layers that know nothing of tables or rows:
  *
- *   input.c    file -> bytes, with gzip and UTF-16 decoded
+ *   unpack.c   file -> bytes, with gzip and zstd decompressed
+ *   input.c    bytes -> a window on them, with UTF-16 decoded
  *   lexer.c    bytes -> tokens
  *   syntax.c   tokens -> keywords, names and literal values
  *
@@ -11,17 +12,37 @@
 
 #include "recovery/dump/dump.h"
 
+/* unpack.c */
+
+enum { UNPACK_READ_MAX = 32 * 1024 };
+
+/* Takes over `fd`. Unless the file `is_plain`, its first bytes tell how it is compressed. */
+struct unpacker *unpacker_new(int fd, bool is_plain);
+void unpacker_free(struct unpacker *unpacker);
+
+/* Returns 0 at the end. `problem` is then NULL, or says why the end has come early. */
+size_t unpacker_read(struct unpacker *unpacker, char *bytes, size_t room, const char **problem);
+
 /* input.c */
 
 enum { INPUT_END = -1, INPUT_AHEAD = 512 };
 
 #define CUT_SHORT "the dump was cut short"
 #define GET_A_WHOLE_COPY "get a whole copy"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* A file of rows can begin with any bytes, so those must not be taken for a sign of its format. */
+enum input_kind {
+    INPUT_SQL,        /* may be compressed, and may be UTF-16 */
+    INPUT_ROWS,       /* may be compressed */
+    INPUT_PLAIN_ROWS, /* is read as it is */
+};
 
 struct input {
     const char *at, *end; /* the unread bytes in the window; advance `at` to consume them */
     bool at_eof;          /* The file has no more bytes after `end`. */
-    bool failed;
+    bool failed, is_utf16;
+    uint64_t size; /* the bytes read so far, after decompression */
 
     const char *path;
     struct error *error;
@@ -33,7 +54,8 @@ struct input {
 };
 
 /* Call input_close even if this fails. */
-MUST_CHECK bool input_open(struct input *input, const char *path, struct error *error);
+MUST_CHECK bool input_open(struct input *input, const char *path, enum input_kind kind,
+                           struct error *error);
 void input_close(struct input *input);
 
 void input_refill(struct input *input);
@@ -47,9 +69,13 @@ static inline int input_peek(struct input *input)
     return input->at < input->end ? (unsigned char)*input->at : INPUT_END;
 }
 
+/* Consumes `text` if it comes next. Call input_peek first. */
+bool input_skip(struct input *input, const char *text);
+
 /* The line that `at` is on. LF, CRLF and CR each end one. */
 uint64_t input_line(struct input *input);
 
+/* `line` is 0 if the error concerns no line. */
 PRINTF_LIKE(3) void input_fail(struct input *input, uint64_t line, const char *format, ...);
 
 #define INPUT_FAIL_HERE(input, ...) input_fail(input, input_line(input), __VA_ARGS__)
@@ -93,6 +119,9 @@ struct lexer {
 
 void lexer_next(struct lexer *lexer);
 
+/* The byte that a backslash and `c` stand for. */
+char lexer_unescape(char c);
+
 /* Call when the current token is DELIMITER. Reads the new delimiter from the rest of the line. */
 MUST_CHECK bool lexer_change_delimiter(struct lexer *lexer);
 
@@ -106,6 +135,9 @@ static inline struct span lexer_span(const struct lexer *lexer)
 struct name {
     char text[DUMP_NAME_MAX + 1];
 };
+
+/* Cuts off what does not fit. */
+struct name name_of(struct span span);
 
 struct table_name {
     struct name database; /* empty unless written as database.table */
@@ -154,21 +186,8 @@ MUST_CHECK bool syntax_skip(struct lexer *lexer);
 MUST_CHECK bool syntax_skip_item(struct lexer *lexer);
 MUST_CHECK bool syntax_skip_statement(struct lexer *lexer);
 
-enum literal_kind {
-    LITERAL_NONE, /* left out, or the word DEFAULT */
-    LITERAL_NULL,
-    LITERAL_BYTES,
-    LITERAL_EXPRESSION, /* Only a server could tell its value. */
-};
-
-struct literal {
-    enum literal_kind kind;
-    size_t length;
-    char bytes[DUMP_VALUE_MAX + 1]; /* NUL-terminated */
-};
-
 /* Consumes a literal. If it finds an expression instead, it may consume the first words of it, but
- * never a parenthesis. Fails if the literal is malformed or too long. */
+ * never a parenthesis. It stops on a literal that is too long, and fails on a malformed one. */
 MUST_CHECK bool syntax_read_literal(struct lexer *lexer, struct literal *literal);
 
 #endif
