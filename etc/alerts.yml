@@ -59,7 +59,7 @@ groups:
         expr: max by (job) (likesync_reconcile_differences) > 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: The last reconcile left differences between counters, rows and cached keys.}
+        annotations: {summary: The last reconcile left differences between the rows and their counters or cached keys.}
 
       - alert: LikesyncReconcileOverdue
         expr: time() - max by (job) (likesync_reconcile_timestamp_seconds) > 25 * 3600
