@@ -3,8 +3,8 @@
 #include "base/sorter.h"
 
 #include "base/memory.h"
+#include "base/temp_file.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,30 +46,6 @@ void sorter_free(struct sorter *sorter)
     free(sorter);
 }
 
-static const char *temp_folder(void)
-{
-    const char *named = getenv("TMPDIR");
-    return named && named[0] ? named : "/tmp";
-}
-
-static bool fail_file(struct error *error)
-{
-    return FAIL(error, ERROR_INPUT, "a temporary file in %s: %s: set TMPDIR to a folder with room",
-                temp_folder(), strerror(errno));
-}
-
-static bool open_file(struct sorter *sorter, struct error *error)
-{
-    struct text path = {0};
-    text_format(&path, "%s/likesync-XXXXXX", temp_folder());
-    int fd = mkstemp(path.bytes);
-    if (fd >= 0 && unlink(path.bytes) == 0)
-        sorter->file = memory_checked(fdopen(fd, "w"));
-    bool ok = sorter->file || fail_file(error);
-    text_free(&path);
-    return ok;
-}
-
 static int compare(const unsigned char *a, const unsigned char *b)
 {
     int order = memcmp(a + 1, b + 1, MIN(a[0], b[0]));
@@ -85,7 +61,7 @@ static bool write_run(struct sorter *sorter, struct error *error)
 {
     if (sorter->used == 0)
         return true;
-    if (!sorter->file && !open_file(sorter, error))
+    if (!temp_file_open(&sorter->file, error))
         return false;
     struct run *run = memory_new(sizeof *run);
     run->start = ftello(sorter->file);
@@ -97,7 +73,7 @@ static bool write_run(struct sorter *sorter, struct error *error)
         fwrite(stored, 1, 1U + stored[0], sorter->file);
     }
     sorter->used = sorter->records.count = 0;
-    return (fflush(sorter->file) == 0 && !ferror(sorter->file)) || fail_file(error);
+    return (fflush(sorter->file) == 0 && !ferror(sorter->file)) || temp_file_fail(error);
 }
 
 bool sorter_add(struct sorter *sorter, struct span record, struct error *error)
@@ -123,7 +99,7 @@ static bool fill_window(const struct sorter *sorter, struct run *run, struct err
     memmove(run->window, run->window + run->at, left);
     size_t length = MIN(WINDOW_SIZE - left, (size_t)(run->end - run->read_to));
     if (pread(fileno(sorter->file), run->window + left, length, run->read_to) != (ssize_t)length)
-        return fail_file(error);
+        return temp_file_fail(error);
     run->read_to += (off_t)length;
     run->at = 0;
     run->filled = left + length;

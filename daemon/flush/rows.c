@@ -91,7 +91,10 @@ static void add_row(struct text *sql, const struct pair_table *table, const stru
     add_constant_values(sql, &table->where);
     add_constant_values(sql, &table->insert);
     for (size_t i = 0; i < table->extras.count; i++)
-        add_extra(sql, table->extras.items[i], change->add);
+        if (change->add->values && change->add->values[i])
+            text_format(sql, ",%s", change->add->values[i]);
+        else
+            add_extra(sql, table->extras.items[i], change->add);
     sql_add(sql, ")");
 }
 

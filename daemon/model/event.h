@@ -41,6 +41,10 @@ struct event {
     const struct relation *relation;
     const char *id, *user;
     int64_t at_ms;
+    /* Only in a replay: see recovery/other_columns.h. */
+    uint64_t saved_at;   /* where the dump's other values are, counted from 1; 0 if it has none */
+    const char **values; /* for each of the table's `extras`, SQL to insert instead, or NULL */
+
     bool adds;        /* like or follow, rather than unlike or unfollow */
     bool at_is_local; /* `at_ms` is a dump's date and time in an unknown zone, parsed as UTC. */
     bool at_is_null;  /* The dump's row has no time, and the column accepts NULL. */

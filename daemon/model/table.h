@@ -18,6 +18,7 @@ struct column_info {
     uint64_t length;       /* of a string, in characters */
     int fraction_digits;   /* of a time */
     bool is_unsigned, not_null;
+    bool auto_increment, generated;
     bool required; /* an INSERT must give it a value */
     bool stamped;  /* ON UPDATE CURRENT_TIMESTAMP */
 };

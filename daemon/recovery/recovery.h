@@ -4,6 +4,7 @@
 
 #include "base/sorter.h"
 #include "leader/halt.h"
+#include "recovery/other_columns.h"
 #include "service/admin_session.h"
 
 /* ---- resume.c */
@@ -46,8 +47,8 @@ MUST_CHECK bool replay_run(struct config *config, const struct replay_options *o
  * `checkpoint` if the dump has the checkpoint row of this stream. */
 MUST_CHECK bool replay_read_dump(struct admin_session *session,
                                  const struct replay_options *options, struct sorter *sorter,
-                                 struct checkpoint *checkpoint, struct replay_report *report,
-                                 struct error *error);
+                                 struct other_columns *others, struct checkpoint *checkpoint,
+                                 struct replay_report *report, struct error *error);
 
 /* ---- sorted_events.c */
 

@@ -24,6 +24,7 @@ struct replay {
     const struct replay_options *options;
     struct replay_report *report;
     struct sorter *sorter;
+    struct other_columns others;
     struct checkpoint dumped, began; /* the dump's checkpoint, and MySQL's at the start */
     struct entry_id read_to;         /* the last stream entry that was read */
     struct entry_id undone_before;   /* Earlier recoveries have undone the forgets up to here. */
@@ -52,14 +53,15 @@ static bool db_find_missing_rows(struct db *db, struct batch *batch, bool reacti
 
 /* Inserts the missing rows, recounts their targets and those that are already marked, and commits
  * the transaction that has locked the checkpoint row. */
-static bool db_add_missing_rows(struct db *db, struct batch *batch, struct error *error)
+static bool db_add_missing_rows(struct db *db, struct other_columns *others, struct batch *batch,
+                                struct error *error)
 {
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         struct relation_batch *relation_batch = &batch->relations[i];
         /* Relations can share a row, which an earlier one may have added just now. */
         bool may_share_rows = i > 0 && relation_batch->relation->pairs.status.column.name;
         if ((may_share_rows && !db_look_at_rows(db, batch, relation_batch, error)) ||
-            !db_write_rows(db, batch, relation_batch, error))
+            !db_restore_rows(db, others, batch, relation_batch, error))
             return false;
         for (size_t j = 0; j < relation_batch->targets.count; j++) {
             struct target *target = relation_batch->targets.items[j];
@@ -70,7 +72,10 @@ static bool db_add_missing_rows(struct db *db, struct batch *batch, struct error
     for (size_t i = 0; i < batch->model->relations.count; i++)
         if (!db_recount(db, batch, &batch->relations[i], error))
             return false;
-    return db_commit_transaction(db, error);
+    if (!db_commit_transaction(db, error))
+        return false;
+    other_columns_count_losses(others);
+    return true;
 }
 
 void replay_report_free(struct replay_report *report)
@@ -154,7 +159,7 @@ static bool try_chunk(struct replay *replay, struct batch *batch, struct error *
         return FAIL(error, ERROR_NO, "a server has lost data since this began: run again");
     review_chunk(replay, batch);
     return db_find_missing_rows(session->writer, batch, reactivates, error) &&
-           db_add_missing_rows(session->writer, batch, error);
+           db_add_missing_rows(session->writer, &replay->others, batch, error);
 }
 
 static void count_outcomes(struct replay_report *report, const struct batch *batch)
@@ -310,12 +315,16 @@ bool replay_run(struct config *config, const struct replay_options *options,
     if (options->undo_forget)
         replay.undoes_to = replay.session.status.last;
     ok = ok &&
-         replay_read_dump(&replay.session, options, replay.sorter, &replay.dumped, report, error) &&
+         replay_read_dump(&replay.session, options, replay.sorter, &replay.others, &replay.dumped,
+                          report, error) &&
          (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
                            : admin_session_run(&replay.session, replay_live, &replay, error));
     later_events_free(&replay.later);
     replay_filter_free(&replay.filter);
     sorter_free(replay.sorter);
+    progress_clear(&replay.session.progress);
+    other_columns_log_losses(&replay.others);
+    other_columns_free(&replay.others);
     admin_session_free(&replay.session);
     return ok;
 }

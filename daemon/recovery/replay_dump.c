@@ -34,6 +34,7 @@ struct dump_source {
 struct reading {
     struct admin_session *session;
     struct sorter *sorter;
+    struct other_columns *others;
     struct checkpoint *checkpoint;
     struct replay_report *report;
 };
@@ -160,16 +161,18 @@ static bool take_row(void *context, const struct dump_row *row, struct error *er
     enum row_kind kind = read_row(source->relation, row, &add);
     report->inactive += kind == ROW_INACTIVE;
     report->unusable += kind == ROW_UNUSABLE;
-    return kind != ROW_ACTIVE || sorted_events_add(reading->sorter, &add.event, error);
+    return kind != ROW_ACTIVE || (other_columns_save(reading->others, row, &add.event, error) &&
+                                  sorted_events_add(reading->sorter, &add.event, error));
 }
 
-static void add_sources(const struct model *model, struct list *sources, struct text *names,
-                        struct arena *arena)
+static void add_sources(const struct model *model, struct other_columns *others,
+                        struct list *sources, struct text *names, struct arena *arena)
 {
     for (size_t i = 0; i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
         struct dump_source *source = arena_new(arena, sizeof *source);
         *source = (struct dump_source){describe_table(relation, arena), relation, true};
+        other_columns_choose(others, model, relation, &source->table);
         for (size_t j = 0; j < i; j++)
             if (!strcmp(((struct dump_table *)sources->items[j])->name, source->table.name))
                 source->counts_rows = false;
@@ -197,16 +200,17 @@ static bool has_a_relation(const struct list *sources)
 }
 
 bool replay_read_dump(struct admin_session *session, const struct replay_options *options,
-                      struct sorter *sorter, struct checkpoint *checkpoint,
-                      struct replay_report *report, struct error *error)
+                      struct sorter *sorter, struct other_columns *others,
+                      struct checkpoint *checkpoint, struct replay_report *report,
+                      struct error *error)
 {
     struct arena arena = {0};
     struct text wanted = {0};
     struct text found = {0};
-    struct reading reading = {session, sorter, checkpoint, report};
+    struct reading reading = {session, sorter, others, checkpoint, report};
     struct dump_request request = {options->path, options->database, .take = take_row,
                                    .context = &reading, .names = &found};
-    add_sources(session->model, &request.tables, &wanted, &arena);
+    add_sources(session->model, others, &request.tables, &wanted, &arena);
     bool ok = dump_read(&request, error) &&
               (has_a_relation(&request.tables) ||
                FAIL(error, ERROR_INPUT, "%s has none of the config's tables (%s). It has: %s",

@@ -52,6 +52,7 @@ bool sorted_events_add(struct sorter *sorter, const struct event *event, struct 
     put_number(&at, event->entry.sequence);
     put_number(&at, event->at_is_null);
     put_number(&at, (uint64_t)event->at_ms);
+    put_number(&at, event->saved_at);
     *at++ = (char)((event->adds ? ADDS : 0) | (event->at_is_local ? AT_IS_LOCAL : 0));
     return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
 }
@@ -74,6 +75,7 @@ bool sorted_events_next(struct sorter *sorter, const struct model *model, struct
     event->entry.sequence = take_number(&at);
     event->at_is_null = take_number(&at);
     event->at_ms = (int64_t)take_number(&at);
+    event->saved_at = take_number(&at);
     event->adds = *at & ADDS;
     event->at_is_local = *at & AT_IS_LOCAL;
     return true;

@@ -35,7 +35,8 @@ static bool describe_columns(struct db *db, struct arena *arena, struct table_in
             "CHARACTER_MAXIMUM_LENGTH, DATETIME_PRECISION, INSTR(COLUMN_TYPE, 'unsigned'), "
             "IS_NULLABLE = 'NO' AND COLUMN_DEFAULT IS NULL AND DATA_TYPE <> 'enum' AND "
             "LOWER(EXTRA) NOT REGEXP 'auto_increment|generated', INSTR(LOWER(EXTRA), 'on update'), "
-            "COLUMN_TYPE, IS_NULLABLE = 'NO' "
+            "COLUMN_TYPE, IS_NULLABLE = 'NO', "
+            "INSTR(LOWER(EXTRA), 'auto_increment'), LENGTH(GENERATION_EXPRESSION) "
             "FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = %s "
             "ORDER BY ORDINAL_POSITION",
             table->name);
@@ -56,6 +57,8 @@ static bool describe_columns(struct db *db, struct arena *arena, struct table_in
             .stamped = db_number(row[9]) > 0,
             .full_type = copy(arena, row[10]),
             .not_null = db_number(row[11]) > 0,
+            .auto_increment = db_number(row[12]) > 0,
+            .generated = db_number(row[13]) > 0,
         };
         list_append_in(arena, &table->columns, column);
     }

@@ -41,7 +41,7 @@ def shell_value(value, options):
 def shell_rows(rig, table, options):
     """Returns the table's lines, and adds its columns to `options`."""
     columns = rig.sql(
-        "SELECT COLUMN_NAME, DATA_TYPE REGEXP 'binary|bit|blob|point' FROM information_schema.COLUMNS"
+        "SELECT COLUMN_NAME, DATA_TYPE REGEXP 'binary|bit|blob' FROM information_schema.COLUMNS"
         " WHERE TABLE_SCHEMA = 'forum' AND TABLE_NAME = %s"
         " AND COALESCE(GENERATION_EXPRESSION, '') = '' ORDER BY ORDINAL_POSITION",
         [table],

@@ -24,7 +24,10 @@ def rows(rig):
 
 @pytest.fixture
 def liked(rig):
-    """250 likes and a follow."""
+    """250 likes and a follow. On MySQL 8, Debian's mydumper leaves out a column whose default is an
+    expression, so the times have none."""
+    for table in ("post_like", "follow"):
+        rig.sql(f"ALTER TABLE {table} MODIFY created_at DATETIME(3) NOT NULL")
     rig.send(event("like", "post", 1 + user % 50, user) for user in range(250))
     rig.send([event("follow", "user", 3, 4)])
     rig.drain()
