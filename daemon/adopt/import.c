@@ -95,7 +95,11 @@ static bool find_repeats(struct db *db, const struct relation_batch *relation_ba
         return false;
     for (size_t i = 0; i < adds.count; i++) {
         struct change *change = adds.items[i];
-        if (change->pair.active && change->pair.since_ms == change->add->at_ms)
+        bool same = false;
+        if (change->pair.active && !db_pair_has_time(db, relation_batch->relation, &change->pair,
+                                                     change->add->at_ms, &same, error))
+            return false;
+        if (same)
             list_append_in(arena, repeats, change);
     }
     return true;

@@ -13,7 +13,8 @@ enum { STEPS_AT_START = 20 };
 static bool check_mysql(struct config *config, struct db *db, struct findings *findings,
                         struct error *error)
 {
-    return db_bind_tables(db, config, findings, error) && db_check_health(db, findings, error);
+    return db_bind_tables(db, config, findings, error) && db_check_health(db, findings, error) &&
+           db_check_conventions(db, findings, error);
 }
 
 static bool check_redis(struct redis *redis, struct findings *findings, struct error *error)

@@ -25,6 +25,10 @@ MUST_CHECK bool check_data_at_start(struct config *config, struct redis *redis, 
 /* Checks the server, likesync's own tables, and each relation and login cache that is bound. */
 MUST_CHECK bool db_check_health(struct db *db, struct findings *findings, struct error *error);
 
+/* ---- conventions.c */
+
+MUST_CHECK bool db_check_conventions(struct db *db, struct findings *findings, struct error *error);
+
 /* ---- indexes.c */
 
 void advise_on_indexes(const struct relation *relation, struct findings *findings);

@@ -1,4 +1,4 @@
-/* Checks MySQL: the server, the grants, and the triggers, ids and time zones of the tables. */
+/* Checks MySQL: the server, the grants, and the triggers and ids of the tables. */
 #include "check/check.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
@@ -23,15 +23,14 @@ struct health {
     struct db *db;
     struct findings *findings;
     char account[300]; /* as GRANT takes it */
-    char offset[16];   /* of the server's time zone */
 };
 
 static bool check_server(struct health *health, struct error *error)
 {
-    if (!db_run_text(health->db,
-                     "SELECT VERSION(), @@read_only + 0, @@time_zone, CONCAT('''', "
-                     "REPLACE(CURRENT_USER(), '@', '''@'''), '''')",
-                     error))
+    struct text *sql = db_statement(health->db);
+    sql_add(sql, "SELECT VERSION(), CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), ''''), ");
+    sql_add_server_state(sql, health->db);
+    if (!db_run(health->db, error))
         return false;
     char **row = db_row(health->db);
     char *rest = NULL;
@@ -42,12 +41,11 @@ static bool check_server(struct health *health, struct error *error)
                      "the server is version %s: likesync is made for MySQL 8 or MariaDB 10.11, "
                      "or later",
                      row[0]);
-    if (db_number(row[1]))
+    if (server_state_is_read_only(row + 2))
         findings_add(health->findings, FOUND_PROBLEM,
                      "MySQL at %s is read-only: point `mysql` at the primary",
                      health->db->config->mysql.address);
-    snprintf(health->offset, sizeof health->offset, "%s", row[2]);
-    snprintf(health->account, sizeof health->account, "%s", row[3]);
+    snprintf(health->account, sizeof health->account, "%s", row[1]);
     return true;
 }
 
@@ -170,23 +168,11 @@ static bool check_ids(struct health *health, const struct relation *relation,
     return true;
 }
 
-static void check_zone(struct health *health, const char *table, const struct time_column *time,
-                       const char *group)
-{
-    if (time->name && time->kind == TIME_DATETIME && !time->zone &&
-        strcmp(health->offset, "+00:00") != 0)
-        findings_add(health->findings, FOUND_WARNING,
-                     "%s.%s gets times in UTC, but the server's clock is at %s: say which the "
-                     "application uses, with time_zone = \"%s\"; or \"+00:00\" in %s",
-                     table, time->name, health->offset, health->offset, group);
-}
-
 static bool check_relation(struct health *health, const struct relation *relation,
                            struct error *error)
 {
     const struct pair_table *pairs = &relation->pairs;
     advise_on_indexes(relation, health->findings);
-    check_zone(health, pairs->name, &pairs->time, "pairs");
     return check_relation_grants(health, relation, error) &&
            check_triggers(health, relation, error) &&
            check_ids(health, relation, &pairs->target, &relation->id_rule, error) &&
@@ -198,11 +184,9 @@ static bool check_row_cache(struct health *health, const struct row_cache *cache
 {
     const struct ticket_table *tickets = row_cache_tickets(cache);
     advise_on_cache_index(cache, health->findings);
-    if (tickets) {
-        check_zone(health, cache->table, &tickets->expiry, "tickets");
+    if (tickets)
         return check_grants(health, cache->table, tickets->status.column.name,
                             NEED_READ_WRITE | NEED_DELETE_TO_FORGET, error);
-    }
     bool ok = check_grants(health, cache->table, cache->id.name, NEED_SELECT, error);
     for (size_t i = 0; ok && i < cache->columns.count; i++) {
         const struct column *column = cache->columns.items[i];

@@ -81,6 +81,7 @@ static bool suggest_config(struct config *config, struct error *error)
                   "no table in database %s looks like likes or follows: plain `likesync init` "
                   "creates the default tables",
                   config->mysql.database);
+    ok = ok && db_survey_ids(db, &drafts, error);
     if (ok) {
         struct text text = {0};
         guess_write(&text, &drafts);

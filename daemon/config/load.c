@@ -50,6 +50,7 @@ static const struct setting top_settings[] = {
     {"log_format", SETTING_CHOICE, CONFIG(log_format), "\"json\"", .choices = log_formats},
     {"types", .kind = SETTING_CUSTOM},
     {"user_type", SETTING_NAME, CONFIG(model.user_type), "\"user\"", .max = 32},
+    {"mixed_case_ids", SETTING_BOOL, CONFIG(model.mixed_case_ids), .example = "true"},
     {"relations", .kind = SETTING_CUSTOM},
     {"received", .kind = SETTING_CUSTOM},
     {"rows", SETTING_GROUP, .example = "{ user = { columns = [\"username\"]; }; }"},
@@ -153,8 +154,9 @@ static bool bind_row_caches(struct db *db, struct config *config, struct finding
         struct row_cache *cache = config->model.row_caches.items[i];
         if (!db_describe_table(db, cache->table, &config->tables, &cache->info, error))
             return false;
-        cache->bound = row_cache_tickets(cache) ? ticket_table_bind(tickets, findings)
-                                                : row_cache_bind(cache, findings);
+        cache->bound = row_cache_tickets(cache)
+                           ? ticket_table_bind(tickets, &config->model, findings)
+                           : row_cache_bind(cache, &config->model, findings);
     }
     return !tickets || check_zone(db, tickets->cache.origin, tickets->expiry.zone, findings, error);
 }

@@ -84,8 +84,10 @@ static bool update_counters(struct db *db, struct batch *batch, const struct rel
 static void set_goal(struct target *target, int64_t max)
 {
     int64_t delta = 0;
-    for (size_t i = 0; i < target->changes.count; i++)
-        delta += change_delta(target->changes.items[i]);
+    for (const struct target *at = target; at && !target->is_second_spelling;
+         at = at->next_spelling)
+        for (size_t i = 0; i < at->changes.count; i++)
+            delta += change_delta(at->changes.items[i]);
     target->delta = MAX(MIN(delta, max), -max);
     int64_t room = max - MAX(target->delta, 0);
     target->goal = MAX(MIN(target->total.count, room) + target->delta, 0);
@@ -102,7 +104,7 @@ static bool subtract_trigger_changes(struct db *db, struct batch *batch,
     for (size_t i = 0; i < relation_batch->targets.count; i++) {
         struct target *target = relation_batch->targets.items[i];
         db->met_trigger = db->met_trigger || (target->delta && target->total.count == target->goal);
-        target->delta = target->goal - target->total.count;
+        target->delta = target->is_second_spelling ? 0 : target->goal - target->total.count;
     }
     return true;
 }
@@ -112,7 +114,8 @@ static bool check_goals(struct batch *batch, const struct relation_batch *relati
 {
     for (size_t i = 0; !batch->lock_targets && i < relation_batch->targets.count; i++) {
         const struct target *target = relation_batch->targets.items[i];
-        if (target->total.exists && target->total.count != target->goal) {
+        if (target->total.exists && !target->is_second_spelling &&
+            target->total.count != target->goal) {
             batch->lock_targets = true;
             return FAIL(error, ERROR_CONFLICT, "something else changes the counters in %s",
                         relation_batch->relation->targets.name);

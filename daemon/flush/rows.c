@@ -81,7 +81,9 @@ static void add_extra(struct text *sql, const struct extra *extra, const struct 
 static void add_row(struct text *sql, const struct pair_table *table, const struct change *change)
 {
     const struct status *status = &table->status;
-    sql_add(sql, "(%v,%v", &table->target, change->pair.id, &table->user, change->pair.user);
+    struct id id = id_with_capitals(change->pair.id, change->add->id_capitals);
+    struct id user = id_with_capitals(change->pair.user, change->add->user_capitals);
+    sql_add(sql, "(%v,%v", &table->target, id.text, &table->user, user.text);
     if (table->time.name) {
         sql_add(sql, ",");
         add_time(sql, &table->time, change->add);

@@ -3,40 +3,44 @@
 #include "mysql/errors.h"
 #include "mysql/sql.h"
 
-static bool select_row(struct db *db, const char *lock, struct checkpoint *checkpoint,
-                       struct error *error)
+static bool select_row(struct db *db, bool lock, struct checkpoint *checkpoint, struct error *error)
 {
     *checkpoint = (struct checkpoint){0};
-    sql_add(db_statement(db),
-            "SELECT term, epoch, position FROM likesync_checkpoint WHERE stream = %s",
-            db->config->stream);
-    text_add(&db->sql, lock);
+    struct text *sql = db_statement(db);
+    sql_add(sql, "SELECT term, epoch, position");
+    if (lock) {
+        sql_add(sql, ", ");
+        sql_add_server_state(sql, db);
+    }
+    sql_add(sql, " FROM likesync_checkpoint WHERE stream = %s", db->config->stream);
+    sql_add(sql, lock ? " FOR UPDATE" : "");
     if (!db_run(db, error))
         return db->code == DB_NO_SUCH_TABLE;
     char **row = db_row(db);
     if (!row)
-        return true;
+        return !lock || db_require_writable(db, error);
     checkpoint->term = db_number(row[0]);
     checkpoint->epoch = epoch_of(row[1]);
-    return entry_id_parse(row[2], &checkpoint->position) ||
-           FAIL(error, ERROR_INPUT, "likesync_checkpoint.position is no entry id: who changed it?");
+    if (!entry_id_parse(row[2], &checkpoint->position))
+        return FAIL(error, ERROR_INPUT,
+                    "likesync_checkpoint.position is no entry id: who changed it?");
+    return !lock || db_take_server_state(db, row + 3, error);
 }
 
 bool db_read_checkpoint(struct db *db, struct checkpoint *checkpoint, struct error *error)
 {
-    return select_row(db, "", checkpoint, error);
+    return select_row(db, false, checkpoint, error);
 }
 
 bool db_begin_snapshot(struct db *db, struct checkpoint *checkpoint, struct error *error)
 {
     return db_begin(db, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", error) &&
-           select_row(db, "", checkpoint, error);
+           select_row(db, false, checkpoint, error);
 }
 
 bool db_lock_checkpoint(struct db *db, struct checkpoint *checkpoint, struct error *error)
 {
-    return db_begin(db, "START TRANSACTION", error) &&
-           select_row(db, " FOR UPDATE", checkpoint, error);
+    return db_begin(db, "START TRANSACTION", error) && select_row(db, true, checkpoint, error);
 }
 
 bool db_hold_checkpoint(struct db *db, const struct checkpoint *ours, struct error *error)

@@ -14,8 +14,9 @@ MUST_CHECK bool login_read(struct source *source, struct model *model, struct er
 
 /* These match a cache's settings with the columns of its table, and add a finding for each
  * mismatch. They return whether there was none. */
-bool row_cache_bind(struct row_cache *cache, struct findings *findings);
-bool ticket_table_bind(struct ticket_table *table, struct findings *findings);
+bool row_cache_bind(struct row_cache *cache, const struct model *model, struct findings *findings);
+bool ticket_table_bind(struct ticket_table *table, const struct model *model,
+                       struct findings *findings);
 
 /* ---- cache.c */
 

@@ -141,9 +141,9 @@ bool login_read(struct source *source, struct model *model, struct error *error)
            (!captchas || settings_read(source, captchas, captcha_settings, model, error));
 }
 
-bool row_cache_bind(struct row_cache *cache, struct findings *findings)
+bool row_cache_bind(struct row_cache *cache, const struct model *model, struct findings *findings)
 {
-    struct binding binding = {&cache->info, findings, cache->info.engine != NULL};
+    struct binding binding = {model, &cache->info, findings, cache->info.engine != NULL};
     findings->subject = cache->origin;
     if (binding.fits) {
         cache->id_rule = bind_id(&binding, &cache->id);
@@ -174,20 +174,18 @@ static void refuse_required_columns(struct binding *binding, const struct ticket
     }
 }
 
-bool ticket_table_bind(struct ticket_table *table, struct findings *findings)
+bool ticket_table_bind(struct ticket_table *table, const struct model *model,
+                       struct findings *findings)
 {
     struct row_cache *cache = &table->cache;
-    struct binding binding = {&cache->info, findings};
+    struct binding binding = {model, &cache->info, findings};
     findings->subject = cache->origin;
     if (bind_table(&binding, true)) {
-        cache->id_rule = bind_id(&binding, &cache->id);
+        cache->id_rule = bind_string_id(&binding, &cache->id);
         cache->id_rule.lower = false; /* Tickets are compared as bytes: see tickets.c. */
-        if (cache->id_rule.max)
-            bind_wrong_type(&binding, table_column(&cache->info, cache->id.name),
-                            "CHAR, VARCHAR or VARBINARY");
         table->user_rule = bind_id(&binding, &table->user);
         bind_time(&binding, &table->expiry);
-        bind_status(&binding, &table->status);
+        bind_status(&binding, &table->status, &table->expiry);
     }
     if (binding.fits)
         refuse_required_columns(&binding, table);

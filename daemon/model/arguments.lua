@@ -36,6 +36,7 @@ local function id_problem(rule, id)
     return 'must be printable ASCII without spaces or quotes'
   elseif rule.lower and id:find('[A-Z]') then
     return 'must be in lower case, as its column does not tell cases apart'
+      .. ' (see the setting mixed_case_ids)'
   else
     for separator in rule.separators:gmatch('.') do
       if id:find(separator, 1, true) then

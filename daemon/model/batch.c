@@ -215,6 +215,7 @@ void batch_merge(struct batch *batch)
         mark_recounts(batch, relation_batch);
         for (size_t j = 0; batch->repeated && j < relation_batch->targets.count; j++)
             ((struct target *)relation_batch->targets.items[j])->recount = true;
+        spellings_resolve(batch, relation_batch);
     }
     batch->tickets =
         ticket_events_merge(batch->model->tickets, &batch->ticket_events, &batch->arena);

@@ -39,6 +39,8 @@ struct target {
     int64_t delta,
         goal; /* what the commit adds to the counter, and the value expected after that */
     int64_t count_change; /* how much the count rose, whether likesync or a trigger moved it */
+    struct target *next_spelling; /* see spellings_resolve */
+    bool is_second_spelling;
 };
 
 /* The part of a batch that belongs to one relation. */
@@ -114,5 +116,23 @@ void batch_apply(struct batch *batch);
  * `count_change`. The list is empty if the application writes the keys of likes received. The
  * caller releases it. */
 struct list batch_list_authors(struct batch *batch);
+
+/* ---- spellings.c: for an id that comes both as "Ann" and as "ANN" */
+
+/* Each call returns another item of the sorted list that a row from MySQL belongs to, and then
+ * NULL. `at` starts at 0. `value` is the row's id, as MySQL returned it. */
+struct pair *spellings_next_pair(const struct list *pairs, const struct relation *relation,
+                                 const struct pair *row, size_t *at);
+struct total *spellings_next_total(const struct list *totals, const struct id_rule *rule,
+                                   const char *value, size_t *at);
+
+/* The last step of a merge, since a commit must change each row once.
+ *
+ * The spellings of one target are linked by `next_spelling`. The first moves or recounts the
+ * counter for all of them, and the others get `is_second_spelling`.
+ *
+ * Of the spellings of one pair, the one with the earliest event is kept. The events of the others
+ * become dead letters. */
+void spellings_resolve(struct batch *batch, struct relation_batch *relation_batch);
 
 #endif

@@ -40,6 +40,7 @@ struct event {
     struct entry_id entry;
     const struct relation *relation;
     const char *id, *user;
+    uint64_t id_capitals, user_capitals; /* of a dump's row: see id_with_capitals */
     int64_t at_ms;
     /* Only in a replay: see recovery/other_columns.h. */
     uint64_t saved_at;   /* where the dump's other values are, counted from 1; 0 if it has none */

@@ -27,7 +27,8 @@ static bool check_string(const struct id_rule *rule, struct span id, struct erro
             return FAIL(error, ERROR_INPUT, "must be printable ASCII without spaces or quotes");
         if (rule->lower && isupper(c))
             return FAIL(error, ERROR_INPUT,
-                        "must be in lower case, as its column does not tell cases apart");
+                        "must be in lower case, as its column does not tell cases apart "
+                        "(see the setting mixed_case_ids)");
         if (strchr(rule->separators, c))
             return FAIL(error, ERROR_INPUT,
                         "must not contain \"%c\", which separates the parts of a key", c);
@@ -69,6 +70,25 @@ bool id_from_column(const struct id_rule *rule, const char *value, struct id *id
     for (size_t i = 0; i <= length; i++)
         id->text[i] = (char)(rule->lower ? tolower((unsigned char)value[i]) : value[i]);
     return id_is_valid(rule, (struct span){id->text, length});
+}
+
+_Static_assert(LIKESYNC_ID_MAX <= 64, "each character needs a bit");
+
+uint64_t id_capitals(const char *value)
+{
+    uint64_t capitals = 0;
+    for (size_t i = 0; value[i]; i++)
+        if (isupper((unsigned char)value[i]))
+            capitals |= UINT64_C(1) << i;
+    return capitals;
+}
+
+struct id id_with_capitals(const char *id, uint64_t capitals)
+{
+    struct id result = {0};
+    for (size_t i = 0; id[i]; i++)
+        result.text[i] = (char)(capitals >> i & 1 ? toupper((unsigned char)id[i]) : id[i]);
+    return result;
 }
 
 /* Ids are short, so one pass is quicker than two strlen and a memcmp. */

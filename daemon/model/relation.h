@@ -49,7 +49,8 @@ struct status {
     struct column column;
     const char *on, *off;
     /* bound */
-    bool is_time; /* as with deleted_at: NULL means active, and `on` and `off` do not apply */
+    bool is_time;     /* as with deleted_at: NULL means active, and `on` and `off` do not apply */
+    const char *zone; /* of such a DATETIME; NULL for the server's */
 };
 
 struct pair_table {
@@ -72,6 +73,7 @@ struct target_table {
     /* bound */
     struct table_info info;
     int64_t counter_max;
+    bool mixed; /* as in struct id_rule, for `id` */
 };
 
 /* A kind of target, such as "post". Events give either its name or its code. */
@@ -106,6 +108,7 @@ struct model {
     struct list views;     /* struct view: all that are configured */
     struct view received;
     const char *user_type; /* the type whose ids are users */
+    bool mixed_case_ids;
 
     /* The login caches: model/login.h */
     struct list row_caches;       /* struct row_cache, including the cache of tickets */

@@ -40,6 +40,11 @@ bool column_is_time(const struct column_info *column)
     return column_is(column, "datetime") || column_is(column, "timestamp");
 }
 
+bool column_ignores_case(const struct column_info *column)
+{
+    return strstr(column->collation, "_ci") != NULL;
+}
+
 uint64_t column_integer_max(const struct column_info *column)
 {
     static const struct {
@@ -66,7 +71,7 @@ static bool takes_number(const char *value, uint64_t max, bool is_signed)
 /* The type reads enum('on','it''s'): a quote or a backslash within a member is doubled. */
 static bool enum_has(const struct column_info *column, const char *value)
 {
-    bool any_case = strstr(column->collation, "_ci") != NULL;
+    bool any_case = column_ignores_case(column);
     bool found = false;
     struct text member = {0};
     for (const char *at = strchr(column->full_type, '\''); at && !found; at = strchr(at, '\'')) {

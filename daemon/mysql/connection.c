@@ -8,16 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    CONNECT_SECONDS = 5,
-    LOCK_SECONDS = 10,
-    READER_IDLE_SECONDS = 8 * 3600,
-    STATEMENT_MAX = 1024 * 1024,
-    PACKET_OVERHEAD = 64,
-};
-
-/* The largest time zone offset that MariaDB accepts. */
-#define MARIADB_OFFSET_MAX "13:00"
+enum { CONNECT_SECONDS = 5, LONG_TRANSACTION_MS = 1000 };
 
 static void start_library(void)
 {
@@ -133,49 +124,11 @@ static void set_options(MYSQL *handle, const struct server_config *server)
     set_tls(handle, &server->tls);
 }
 
-static int idle_seconds(const struct db *db)
-{
-    return db->role == DB_WRITER ? DB_WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
-}
-
-/* Sets every session variable that our SQL depends on, whatever the server's defaults are.
- *
- * The time zone is the server's, so that DEFAULT CURRENT_TIMESTAMP gives what it gives the
- * application. It is set as an offset, because in a named zone the hour at the end of daylight
- * saving time is ambiguous. */
-static bool set_up_session(struct db *db, struct error *error)
-{
-    const char *query = "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT', "
-                        "TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i') LIMIT 1";
-    if (!send(db, query, strlen(query), error))
-        return false;
-    char **row = db_row(db);
-    db->statement_max = (size_t)MIN(db_number(row[0]) - PACKET_OVERHEAD, STATEMENT_MAX);
-    /* READ COMMITTED locks no gaps, but does not work with binlog_format = STATEMENT. */
-    const char *isolation = db->role == DB_WRITER && !db_number(row[1])
-                                ? "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
-                                : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ";
-    const char *offset = strcmp(row[2], MARIADB_OFFSET_MAX) > 0 ? MARIADB_OFFSET_MAX : row[2];
-
-    struct text sql = {0};
-    text_format(&sql,
-                "SET SESSION autocommit = 1, time_zone = '%s%s', sql_safe_updates = 0, "
-                "sql_select_limit = 18446744073709551615, completion_type = 0, sql_mode = "
-                "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', "
-                "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d, "
-                "net_read_timeout = %d, net_write_timeout = %d",
-                offset[0] == '-' ? "" : "+", offset, LOCK_SECONDS, LOCK_SECONDS, idle_seconds(db),
-                idle_seconds(db), idle_seconds(db));
-    bool ok = send(db, sql.bytes, sql.length, error);
-    text_free(&sql);
-    return ok && send(db, isolation, strlen(isolation), error);
-}
-
 bool db_connect(struct db *db, struct error *error)
 {
     /* Replace an idle connection a second before the server's wait_timeout would close it. */
     if (db->handle && (db->in_transaction ||
-                       clock_steady_ms() - db->used_ms <= (idle_seconds(db) - 1) * SECOND_MS))
+                       clock_steady_ms() - db->used_ms <= (db_idle_seconds(db) - 1) * SECOND_MS))
         return true;
     db_disconnect(db);
     const struct server_config *server = &db->config->mysql;
@@ -191,7 +144,8 @@ bool db_connect(struct db *db, struct error *error)
         mysql_real_connect(db->handle, server->socket ? "localhost" : server->endpoint.host,
                            server->login.user, server->login.password ? server->login.password : "",
                            server->database, (unsigned)server->endpoint.port, server->socket, 0);
-    if (connected ? set_up_session(db, error) : fail(db, error))
+    db->used_ms = clock_steady_ms();
+    if (connected ? db_set_up_session(db, error) : fail(db, error))
         return true;
     db_disconnect(db);
     error->kind = ERROR_SERVER;
@@ -204,14 +158,30 @@ struct text *db_statement(struct db *db)
     return &db->sql;
 }
 
+static bool is_write(const char *sql)
+{
+    static const char *const verbs[] = {"INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE"};
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (strncmp(sql, verbs[i], strlen(verbs[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool run(struct db *db, const char *sql, size_t length, struct error *error)
+{
+    return db_connect(db, error) &&
+           (db->in_transaction || !is_write(sql) || db_require_writable(db, error)) &&
+           send(db, sql, length, error);
+}
+
 bool db_run(struct db *db, struct error *error)
 {
-    return db_connect(db, error) && send(db, db->sql.bytes, db->sql.length, error);
+    return run(db, db->sql.bytes, db->sql.length, error);
 }
 
 bool db_run_text(struct db *db, const char *sql, struct error *error)
 {
-    return db_connect(db, error) && send(db, sql, strlen(sql), error);
+    return run(db, sql, strlen(sql), error);
 }
 
 char **db_row(struct db *db)
@@ -251,7 +221,9 @@ bool db_begin(struct db *db, const char *sql, struct error *error)
 
 bool db_commit_transaction(struct db *db, struct error *error)
 {
-    if (!db_run_text(db, "COMMIT", error))
+    /* The server may have become read-only while the transaction waited for a lock. */
+    bool long_ago = clock_steady_ms() - db->checked_ms > LONG_TRANSACTION_MS;
+    if ((long_ago && !db_require_writable(db, error)) || !db_run_text(db, "COMMIT", error))
         return false;
     db->in_transaction = false;
     return true;

@@ -20,13 +20,24 @@ enum db_role {
     DB_WRITER, /* locks the checkpoint row */
 };
 
+/* The zone that the server gives to a new session, and so to the application. */
+struct server_zone {
+    char name[65]; /* "SYSTEM", "Europe/Berlin" or "+08:00" */
+    struct utc_offset {
+        char text[32];
+    } now, in_half_a_year; /* "+01:00" and "+02:00" */
+    bool is_utc;
+};
+
 struct db {
     const struct config *config;
     enum db_role role;
     void *handle;         /* the client library's MYSQL; NULL while there is no connection */
     size_t statement_max; /* in bytes */
     int64_t used_ms;      /* when the last statement ended, by the steady clock */
+    int64_t checked_ms;   /* when the server was last seen to be writable */
     bool in_transaction;
+    struct server_zone zone;
 
     /* What earlier commits have learned, for later ones. */
     size_t new_pairs; /* how many pairs in a row looked new and were new: see flush/rows.c */
@@ -48,7 +59,8 @@ void db_disconnect(struct db *db);
 /* Returns `db->sql`, emptied. */
 struct text *db_statement(struct db *db);
 
-/* Runs `db->sql`, or the given text. db_classify in errors.h decides the kind of an error. */
+/* Runs `db->sql`, or the given text. db_classify in errors.h decides the kind of an error. A write
+ * outside a transaction is preceded by db_require_writable. */
 MUST_CHECK bool db_run(struct db *db, struct error *error);
 MUST_CHECK bool db_run_text(struct db *db, const char *sql, struct error *error);
 
@@ -73,5 +85,24 @@ MUST_CHECK bool db_commit_transaction(struct db *db, struct error *error);
 
 /* Does nothing if no transaction is open. */
 void db_rollback(struct db *db);
+
+/* ---- session.c */
+
+/* For db_connect. */
+MUST_CHECK bool db_set_up_session(struct db *db, struct error *error);
+int db_idle_seconds(const struct db *db); /* after which the server closes the connection */
+
+/* Fails if the server is read-only, even if this user has the privilege to write anyway. It then
+ * disconnects, since after a failover the address may lead to a better server. Otherwise it brings
+ * a writer's offset up to date. */
+MUST_CHECK bool db_require_writable(struct db *db, struct error *error);
+
+/* The same with no round trip of its own. The first adds a list of columns to a SELECT. The second
+ * takes their values, and may free the result that they are from. */
+void sql_add_server_state(struct text *sql, const struct db *db);
+MUST_CHECK bool db_take_server_state(struct db *db, char **values, struct error *error);
+
+/* Whether the values of those columns say that the server is read-only. */
+bool server_state_is_read_only(char *const *values);
 
 #endif

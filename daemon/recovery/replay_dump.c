@@ -134,6 +134,8 @@ static enum row_kind read_row(const struct relation *relation, const struct dump
         return ROW_UNUSABLE;
     out->event = (struct event){
         .relation = relation, .id = out->id.text, .user = out->user.text, .adds = true};
+    out->event.id_capitals = id_capitals(row->values[TARGET].bytes);
+    out->event.user_capitals = id_capitals(row->values[USER].bytes);
     if (pairs->time.name)
         read_time(pairs, row, *next, &out->event);
     return ROW_ACTIVE;

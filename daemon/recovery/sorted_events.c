@@ -53,6 +53,8 @@ bool sorted_events_add(struct sorter *sorter, const struct event *event, struct 
     put_number(&at, event->at_is_null);
     put_number(&at, (uint64_t)event->at_ms);
     put_number(&at, event->saved_at);
+    put_number(&at, event->id_capitals);
+    put_number(&at, event->user_capitals);
     *at++ = (char)((event->adds ? ADDS : 0) | (event->at_is_local ? AT_IS_LOCAL : 0));
     return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
 }
@@ -76,6 +78,8 @@ bool sorted_events_next(struct sorter *sorter, const struct model *model, struct
     event->at_is_null = take_number(&at);
     event->at_ms = (int64_t)take_number(&at);
     event->saved_at = take_number(&at);
+    event->id_capitals = take_number(&at);
+    event->user_capitals = take_number(&at);
     event->adds = *at & ADDS;
     event->at_is_local = *at & AT_IS_LOCAL;
     return true;

@@ -47,6 +47,21 @@ static bool redis_keep_missing(struct redis *redis, const struct view *view, str
     return reply_check(reply, error);
 }
 
+/* Where a row's time can be read as two moments, takes the one that the key has. */
+static bool read_pairs(struct db *db, const struct view *view, const struct list *readings,
+                       struct error *error)
+{
+    bool ok = db_read_pairs(db, view->relation, readings, error);
+    for (size_t i = 0; ok && view->sorted && i < readings->count; i++) {
+        struct pair_reading *reading = readings->items[i];
+        int64_t score = db_number(reading->cached);
+        bool same = false;
+        ok = db_pair_has_time(db, view->relation, &reading->pair, score, &same, error);
+        reading->pair.since_ms = same ? score : reading->pair.since_ms;
+    }
+    return ok;
+}
+
 /* Reads both sides, and keeps in the list only the readings that differ. */
 static bool compare_once(struct chunk *chunk, struct list *readings, struct error *error)
 {
@@ -58,7 +73,7 @@ static bool compare_once(struct chunk *chunk, struct list *readings, struct erro
         db_begin_snapshot(session->db, &sides.snapshot, error) &&
         (of_pairs
              ? redis_inspect_pairs(session->redis, view, readings, &chunk->pairs_arena, error) &&
-                   db_read_pairs(session->db, view->relation, readings, error)
+                   read_pairs(session->db, view, readings, error)
              : view->kind->read_numbers(&sides, view, readings, &chunk->numbers_arena, error));
     db_rollback(session->db);
     if (!ok)

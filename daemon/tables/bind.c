@@ -17,9 +17,14 @@ bool bind_table(struct binding *binding, bool written)
                      "there is no table %s: correct the name, grant access to it, or let "
                      "`likesync init` create it",
                      table->name);
+    else if (written && strcmp(table->engine, "a view") == 0)
+        MISFIT(binding, "%s is a view, but likesync must write to it: name the table behind it",
+               table->name);
     else if (written && strcasecmp(table->engine, "InnoDB") != 0)
+        /* ALTER keeps a table's options, and InnoDB refuses some, such as ROW_FORMAT=FIXED. */
         MISFIT(binding,
-               "table %s is %s, which has no transactions: run ALTER TABLE `%s` ENGINE=InnoDB",
+               "table %s is %s, which has no transactions: run ALTER TABLE `%s` ENGINE=InnoDB "
+               "ROW_FORMAT=DYNAMIC KEY_BLOCK_SIZE=0",
                table->name, table->engine, table->name);
     return table->engine != NULL;
 }
@@ -47,10 +52,22 @@ const struct column_info *bind_column(struct binding *binding, struct column *co
     return info;
 }
 
-void bind_wrong_type(struct binding *binding, const struct column_info *info, const char *needed)
+static void bind_wrong_type(struct binding *binding, const struct column_info *info,
+                            const char *needed)
 {
     MISFIT(binding, "column %s.%s is of type %s, but must be %s", binding->table->name, info->name,
            info->type, needed);
+}
+
+static struct id_rule string_rule(struct binding *binding, const struct column_info *info,
+                                  const char *needed)
+{
+    if (!column_is(info, "varchar") && !column_is(info, "char") && !column_is(info, "varbinary"))
+        bind_wrong_type(binding, info, needed);
+    bool mixed = binding->model->mixed_case_ids;
+    return (struct id_rule){.length = MIN(info->length, LIKESYNC_ID_MAX),
+                            .lower = column_ignores_case(info) && !mixed,
+                            .mixed = column_ignores_case(info) && mixed};
 }
 
 struct id_rule bind_id(struct binding *binding, struct column *column)
@@ -58,10 +75,13 @@ struct id_rule bind_id(struct binding *binding, struct column *column)
     const struct column_info *info = bind_column(binding, column);
     if (!info || column_integer_max(info))
         return (struct id_rule){.max = info ? column_integer_max(info) : 0};
-    if (!column_is(info, "varchar") && !column_is(info, "char") && !column_is(info, "varbinary"))
-        bind_wrong_type(binding, info, "an integer, CHAR, VARCHAR or VARBINARY");
-    return (struct id_rule){.length = MIN(info->length, LIKESYNC_ID_MAX),
-                            .lower = strstr(info->collation, "_ci") != NULL};
+    return string_rule(binding, info, "an integer, CHAR, VARCHAR or VARBINARY");
+}
+
+struct id_rule bind_string_id(struct binding *binding, struct column *column)
+{
+    const struct column_info *info = bind_column(binding, column);
+    return info ? string_rule(binding, info, "CHAR, VARCHAR or VARBINARY") : (struct id_rule){0};
 }
 
 void bind_time(struct binding *binding, struct time_column *time)
@@ -95,12 +115,13 @@ static void bind_constants(struct binding *binding, const struct list *constants
     }
 }
 
-void bind_status(struct binding *binding, struct status *status)
+void bind_status(struct binding *binding, struct status *status, const struct time_column *time)
 {
     const struct column_info *info = bind_column(binding, &status->column);
     if (!info)
         return;
     status->is_time = column_is_time(info);
+    status->zone = column_is(info, "datetime") ? time->zone : NULL;
     if (status->is_time && info->not_null)
         MISFIT(
             binding,
@@ -117,7 +138,7 @@ static void bind_pairs(struct binding *binding, struct relation *relation)
     relation->id_rule = bind_id(binding, &pairs->target);
     relation->user_rule = bind_id(binding, &pairs->user);
     bind_time(binding, &pairs->time);
-    bind_status(binding, &pairs->status);
+    bind_status(binding, &pairs->status, &pairs->time);
     bind_constants(binding, &pairs->where);
     bind_constants(binding, &pairs->insert);
 
@@ -135,6 +156,7 @@ static void bind_targets(struct binding *binding, struct relation *relation)
     if (rule.max && !relation->id_rule.max)
         relation->id_rule = rule;
     relation->id_rule.lower = relation->id_rule.lower || rule.lower;
+    targets->mixed = rule.mixed;
     bind_id(binding, &targets->author);
 
     const struct column_info *counter = bind_column(binding, &targets->counter);
@@ -240,8 +262,8 @@ static void bind_extras(struct pair_table *pairs, const struct model *model, str
 bool relation_bind(struct relation *relation, const struct model *model, struct arena *arena,
                    struct findings *findings)
 {
-    struct binding pairs = {&relation->pairs.info, findings};
-    struct binding targets = {&relation->targets.info, findings, true};
+    struct binding pairs = {model, &relation->pairs.info, findings};
+    struct binding targets = {model, &relation->targets.info, findings, true};
     findings->subject = relation->origin;
     if (bind_table(&pairs, true))
         bind_pairs(&pairs, relation);

@@ -23,6 +23,7 @@ struct extra {
 
 /* The state of binding one table. */
 struct binding {
+    const struct model *model;
     const struct table_info *table;
     struct findings *findings;
     bool fits; /* No mismatch has been found that makes the table unusable. */
@@ -46,10 +47,10 @@ bool bind_table(struct binding *binding, bool written);
 const struct column_info *bind_column(struct binding *binding, struct column *column);
 
 struct id_rule bind_id(struct binding *binding, struct column *column);
+struct id_rule bind_string_id(struct binding *binding, struct column *column);
 void bind_time(struct binding *binding, struct time_column *time);
-void bind_status(struct binding *binding, struct status *status);
 
-/* Reports that the column's type is not the `needed` one, such as "an integer". */
-void bind_wrong_type(struct binding *binding, const struct column_info *info, const char *needed);
+/* A status that is a DATETIME gets the zone of the table's `time`. */
+void bind_status(struct binding *binding, struct status *status, const struct time_column *time);
 
 #endif

@@ -49,11 +49,14 @@ void sql_add_active_rows(struct text *sql, const struct pair_table *table)
 
 void sql_add_status(struct text *sql, const struct status *status, bool on)
 {
-    if (status->is_time)
-        sql_add(sql, on ? "%n = NULL" : "%n = NOW()", status->column.name);
+    const char *name = status->column.name;
+    if (!status->is_time)
+        sql_add(sql, "%n = %v", name, &status->column, on ? status->on : status->off);
+    else if (on)
+        sql_add(sql, "%n = NULL", name);
     else
-        sql_add(sql, "%n = %v", status->column.name, &status->column,
-                on ? status->on : status->off);
+        sql_add(sql, status->zone ? "%n = CONVERT_TZ(UTC_TIMESTAMP(),'+00:00',%s)" : "%n = NOW()",
+                name, status->zone);
 }
 
 void sql_add_count(struct text *sql, const struct pair_table *table, const struct column *member)

@@ -1,9 +1,12 @@
 #include "tables/read.h"
 
+#include "base/clock.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
 
 enum { PAIRS_PER_SELECT = 500, IDS_PER_SELECT = 900 };
+
+#define CLOCK_CHANGE_MAX_MS (2 * HOUR_MS)
 
 /* Selects: target, user, epoch ms, and whether the row is active. */
 void sql_select_pairs(struct text *sql, const struct relation *relation, const struct list *pairs)
@@ -60,6 +63,16 @@ static void sql_count_targets(struct text *sql, const struct relation *relation,
     count_by(sql, &relation->pairs, &relation->pairs.user, &relation->pairs.target, totals);
 }
 
+/* If the pair has several active rows, the oldest gives its time. */
+static void add_row_to_pair(struct pair *pair, bool active, int64_t since_ms)
+{
+    pair->rows++;
+    if (active && (!pair->active || since_ms < pair->since_ms)) {
+        pair->active = true;
+        pair->since_ms = since_ms;
+    }
+}
+
 static bool take_pairs(struct db *db, const struct chunks *chunks, const struct list *chunk,
                        struct error *error)
 {
@@ -70,17 +83,10 @@ static bool take_pairs(struct db *db, const struct chunks *chunks, const struct 
         if (!id_from_column(&chunks->relation->id_rule, row[0], &id) ||
             !id_from_column(&chunks->relation->user_rule, row[1], &user))
             continue;
-        struct pair *pair =
-            list_find(chunk, &(struct pair){.id = id.text, .user = user.text}, pair_compare);
-        if (!pair)
-            continue;
-        int64_t since_ms = db_number(row[2]);
-        pair->rows++;
-        /* If the pair has several active rows, the oldest gives its time. */
-        if (db_number(row[3]) && (!pair->active || since_ms < pair->since_ms)) {
-            pair->active = true;
-            pair->since_ms = since_ms;
-        }
+        struct pair key = {id.text, user.text};
+        struct pair *pair = NULL;
+        for (size_t at = 0; (pair = spellings_next_pair(chunk, chunks->relation, &key, &at));)
+            add_row_to_pair(pair, db_number(row[3]), db_number(row[2]));
     }
     return true;
 }
@@ -97,13 +103,20 @@ bool db_read_pairs(struct db *db, const struct relation *relation, const struct 
     return db_run_chunks(db, &select, error);
 }
 
-static struct total *find_total(const struct list *totals, const struct id_rule *rule,
-                                const char *value)
+bool db_pair_has_time(struct db *db, const struct relation *relation, const struct pair *pair,
+                      int64_t at_ms, bool *same, struct error *error)
 {
-    struct id id;
-    if (!id_from_column(rule, value, &id))
-        return NULL;
-    return list_find(totals, &(struct total){.id = id.text}, total_compare);
+    const struct time_column *time = &relation->pairs.time;
+    *same = at_ms == pair->since_ms;
+    if (*same || !time->zone || at_ms < pair->since_ms - CLOCK_CHANGE_MAX_MS ||
+        at_ms > pair->since_ms + CLOCK_CHANGE_MAX_MS)
+        return true;
+    sql_add(db_statement(db), "SELECT CONVERT_TZ(%s,'+00:00',%s) = CONVERT_TZ(%s,'+00:00',%s)",
+            timestamp_of(at_ms).text, time->zone, timestamp_of(pair->since_ms).text, time->zone);
+    if (!db_run(db, error))
+        return false;
+    *same = db_number(db_row(db)[0]);
+    return true;
 }
 
 static bool take_targets(struct db *db, const struct chunks *chunks, const struct list *chunk,
@@ -111,15 +124,17 @@ static bool take_targets(struct db *db, const struct chunks *chunks, const struc
 {
     (void)error;
     const struct view *received = &db->config->model.received;
+    struct id_rule rule = chunks->relation->id_rule;
+    rule.mixed = chunks->relation->targets.mixed;
     for (char **row = db_row(db); row; row = db_row(db)) {
-        struct total *total = find_total(chunk, &chunks->relation->id_rule, row[0]);
-        if (!total)
-            continue;
-        total->exists = true;
-        total->count = db_number(row[1]);
-        struct id author;
-        if (row[2] && id_from_column(&received->relation->user_rule, row[2], &author))
-            total->author = arena_string(chunks->context, author.text);
+        struct total *total = NULL;
+        for (size_t at = 0; (total = spellings_next_total(chunk, &rule, row[0], &at));) {
+            total->exists = true;
+            total->count = db_number(row[1]);
+            struct id author;
+            if (row[2] && id_from_column(&received->relation->user_rule, row[2], &author))
+                total->author = arena_string(chunks->context, author.text);
+        }
     }
     return true;
 }
@@ -158,8 +173,8 @@ bool db_add_counts(struct db *db, const struct chunks *chunks, const struct list
 {
     (void)error;
     for (char **row = db_row(db); row; row = db_row(db)) {
-        struct total *total = find_total(chunk, chunks->context, row[0]);
-        if (total)
+        struct total *total = NULL;
+        for (size_t at = 0; (total = spellings_next_total(chunk, chunks->context, row[0], &at));)
             total->count += db_number(row[1]);
     }
     return true;

@@ -23,6 +23,12 @@ void sql_lock_targets(struct text *sql, const struct relation *relation, const s
 MUST_CHECK bool db_read_pairs(struct db *db, const struct relation *relation,
                               const struct list *pairs, struct error *error);
 
+/* Sets `same` to whether the pair's row has the time `at_ms`. A DATETIME in a zone with summer time
+ * has one value for two moments of the hour that repeats, and `since_ms` is only one of them. */
+MUST_CHECK bool db_pair_has_time(struct db *db, const struct relation *relation,
+                                 const struct pair *pair, int64_t at_ms, bool *same,
+                                 struct error *error);
+
 /* Sets `exists`, `author` (stored in `arena`), and `count` if the relation has a counter. */
 MUST_CHECK bool db_read_targets(struct db *db, const struct relation *relation,
                                 const struct list *totals, struct arena *arena,

@@ -105,6 +105,25 @@ bool db_describe_table(struct db *db, const char *name, struct arena *arena,
     return describe_columns(db, arena, table, error) && describe_indexes(db, arena, table, error);
 }
 
+bool db_find_capitals(struct db *db, const struct table_info *table, const char *column,
+                      struct id *example, struct error *error)
+{
+    if (!column_ignores_case(table_column(table, column)))
+        return true;
+    sql_add(db_statement(db), "SELECT %n FROM %n LIMIT 1000", column, table->name);
+    if (!db_run(db, error))
+        return db_code_denies_access(db->code);
+    struct id id;
+    for (char **row = db_row(db); row; row = db_row(db)) {
+        if (id_from_column(&(struct id_rule){.length = LIKESYNC_ID_MAX}, row[0], &id) &&
+            id_capitals(id.text)) {
+            *example = id;
+            break;
+        }
+    }
+    return true;
+}
+
 bool db_read_format(struct db *db, int64_t *format, struct error *error)
 {
     *format = 0;

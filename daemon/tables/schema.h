@@ -27,4 +27,9 @@ void ddl_list(const struct model *model, struct arena *arena, struct list *state
 /* Creates the tables that are missing, and adds their names to `created`, with commas. */
 MUST_CHECK bool db_create_tables(struct db *db, struct text *created, struct error *error);
 
+/* If the column ignores case, looks in its first rows for an id with a capital letter. Leaves
+ * `example` as it is if there is none, or if the user may not read the column. */
+MUST_CHECK bool db_find_capitals(struct db *db, const struct table_info *table, const char *column,
+                                 struct id *example, struct error *error);
+
 #endif

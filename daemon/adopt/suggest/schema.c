@@ -1,6 +1,6 @@
 /* Reads from MySQL what the guesses are based on: tables, columns, foreign keys, comments and a few
  * sample values. */
-#include "adopt/suggest/suggest.h"
+#include "adopt/suggest/draft.h"
 
 #include "base/log.h"
 #include "mysql/connection.h"
@@ -96,11 +96,33 @@ static bool survey_table(struct db *db, struct arena *arena, struct surveyed_tab
 
 bool db_survey(struct db *db, struct survey *survey, struct error *error)
 {
-    if (!db_run_text(db, "SELECT @@time_zone", error)) /* which db_connect made an offset */
-        return false;
-    survey->zone = copy(&survey->arena, db_row(db)[0]);
     bool ok = list_tables(db, survey, error);
+    survey->zone = db->zone.is_utc ? NULL : copy(&survey->arena, db->zone.name);
     for (size_t i = 0; ok && i < survey->tables.count; i++)
         ok = survey_table(db, &survey->arena, survey->tables.items[i], error);
     return ok;
+}
+
+static bool survey_id(struct db *db, struct survey *survey, const struct surveyed_table *table,
+                      const struct field *field, struct error *error)
+{
+    struct id example = {0};
+    if (field && !db_find_capitals(db, &table->info, field->name, &example, error))
+        return false;
+    survey->mixed_case_ids = survey->mixed_case_ids || example.text[0];
+    return true;
+}
+
+bool db_survey_ids(struct db *db, const struct list *drafts, struct error *error)
+{
+    for (size_t i = 0; i < drafts->count; i++) {
+        const struct draft *draft = drafts->items[i];
+        struct survey *survey = draft->survey;
+        if (!survey_id(db, survey, draft->table, draft->target.field, error) ||
+            !survey_id(db, survey, draft->table, draft->user.field, error) ||
+            !survey_id(db, survey, draft->link.table, draft->id.field, error) ||
+            !survey_id(db, survey, draft->link.table, draft->author.field, error))
+            return false;
+    }
+    return true;
 }

@@ -31,8 +31,9 @@ struct surveyed_table {
 /* What is known of a database before any guess. Starts zeroed. The arena owns all of it, and the
  * drafts too. */
 struct survey {
-    struct list tables; /* struct surveyed_table */
-    const char *zone;   /* the server's offset, as in "+08:00" */
+    struct list tables;  /* struct surveyed_table */
+    const char *zone;    /* the server's, as in "Europe/Berlin"; NULL if that is UTC */
+    bool mixed_case_ids; /* An id column that ignores case has capital letters in its first rows. */
     struct arena arena;
 };
 
@@ -43,6 +44,9 @@ bool guess_wants_samples(const struct surveyed_table *table, const struct field 
 
 /* Returns a list of struct draft, in the survey's arena. */
 struct list guess_relations(struct survey *survey);
+
+/* Samples the id columns that the drafts use, for their survey's `mixed_case_ids`. */
+MUST_CHECK bool db_survey_ids(struct db *db, const struct list *drafts, struct error *error);
 
 /* Appends the `types` and `relations` settings for the drafts to `config`. */
 void guess_write(struct text *config, const struct list *drafts);

@@ -91,10 +91,9 @@ static void add_pairs(struct text *out, const struct draft *draft)
     add_column(out, "time", &(struct choice){time->field});
     if (time->value)
         add_setting(out, "time_unit", time->value, time->why);
-    if (time->field && column_is(time->field->info, "datetime") &&
-        strcmp(draft->survey->zone, "+00:00") != 0)
+    if (time->field && column_is(time->field->info, "datetime") && draft->survey->zone)
         add_setting(out, "time_zone", draft->survey->zone,
-                    "the server's offset today; remove it if the application writes UTC");
+                    "the server's zone; remove it if the application writes UTC");
     const struct choice *status = &draft->status;
     if (status->field) {
         text_add(out, "      status = { column = ");
@@ -180,6 +179,10 @@ void guess_write(struct text *config, const struct list *drafts)
 {
     text_add(config, "\n# From `likesync init --suggest`. Read each guess, then run `likesync "
                      "init`.\n# The types' codes and the keys' names are yours to choose.\n\n");
+    if (((const struct draft *)drafts->items[0])->survey->mixed_case_ids) {
+        text_add(config, "mixed_case_ids = true;");
+        end_line(config, "ids have capitals, and the application spells each id one way");
+    }
     add_types(config, drafts);
     text_add(config, "\nrelations = (\n");
     for (size_t i = 0; i < drafts->count; i++) {
