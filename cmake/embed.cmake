@@ -39,16 +39,21 @@ string(SHA1 digest "${modules}")
 file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n")
 file(APPEND "${OUTPUT}" "const int embedded_library_revision = ${LIBRARY_REVISION};\n")
 embed(embedded_library_digest "${digest}")
+set(version "local LIBRARY_REVISION, LIBRARY_DIGEST = ${LIBRARY_REVISION}, '${digest}'")
 embed(embedded_library "#!lua name=likesync
-local LIBRARY_REVISION, LIBRARY_DIGEST = ${LIBRARY_REVISION}, '${digest}'
+${version}
 ${modules}require('api.library')
 ")
 
 # EVAL sends and hashes the whole script in each call, so it has no comment lines or indentation.
-bundle(modules api.script)
-string(REGEX REPLACE "\n *--[^\n]*" "" modules "${modules}")
-string(REGEX REPLACE "\n +" "\n" modules "${modules}")
-embed(embedded_script "${modules}return require('api.script')\n")
+function(embed_script name head entry)
+  bundle(modules ${entry})
+  string(REGEX REPLACE "\n *--[^\n]*" "" modules "${modules}")
+  string(REGEX REPLACE "\n +" "\n" modules "${modules}")
+  embed(${name} "${head}${modules}return require('${entry}')\n")
+endfunction()
+embed_script(embedded_script "" api.script)
+embed_script(embedded_library_script "#!lua flags=no-cluster,allow-oom\n${version}\n" api.library_script)
 
 file(READ "${SOURCE_DIR}/sql/likesync.sql" text)
 embed(embedded_own_tables "${text}")

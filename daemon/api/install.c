@@ -1,6 +1,7 @@
 #include "api/install.h"
 
 #include "base/embedded.h"
+#include "base/log.h"
 #include "stream/state.h"
 #include "views/view.h"
 
@@ -17,11 +18,14 @@ static bool is_current(struct reply version)
            strcmp(reply_string(reply_at(version, 1)), embedded_library_digest) == 0;
 }
 
-bool redis_install_library(struct redis *redis, struct error *error)
+bool redis_load_library(struct redis *redis, struct error *error)
 {
     if (!redis_check_format(redis, error))
         return false;
-    redis_begin_function(redis, "_version");
+    redis_begin(redis, "FCALL"); /* redis_begin_function might ask the script. */
+    redis_add(redis, "likesync__version");
+    redis_add(redis, "1");
+    redis_add(redis, redis_config(redis)->stream);
     struct reply version;
     bool installed = redis_call_for_reply(redis, &version, error);
     if (redis_refused_with(redis, "unknown command"))
@@ -38,6 +42,34 @@ bool redis_install_library(struct redis *redis, struct error *error)
     redis_add(redis, "REPLACE");
     redis_add(redis, embedded_library);
     return redis_call(redis, error) || FAIL_WITHIN(error, "installing the functions");
+}
+
+/* Only storing and trimming the backlog can free a full Redis, and that takes the functions. Redis
+ * refuses to load them then, but it does run a script that has their flag allow-oom. */
+static bool use_script(struct redis *redis, struct error *error)
+{
+    if (!redis_set_function_script(embedded_library_script))
+        return true;
+    redis_begin_function(redis, "_version");
+    if (!redis_call(redis, error)) {
+        redis_set_function_script(NULL);
+        return FAIL_WITHIN(error, "Redis is too full to load likesync's functions, so raise "
+                                  "maxmemory or allow EVAL");
+    }
+    log_warning(
+        "Redis is past its maxmemory, and refuses to load likesync's functions. Running them "
+        "with EVAL until there is room: if storing the backlog frees too little, raise "
+        "maxmemory");
+    return true;
+}
+
+bool redis_install_library(struct redis *redis, struct error *error)
+{
+    if (!redis_load_library(redis, error))
+        return redis_refused_with(redis, "OOM ") && use_script(redis, error);
+    if (redis_set_function_script(NULL))
+        log_info("Redis has room again, and likesync's functions are loaded");
+    return true;
 }
 
 static json_t *pack_rule(const struct id_rule *rule)

@@ -6,6 +6,10 @@
 #include "redis/connection.h"
 
 /* All streams on a Redis server share the library, so a newer revision is left in place. */
+MUST_CHECK bool redis_load_library(struct redis *redis, struct error *error);
+
+/* The same, but if Redis is too full for that, this process runs the library as a script, until a
+ * later call finds room. */
 MUST_CHECK bool redis_install_library(struct redis *redis, struct error *error);
 
 /* Needs a bound model. If someone other than `owner` holds the lease, their settings stay, and

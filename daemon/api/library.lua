@@ -21,12 +21,18 @@ local settle = require('flush.settle')
 -- Only new events are refused when Redis is full. Everything else serves readers or frees memory.
 local UNLESS_FULL, ALWAYS = { 'no-cluster' }, { 'no-cluster', 'allow-oom' }
 
+-- The functions that a full Redis allows, by name, for api/library_script.lua.
+local always_allowed = {}
+
 local function register(name, flags, run)
   local function callback(keys, args)
     return functions.call(run, keys, args)
   end
   name = 'likesync_' .. name
-  redis.register_function({ function_name = name, callback = callback, flags = flags })
+  always_allowed[name] = flags ~= UNLESS_FULL and callback
+  if redis.register_function then -- A script lacks it.
+    redis.register_function({ function_name = name, callback = callback, flags = flags })
+  end
 end
 
 for i = 1, #functions.public do
@@ -110,3 +116,5 @@ for_leader('find_overlays', resync.find_overlays)
 for_leader('clean_overlay', resync.clean_overlay)
 for_leader('visit', resync.visit)
 for_leader('finish_resync', resync.finish)
+
+return always_allowed

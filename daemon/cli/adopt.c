@@ -60,7 +60,7 @@ static bool set_up_redis(const struct config *config, struct error *error)
 {
     struct redis *redis = redis_new(config);
     bool in_force = false;
-    bool ok = redis_check_database(redis, error) && redis_install_library(redis, error) &&
+    bool ok = redis_check_database(redis, error) && redis_load_library(redis, error) &&
               redis_install_settings(redis, "", &in_force, error);
     if (ok && in_force)
         printf("Redis: the functions are installed for %s\n", config->stream);

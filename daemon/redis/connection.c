@@ -5,6 +5,7 @@
 #include "redis/connect.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +26,8 @@ struct redis {
     struct text arguments; /* one after the other */
     const char **starts;   /* of each argument; set when the command is sent */
     size_t *lengths, count, capacity;
-    char name[64]; /* of the command or function */
+    size_t script_size; /* of its first argument, if that is `function_script` */
+    char name[64];      /* of the command or function */
 
     redisReply *reply; /* the last one */
     struct reply_source reply_source;
@@ -34,6 +36,8 @@ struct redis {
     struct primary primary;  /* that Sentinel named for this connection */
     int64_t ask_sentinel_ms; /* when to check the primary again, by the steady clock */
 };
+
+static _Atomic(const char *) function_script; /* NULL while the functions are called with FCALL */
 
 struct redis *redis_new(const struct config *config)
 {
@@ -152,18 +156,33 @@ void redis_doubt_primary(struct redis *redis)
 void redis_begin(struct redis *redis, const char *command)
 {
     text_clear(&redis->arguments);
-    redis->count = 0;
+    redis->count = redis->script_size = 0;
     snprintf(redis->name, sizeof redis->name, "%s", command);
     redis_add(redis, command);
 }
 
+bool redis_set_function_script(const char *script)
+{
+    return atomic_exchange(&function_script, script) != script;
+}
+
+bool redis_uses_function_script(void)
+{
+    return function_script != NULL;
+}
+
 void redis_begin_function(struct redis *redis, const char *name)
 {
-    redis_begin(redis, "FCALL");
+    const char *script = function_script;
+    redis_begin(redis, script ? "EVAL" : "FCALL");
     snprintf(redis->name, sizeof redis->name, "likesync_%s", name);
-    redis_add(redis, redis->name);
+    redis_add(redis, script ? script : redis->name);
     redis_add(redis, "1");
     redis_add(redis, redis->config->stream);
+    if (script) {
+        redis_add(redis, redis->name);
+        redis->script_size = redis->lengths[1];
+    }
 }
 
 void redis_begin_fenced(struct redis *redis, const char *name, int64_t term)
@@ -227,7 +246,7 @@ void redis_add_key(struct redis *redis, const char *name)
 
 size_t redis_command_size(const struct redis *redis)
 {
-    return redis->arguments.length;
+    return redis->arguments.length - redis->script_size;
 }
 
 bool redis_refused_with(const struct redis *redis, const char *text)
@@ -256,8 +275,13 @@ static void describe_refusal(struct redis *redis, struct error *error)
     if (redis_refused_with(redis, "Function not found"))
         text = "likesync's functions are missing: run `likesync init`, or start the daemon";
     error_set(error, ERROR_SERVER, "Redis at %s: %s", redis->config->redis.address, text);
-    if (!redis_refused_with(redis, "no such key") && !redis_refused_with(redis, "WRONGTYPE"))
-        redis_disconnect(redis); /* After a failover, the address may lead to a better server. */
+    /* A caller may go on after these, and must then still be talking to the same server. */
+    static const char *const expected[] = {"no such key", "WRONGTYPE", "Function not found",
+                                           "OOM "};
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        if (redis_refused_with(redis, expected[i]))
+            return;
+    redis_disconnect(redis); /* After a failover, the address may lead to a better server. */
 }
 
 bool redis_call(struct redis *redis, struct error *error)

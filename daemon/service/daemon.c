@@ -55,7 +55,8 @@ static bool run_maintenance(struct sync *sync, struct error *error)
 {
     struct checkpoint found;
     return db_read_checkpoint(sync->leader.db, &found, error) &&
-           checkpoint_check(&found, &sync->leader.checkpoint, error) && trim(sync, error);
+           checkpoint_check(&found, &sync->leader.checkpoint, error) && trim(sync, error) &&
+           (!redis_uses_function_script() || redis_install_library(sync->leader.redis, error));
 }
 
 static bool give_refill_its_turn(struct leader *leader, struct error *error)
