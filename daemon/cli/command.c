@@ -41,7 +41,7 @@ const struct command commands[] = {
     {"resume", "", RECOVERY, command_resume,
      "After a pause or a restore, store the retained events again and continue"},
     {"replay", "FILE", RECOVERY | FLAG_DATABASE | FLAG_JSON, command_replay,
-     "Add the rows that are missing, from a SQL dump and the retained events"},
+     "Add the rows that are missing, from a dump (a file or a folder) and the retained events"},
 
     {"like", "TYPE ID USER", CALL, command_write,
      "Record a like"},

@@ -99,7 +99,9 @@ void other_columns_choose(struct other_columns *others, const struct model *mode
         struct other_column *column = arena_new(arena, sizeof *column);
         extra->column = column_of(info);
         column->info = info;
-        column->fallback = take_from_insert(pairs, info, extra) ? NULL : "DEFAULT";
+        /* Under NO_AUTO_VALUE_ON_ZERO, DEFAULT gives an auto-increment column the id 0. */
+        if (!take_from_insert(pairs, info, extra))
+            column->fallback = info->auto_increment ? "NULL" : "DEFAULT";
         list_append_in(arena, &extras, extra);
         list_append_in(arena, &table->columns, column);
         list_append_in(arena, &dump_table->others, arena_string(arena, info->name));
@@ -203,6 +205,13 @@ bool other_columns_save(struct other_columns *others, const struct dump_row *row
     bool ok = fwrite(sql.bytes, sql.length, 1, others->file) == 1 || temp_file_fail(error);
     text_free(&sql);
     return ok;
+}
+
+void other_columns_inherit(struct event *add, const struct event *row)
+{
+    const struct time_column *time = &row->relation->pairs.time;
+    if (time->name && row->saved_at && add->at_ms / time->step_ms == row->at_ms / time->step_ms)
+        add->saved_at = row->saved_at;
 }
 
 bool other_columns_load(struct other_columns *others, struct event *event, struct arena *arena,

@@ -219,6 +219,7 @@ static bool fold_pair(struct replay *replay, struct sorted_event *next, struct b
 
     replay->report->withdrawn +=
         is_from_dump(&first.event) && !(first_add.adds && is_from_dump(&first_add));
+    other_columns_inherit(&first_add, &first.event);
     first_add.id = first.id.text;
     first_add.user = first.user.text;
     if (first_add.adds)

@@ -1,5 +1,6 @@
 /* The first step of a replay: reads the whole dump, and turns the relations' rows into events. */
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/thread.h"
 #include "recovery/dump/dump.h"
 #include "recovery/recovery.h"
@@ -37,6 +38,7 @@ struct reading {
     struct other_columns *others;
     struct checkpoint *checkpoint;
     struct replay_report *report;
+    bool warned_of_times;
 };
 
 /* Does nothing if `name` is NULL. */
@@ -141,9 +143,24 @@ static enum row_kind read_row(const struct relation *relation, const struct dump
     return ROW_ACTIVE;
 }
 
+/* The time is the last value, and is empty if the dump has left its column out. */
+static void check_time(struct reading *reading, const struct pair_table *pairs,
+                       const struct dump_row *row)
+{
+    struct span time = row->values[row->table->wanted.count - 1];
+    if (!pairs->time.name || !time.bytes || time.length > 0 || reading->warned_of_times)
+        return;
+    reading->warned_of_times = true;
+    progress_clear(&reading->session->progress);
+    log_warning("%s:%" PRIu64 ": the dump leaves out %s.%s, so added rows get NULL or the earliest "
+                "time there. On MySQL 8, old releases of mydumper do that to a column whose "
+                "default is the current time",
+                row->path, row->line, pairs->name, pairs->time.name);
+}
+
 static bool take_row(void *context, const struct dump_row *row, struct error *error)
 {
-    const struct reading *reading = context;
+    struct reading *reading = context;
     const struct dump_source *source = (const struct dump_source *)row->table;
     struct replay_report *report = reading->report;
     if (!source->relation) {
@@ -159,6 +176,7 @@ static bool take_row(void *context, const struct dump_row *row, struct error *er
         if (stop_requested())
             return FAIL(error, ERROR_NO, "interrupted: nothing was changed");
     }
+    check_time(reading, &source->relation->pairs, row);
     struct sorted_event add;
     enum row_kind kind = read_row(source->relation, row, &add);
     report->inactive += kind == ROW_INACTIVE;

@@ -72,6 +72,13 @@ def test_a_taken_id_costs_no_other_row_its_own(rig):
     assert rig.value("SELECT like_count FROM post WHERE id = 1") == 2501
 
 
+def test_mysql_chooses_the_new_ids_when_the_table_has_higher_ones(rig):
+    create(rig, ID)
+    rig.insert("post_like", [(9, id, None, id) for id in (1, 2, 50)])
+    replay_text(rig, "INSERT INTO post_like VALUES (1, 1, NULL, 1), (1, 2, NULL, 2);")
+    assert rig.sql("SELECT id FROM post_like WHERE post_id = 1 ORDER BY id") == [(51,), (52,)]
+
+
 def test_only_the_values_that_mysql_refuses_are_lost(rig):
     create(rig, f"{ID}, token INT UNIQUE, source CHAR(3) DEFAULT 'new', note TEXT")
     rig.insert("post_like", [(9, 9, None, 99, 5, "app", None)])
@@ -95,6 +102,27 @@ def test_only_the_values_that_mysql_refuses_are_lost(rig):
     assert sorted(lines) == ["note", "source", "token"]
     assert "post 1, user 1" in lines["token"] and "Duplicate entry '5'" in lines["token"]
     assert "in 2 of the added rows" in lines["note"]
+
+
+def test_a_dump_that_leaves_out_the_time_gets_a_warning(rig):
+    said = replay_text(rig, "INSERT INTO post_like (post_id, user_id) VALUES (1, 1), (1, 2);")
+    assert said.count("rows.sql:1: the dump leaves out post_like.created_at") == 1
+    assert "leaves out" not in rig.run("replay", rig.dump()).stderr
+
+
+def test_a_row_keeps_its_id_when_the_stream_has_its_whole_history(rig):
+    """The dump has no checkpoint, so the events from before it are read too."""
+    create(rig, ID)
+    for op, user in ("like", 1), ("unlike", 1), ("like", 1), ("like", 2):
+        rig.send([event(op, "post", 1, user)])
+        rig.drain()
+    dump, ids = rig.dump("post_like"), dict(rig.sql("SELECT user_id, id FROM post_like"))
+    rig.send([event("unlike", "post", 1, 2), event("like", "post", 1, 2, "at", 1600000000000)])
+    rig.drain()
+    rig.sql("DELETE FROM post_like")
+    rig.cli("replay", dump)
+    found = dict(rig.sql("SELECT user_id, id FROM post_like"))
+    assert found[1] == ids[1] and found[2] > ids[2]
 
 
 def test_text_is_converted_from_the_dumps_character_set(rig):

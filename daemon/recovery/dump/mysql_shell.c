@@ -50,8 +50,9 @@ static bool load(struct folder *folder, const char *basename, json_t **json)
     *json = path ? json_load_file(path, 0, &problem) : NULL;
     if (!path)
         return fail_missing(folder, basename, ".json");
-    return *json || FAIL(folder->reader->error, ERROR_INPUT, "%s: %s: " GET_A_WHOLE_COPY, path,
-                         problem.text);
+    return *json ||
+           FAIL(folder->reader->error, ERROR_INPUT,
+                "%s: this is not valid JSON, at line %d: " GET_A_WHOLE_COPY, path, problem.line);
 }
 
 static bool read_chunk(const struct shell_dump *dump, const struct shell_table *table,
