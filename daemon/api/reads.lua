@@ -18,13 +18,20 @@ end
 
 -- Returns each key's number or size, or false where it is not cached.
 local function read_counts(deployment, view, key_ids)
-  local counts, all_requested = view:read_counts(deployment, key_ids), true
+  local counts = view:read_counts(deployment, key_ids)
+  local missing, kept = {}, key_ids
   for i = 1, #key_ids do
-    all_requested = (counts[i] or queues.request(deployment, view, key_ids[i])) and all_requested
+    if not counts[i] then
+      missing[#missing + 1] = key_ids[i]
+    end
   end
-  if all_requested then -- Otherwise no daemon runs, and readers must not fill Redis.
-    queues.keep_after_read(deployment, view, key_ids)
+  if #missing > 0 and not queues.request(deployment, view, missing) then
+    kept = {}
+    for i = 1, #key_ids do
+      kept[#kept + 1] = counts[i] and key_ids[i] or nil
+    end
   end
+  queues.keep_after_read(deployment, view, kept)
   return counts
 end
 
@@ -37,14 +44,19 @@ local function viewer_states(deployment, relation, viewer, ids)
     end
     return zeros
   end
-  local states, kept = views.read_states(deployment, relation, ids, viewer), {}
+  local states = views.read_states(deployment, relation, ids, viewer)
+  local active, unknown = {}, {}
   for i = 1, #ids do
-    local state = states[i]
-    if state == 1 or (not state and views.request_state(deployment, relation, ids[i], viewer)) then
-      kept[#kept + 1] = ids[i]
+    if states[i] == 1 then
+      active[#active + 1] = ids[i]
+    elseif not states[i] then
+      unknown[#unknown + 1] = ids[i]
     end
   end
-  relation.state_view:keep_states(deployment, kept, viewer)
+  if #unknown > 0 and views.request_states(deployment, relation, unknown, viewer) then
+    relation.state_view:keep_states(deployment, unknown, viewer)
+  end
+  relation.state_view:keep_states(deployment, active, viewer)
   return states
 end
 

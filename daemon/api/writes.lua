@@ -65,7 +65,7 @@ local function write_pair(deployment, relation, id, user, state)
   if not count and queues.is_keeping(deployment) then
     queues.add(deployment, 'soon', relation.count_view, { id })
   elseif not count then
-    queues.request(deployment, relation.count_view, id)
+    queues.request(deployment, relation.count_view, { id })
   end
   return { state, count or false, before and math.abs(write.delta) or false }
 end
@@ -88,10 +88,10 @@ function writes.flip(deployment, verb, args)
   local state = views.read_states(deployment, relation, { id }, user)[1]
   local count = relation.count_view:read_counts(deployment, { id })[1]
   if not state then
-    views.request_state(deployment, relation, id, user)
+    views.request_states(deployment, relation, { id }, user)
   end
   if not count then
-    queues.request(deployment, relation.count_view, id)
+    queues.request(deployment, relation.count_view, { id })
   end
   if not (state and count) then
     error('COLD the pair is being loaded: call again in a moment', 0)

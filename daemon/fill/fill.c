@@ -12,7 +12,7 @@
 
 enum {
     SAMPLE_SIZE = 250,     /* keys from each queue in a round */
-    QUEUE_BUDGET_MS = 20,  /* for beginning the loads of one queue */
+    QUEUE_BUDGET_MS = 20,  /* for beginning the loads of one queue, and for continuing all */
     BACKGROUND_LOADS = 8,  /* With this many large loads, only urgent ones begin. */
     ROWS_PAUSE_FACTOR = 4, /* The row caches pause this many times as long as they took. */
     ROWS_PAUSE_MAX_MS = 200,
@@ -22,7 +22,8 @@ enum {
 enum queue { QUEUE_NOW, QUEUE_SOON, QUEUE_BULK, QUEUE_COUNT };
 static const char *const queue_names[] = {"now", "soon", "bulk"};
 
-/* A view or row cache whose table is missing or forbidden backs off, so that it delays no other. */
+/* A view or row cache whose table is missing, forbidden or locked backs off, and delays no other.
+ */
 struct backoff {
     struct outage outage;
     int64_t until_ms;
@@ -65,7 +66,8 @@ static bool note_outcome(struct filler *filler, size_t index, bool ok, const str
     struct backoff *backoff = &filler->backoffs[index];
     if (ok) {
         outage_over(&backoff->outage);
-    } else if (error->kind == ERROR_SERVER || error->kind == ERROR_SCHEMA) {
+    } else if (error->kind == ERROR_SERVER || error->kind == ERROR_SCHEMA ||
+               error->kind == ERROR_CONFLICT) {
         backoff->until_ms = clock_steady_ms() + outage_failed(&backoff->outage, error);
         filler->failure_handled = true;
     }
@@ -142,17 +144,41 @@ static bool fill_queue(struct filler *filler, const struct list *queue, bool urg
     return true;
 }
 
+/* Takes the first `count` loads a step further, in turn, for as long as the budget lasts. */
+static bool continue_loads(struct filler *filler, size_t count, struct error *error)
+{
+    int64_t deadline_ms = clock_steady_ms() + QUEUE_BUDGET_MS;
+    for (size_t i = 0; i < count && clock_steady_ms() < deadline_ms; i++) {
+        struct load *load = filler->loads.items[filler->load_steps++ % count];
+        if (!is_backing_off(filler, load->key.view->index) && !load_step(filler, load, error))
+            return false;
+    }
+    return true;
+}
+
+/* Also drops the loads that could not begin. The others outlast a backoff, so that a table that is
+ * often locked for a moment does not keep a large set from ever being loaded. */
 static void drop_finished(struct filler *filler)
 {
     size_t kept = 0;
     for (size_t i = 0; i < filler->loads.count; i++) {
         struct load *load = filler->loads.items[i];
-        if (load->phase == LOAD_DONE || is_backing_off(filler, load->key.view->index))
+        if (load->phase == LOAD_DONE || load->phase == LOAD_NEW)
             load_free(load);
         else
             filler->loads.items[kept++] = load;
     }
-    filler->loads.count = filler->large_loads = kept;
+    filler->loads.count = kept;
+}
+
+static size_t count_active_loads(const struct filler *filler)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < filler->loads.count; i++) {
+        const struct load *load = filler->loads.items[i];
+        count += !is_backing_off(filler, load->key.view->index);
+    }
+    return count;
 }
 
 static bool fill_row_caches(struct filler *filler, const struct sample *sample, struct error *error)
@@ -177,6 +203,8 @@ static bool fill_sample(struct filler *filler, const struct sample *sample, stru
     if (!sample->fillable)
         return FAIL(error, ERROR_STALE, "a settle is under way");
     filler->failure_handled = false;
+    struct open_tables open_tables = {0};
+    filler->fill.open_tables = &open_tables;
     /* At another checkpoint Redis would refuse the fills, so spare MySQL the queries. */
     bool ok = db_begin_snapshot(filler->fill.db, &filler->fill.snapshot, error) &&
               (entry_id_compare(filler->fill.snapshot.position, sample->position) == 0 ||
@@ -184,10 +212,11 @@ static bool fill_sample(struct filler *filler, const struct sample *sample, stru
     size_t earlier_loads = filler->loads.count;
     for (enum queue queue = 0; ok && queue < QUEUE_COUNT; queue++)
         ok = fill_queue(filler, &sample->keys[queue], queue == QUEUE_NOW, error);
-    for (size_t i = 0; ok && i < earlier_loads; i++)
-        ok = load_step(filler, filler->loads.items[i], error);
-    ok = ok && fill_row_caches(filler, sample, error);
+    ok = ok && continue_loads(filler, earlier_loads, error) &&
+         fill_row_caches(filler, sample, error);
     db_rollback(filler->fill.db);
+    arena_free(&open_tables.arena);
+    filler->fill.open_tables = NULL;
     drop_finished(filler);
     return ok || filler->failure_handled;
 }
@@ -251,7 +280,8 @@ static bool sample_view_keys(const struct filler *filler, bool background, struc
 bool filler_run_round(struct filler *filler, bool background, bool *busy, struct error *error)
 {
     struct sample sample = {0};
-    *busy = filler->loads.count > 0;
+    filler->large_loads = count_active_loads(filler);
+    *busy = filler->large_loads > 0;
     bool ok = sample_row_keys(filler, &sample, busy, error) &&
               sample_view_keys(filler, background, &sample, error);
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
@@ -266,7 +296,6 @@ void filler_drop_loads(struct filler *filler)
     for (size_t i = 0; i < filler->loads.count; i++)
         load_free(filler->loads.items[i]);
     list_release(&filler->loads);
-    filler->large_loads = 0;
 }
 
 bool redis_request(struct redis *redis, const struct view *view, const struct list *keys,

@@ -4,6 +4,9 @@
  * Counts and flags take one query for each view. A set takes one query for each page of its
  * members, so a large set is loaded over many rounds and delays nothing else.
  *
+ * A round is short, so a request that ranks first (views/ranking.lua) never waits long. A view
+ * whose table is locked backs off, and the others go on.
+ *
  * Cached rows and tickets come last, and then pause for longer than they took. So however many ids
  * someone makes up, most of the time is left for the views. */
 #ifndef FILL_FILL_H
@@ -18,7 +21,8 @@ struct filler {
     const struct model *model;
     struct fill fill;         /* the connections, the term, and the open snapshot */
     struct list loads;        /* struct load: the sets being loaded, or finished in this round */
-    size_t large_loads;       /* how many of those need another step */
+    size_t large_loads;       /* how many of those can take another step */
+    size_t load_steps;        /* counts up, to say which load is next */
     struct backoff *backoffs; /* for each view, and then for each row cache */
     int64_t rows_due_ms;      /* The row caches pause until then, on the steady clock. */
     bool failure_handled;     /* This round's failure has started a backoff. */

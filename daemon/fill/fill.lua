@@ -8,7 +8,9 @@
 -- likes received, the cache is `fillable` at its position, since applying a pair's state twice does
 -- no harm. Only a count with pending writes must wait, as the snapshot may include them already.
 local cache = require('login.cache')
+local large_sets = require('views.large_sets')
 local queues = require('views.queues')
+local ranking = require('views.ranking')
 local rows = require('login.rows')
 local tickets = require('login.tickets')
 local views = require('views.views')
@@ -26,24 +28,49 @@ local function must_wait(deployment, view, key_id)
   return deployment.settling ~= deployment.settled and view and view:has_pending(deployment, key_id)
 end
 
+-- Returns a queue member's view, if there is such a view, and its key_id.
+local function parse(deployment, member)
+  local name, key_id = member:match('^(%S*) ?(.*)$')
+  return views.all(deployment)[name], key_id
+end
+
 local function sample(deployment, queue, count)
-  local all, members = views.all(deployment), {}
+  local members = {}
   for _, member in ipairs(redis.call('SRANDMEMBER', queues.key(deployment, queue), count)) do
-    local name, key_id = member:match('^(%S*) ?(.*)$')
-    if not must_wait(deployment, all[name], key_id) then
-      members[#members + 1] = member
+    members[#members + 1] = not must_wait(deployment, parse(deployment, member)) and member or nil
+  end
+  return members
+end
+
+-- The overflow's first members and those of "now" alternate, as a round may not get to them all.
+-- Here the overflow's keys are recorded as used, which their callers have left out.
+local function sample_urgent(deployment, count)
+  local ranked = ranking.first(queues.key(deployment, 'overflow'), count)
+  local now, members, taken = sample(deployment, 'now', count), {}, {}
+  local function take(member)
+    if member and not taken[member] then
+      members[#members + 1], taken[member] = member, true
     end
+  end
+  for i = 1, math.max(#ranked, #now) do
+    local view, key_id = parse(deployment, ranked[i] or '')
+    if view then
+      queues.keep_after_read(deployment, view, { key_id })
+    end
+    take(not must_wait(deployment, view, key_id) and ranked[i])
+    take(now[i])
   end
   return members
 end
 
 -- likesync__wanted: urgent background -> [position, now, soon, bulk]
--- Returns up to `urgent` members of the queue "now", and up to `background` of each other queue.
--- `position` is nil while any fill would be refused.
+-- Returns up to `urgent` members each of "now" and its overflow, and up to `background` of each
+-- other queue. `position` is nil while any fill would be refused.
 function fill.queued_keys(deployment, args)
+  large_sets.unlink_due(deployment) -- The daemon makes this call many times a second, even if idle.
   return {
     deployment.fillable and deployment.settling,
-    sample(deployment, 'now', args[1]),
+    sample_urgent(deployment, args[1]),
     deployment.full and {} or sample(deployment, 'soon', args[2]),
     sample(deployment, 'bulk', args[2]),
   }
@@ -52,7 +79,7 @@ end
 -- likesync__discard: queue member... -> nil
 -- Removes them without a fill.
 function fill.discard(deployment, args)
-  redis.call('SREM', queues.key(deployment, args[1]), unpack(args, 2))
+  queues.discard(deployment, table.remove(args, 1), args)
 end
 
 -- likesync__request: [view key_id...] -> the length of the bulk queue, after adding these keys
@@ -67,7 +94,7 @@ function fill.request(deployment, args)
 end
 
 -- likesync__fill_values: epoch position view, then for each key: key_id value -> nil
--- For counts, flags and likes received.
+-- For counts, flags and likes received. A number's value is "" if MySQL does not know the id.
 function fill.values(deployment, args)
   check_snapshot(deployment, args[1], args[2])
   local view, filled = views.all(deployment)[args[3]], {}
@@ -91,25 +118,26 @@ function fill.adjust(deployment, args)
   queues.remove(deployment, view, filled)
 end
 
--- likesync__fill_members: epoch position view key_id is_first cursor, then MySQL's members as ZADD
--- or SADD takes them -> the next cursor, or "done", or "lost" if the fill must begin again
+-- likesync__fill_members: epoch position view key_id step cursor, then MySQL's members as ZADD or
+-- SADD takes them -> the next cursor, or "done", or "lost" if the fill must begin again
 --
 -- One step in the fill of a set. Each step has a snapshot of its own, since writes and settles keep
 -- the staged copy up to date. `cursor` is empty while more of MySQL's members follow. From then on
--- it walks through the overlay, starting at 0.
+-- it walks through the overlay, starting at 0. `step` is 1 for the first step and then 0, or
+-- "absent" for the first if MySQL does not know the id.
 function fill.members(deployment, args)
   check_snapshot(deployment, args[1], args[2])
   local view, key_id = views.all(deployment)[args[3]], args[4]
-  local reply = view:fill_members(deployment, key_id, args[5] == '1', args[6], { unpack(args, 7) })
+  local reply = view:fill_members(deployment, key_id, args[5], args[6], { unpack(args, 7) })
   if reply == 'done' then
     queues.remove(deployment, view, { key_id })
   end
   return reply
 end
 
--- likesync__asked: cache count -> id, request time... of the longest-waiting rows or tickets
+-- likesync__asked: cache count -> id, request time... of the rows or tickets to fill next
 function fill.queued_rows(deployment, args)
-  return redis.call('ZRANGE', queues.key(deployment, args[1]), 0, args[2] - 1, 'WITHSCORES')
+  return cache.queued(cache.open(deployment, args[1]), tonumber(args[2]))
 end
 
 -- likesync__fill_rows: epoch position cache, then for each: id, request time, n, n values -> nil

@@ -19,7 +19,7 @@ function keep_warm.expired(deployment, args)
   for i = 2, queues.is_keeping(deployment) and #args or 0 do
     local used_at = redis.call('HGET', queues.recent_key(deployment, view), args[i])
     if used_at and kept_for_ms(deployment, used_at) > 0 then
-      queues.request(deployment, view, args[i])
+      queues.add(deployment, 'now', view, { args[i] })
     end
   end
 end

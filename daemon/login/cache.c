@@ -169,7 +169,8 @@ bool row_cache_fill(const struct fill *fill, const struct list *keys, struct err
         *record = *(const struct row_key *)keys->items[i];
         list_append_in(&arena, &records, record);
     }
-    bool ok = (tickets ? db_read_tickets : read_rows)(fill->db, &records, &arena, error);
+    bool ok = fill_open_table(fill, cache_of(keys)->table, error) &&
+              (tickets ? db_read_tickets : read_rows)(fill->db, &records, &arena, error);
     if (ok) {
         fault_point("before-row-fill");
         ok = (tickets ? redis_fill_tickets : fill_rows)(fill, &records, error);

@@ -1,8 +1,9 @@
 -- What cached rows and login tickets share. A cache is named "row:<name>" or "ticket", and has:
 --   <stream>:<cache>:<id>     a hash for each cached id
 --   <stream>:queue:<cache>    a zset of the ids that wait for a fill, scored by their request time
+--   <stream>:order:<cache>    the same ids, in the order of service: see views/ranking.lua
 --   <stream>:absent:<cache>   a zset of the ids that MySQL lacks, scored by when that expires
--- Anyone can make up ids, so the two zsets have limits, and likes wait in other queues.
+-- Anyone can make up ids, so the zsets have limits, and likes wait in other queues.
 --
 -- The daemon reads the request times before it takes its snapshot, and a fill counts only if its id
 -- is still queued with the same time. So whatever drops an id also cancels the fills that are under
@@ -10,6 +11,7 @@
 -- `generation`, so changing that field invalidates everything at once.
 local deployments = require('stream.deployment')
 local queues = require('views.queues')
+local ranking = require('views.ranking')
 
 local cache = { ABSENT = {} }
 
@@ -26,6 +28,7 @@ function cache.open(deployment, name)
       settings = settings,
       generation = redis.call('HGET', deployment.state, 'generation') or '',
       queue = queues.key(deployment, name),
+      order = deployment.stream .. ':order:' .. name,
       absent = deployment.stream .. ':absent:' .. name,
     }
 end
@@ -50,18 +53,38 @@ function cache.read(self, id, fields)
   return until_ms and until_ms > deployments.now_ms(self.deployment) and cache.ABSENT or nil
 end
 
--- Queues the ids for a fill. One that finds no room is requested again by the next call.
+-- Queues the ids for a fill. One that is dropped to make room is requested again by its next call.
 function cache.request(self, ids)
-  local waiting, time, members = redis.call('ZCARD', self.queue), deployments.now_us(), {}
-  for i = 1, math.min(#ids, QUEUE_LIMIT - waiting) do
+  local time, members = deployments.now_us(), {}
+  for i = 1, #ids do
     members[2 * i - 1], members[2 * i] = time, ids[i]
   end
-  if #members > 0 then
-    redis.call('ZADD', self.queue, 'NX', unpack(members))
-    if waiting == 0 then
-      queues.wake_daemon(self.deployment)
+  if redis.call('ZCARD', self.queue) == 0 then
+    queues.wake_daemon(self.deployment)
+  end
+  redis.call('ZADD', self.queue, 'NX', unpack(members))
+  local dropped = ranking.add(self.deployment, self.order, ids, QUEUE_LIMIT)
+  if #dropped > 0 then
+    redis.call('ZREM', self.queue, unpack(dropped))
+  end
+end
+
+-- Returns id, request time... for up to `count` queued ids. Half are those that rank first. The
+-- rest have waited longest, since the script of release 0.1.0 queues ids without ranking them.
+function cache.queued(self, count)
+  local ids, reply, taken = ranking.first(self.order, math.ceil(count / 2)), {}, {}
+  for _, id in ipairs(redis.call('ZRANGE', self.queue, 0, count - 1)) do
+    ids[#ids + 1] = id
+  end
+  for _, id in ipairs(ids) do
+    local time = redis.call('ZSCORE', self.queue, id)
+    if not time then
+      redis.call('ZREM', self.order, id)
+    elseif not taken[id] and #reply < 2 * count then
+      taken[id], reply[#reply + 1], reply[#reply + 2] = true, id, time
     end
   end
+  return reply
 end
 
 function cache.is_queued(self, id, request_time)
@@ -72,6 +95,7 @@ function cache.drop(self, id)
   redis.call('UNLINK', key_of(self, id))
   redis.call('ZREM', self.absent, absent_member(self, id))
   redis.call('ZREM', self.queue, id)
+  redis.call('ZREM', self.order, id)
 end
 
 -- Takes names and values, or ABSENT.

@@ -42,20 +42,35 @@ static void sql_sum_received(struct text *sql, const struct relation *relation,
     sql_add(sql, " GROUP BY %n", targets->author.name);
 }
 
+static bool take_sums(struct db *db, const struct chunks *chunks, const struct list *authors,
+                      struct error *error)
+{
+    (void)error;
+    for (char **row = db_row(db); row; row = db_row(db)) {
+        struct id id;
+        if (!id_from_column(chunks->context, row[0], &id))
+            continue;
+        struct total *author = list_find(authors, &(struct total){.id = id.text}, total_compare);
+        if (author) {
+            author->exists = true;
+            author->count += db_number(row[1]);
+        }
+    }
+    return true;
+}
+
 bool db_read_received(struct db *db, const struct list *authors, struct error *error)
 {
     const struct model *model = &db->config->model;
-    for (size_t i = 0; i < authors->count; i++)
-        ((struct total *)authors->items[i])->count = 0;
+    for (size_t i = 0; i < authors->count; i++) {
+        struct total *author = authors->items[i];
+        *author = (struct total){.id = author->id};
+    }
     for (size_t i = 0; i < model->relations.count && authors->count > 0; i++) {
         const struct relation *relation = model->relations.items[i];
         struct id_rule rule = *view_id_rule(&model->received);
-        struct chunks sum = {relation,
-                             authors,
-                             IDS_PER_SELECT,
-                             &rule,
-                             .build = sql_sum_received,
-                             .done = db_add_counts};
+        struct chunks sum = {
+            relation, authors, IDS_PER_SELECT, &rule, .build = sql_sum_received, .done = take_sums};
         if (relation->targets.author.name && !db_run_chunks(db, &sum, error))
             return false;
     }
@@ -86,12 +101,18 @@ static bool read_unstored(struct redis *redis, struct batch *batch, struct entry
            FAIL(error, ERROR_STALE, "the backlog is too long");
 }
 
+static bool is_counted_in(const struct relation *relation, const struct view *view)
+{
+    return view->kind->is_derived ? relation->targets.author.name != NULL
+                                  : relation == view->relation;
+}
+
 /* Adds to the totals what one relation's unstored events will change. */
 static bool add_unstored(struct db *db, struct batch *batch, struct relation_batch *part,
                          const struct view *view, const struct list *totals, struct error *error)
 {
     bool by_author = view->kind->is_derived;
-    if (by_author ? !part->relation->targets.author.name : part->relation != view->relation)
+    if (!is_counted_in(part->relation, view))
         return true;
     if (!db_look_at_rows(db, batch, part, error))
         return false;
@@ -145,10 +166,32 @@ static bool adjust_keys(const struct fill *fill, const struct view *view,
     return redis_call(fill->redis, error);
 }
 
+static bool open_tables(const struct fill *fill, const struct view *view, struct error *error)
+{
+    const struct list *relations = &redis_model(fill->redis)->relations;
+    for (size_t i = 0; i < relations->count; i++) {
+        const struct relation *relation = relations->items[i];
+        bool reads_rows = view->app_managed || !relation->targets.counter.name;
+        if (is_counted_in(relation, view) &&
+            !(fill_open_table(fill, relation->targets.name, error) &&
+              fill_open_table(fill, reads_rows ? relation->pairs.name : NULL, error)))
+            return false;
+    }
+    return true;
+}
+
+/* Without a table of targets, a made-up id cannot be told from a target that has no pairs. */
+static bool is_absent(const struct view *view, const struct total *total)
+{
+    return total->count == 0 && !(total->exists && view->relation->targets.name);
+}
+
 static bool fill_keys(const struct fill *fill, const struct view *view, const struct list *keys,
                       struct arena *arena, struct error *error)
 {
     struct list readings = number_readings_new(keys, arena);
+    if (!open_tables(fill, view, error))
+        return false;
     if (view->app_managed)
         return adjust_keys(fill, view, &readings, arena, error);
     if (!read_stored(fill->db, view, &readings, arena, error))
@@ -156,7 +199,11 @@ static bool fill_keys(const struct fill *fill, const struct view *view, const st
     fault_point("before-fill");
     redis_begin_fill(fill, "_fill_values");
     redis_add(fill->redis, view->name);
-    redis_add_totals(fill->redis, &readings);
+    for (size_t i = 0; i < readings.count; i++) {
+        const struct total *total = readings.items[i];
+        redis_add(fill->redis, total->id);
+        redis_add(fill->redis, is_absent(view, total) ? "" : digits_of(total->count).text);
+    }
     return redis_call(fill->redis, error);
 }
 

@@ -6,7 +6,7 @@
 #include "mysql/connection.h"
 
 /* Sets the count of each author (struct total, sorted) to the likes that MySQL says they have
- * received. */
+ * received, and `exists` to whether they have written anything. */
 MUST_CHECK bool db_read_received(struct db *db, const struct list *authors, struct error *error);
 
 #endif

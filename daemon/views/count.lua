@@ -36,13 +36,14 @@ function count.is_protected(view, deployment, key)
 end
 
 -- Replaces a cached count. With `create`, also caches one that is not cached.
-function count.replace(view, deployment, key, number, create)
+-- `ttl_ms` is optional, and takes the place of the view's.
+function count.replace(view, deployment, key, number, create, ttl_ms)
   if view.app_managed or not (create or redis.call('EXISTS', key) == 1) then
     return
   elseif count.is_protected(view, deployment, key) then
     return
   end
-  local ttl_ms = deployments.ttl_ms(deployment, view.ttl_ms)
+  ttl_ms = ttl_ms or deployments.ttl_ms(deployment, view.ttl_ms)
   if view.awaiting_import then
     deployments.set_string(deployment.marker_prefix .. key, '1', ttl_ms and ttl_ms + 1)
   end
@@ -118,8 +119,9 @@ function count.has_pending(view, deployment, id)
 end
 
 function count.fill_value(view, deployment, id, stored)
-  local number = math.max(stored + overlay.sum(deployment, view.relation, id), 0)
-  count.replace(view, deployment, view:key(id), number, true)
+  local number = math.max((stored or 0) + overlay.sum(deployment, view.relation, id), 0)
+  local ttl_ms = queues.ttl_after_fill(deployment, view, id, not stored and number == 0)
+  count.replace(view, deployment, view:key(id), number, true, ttl_ms)
 end
 
 -- A key that does not have a number counts as 0.

@@ -43,7 +43,8 @@ static bool fill_keys(const struct fill *fill, const struct view *view, const st
         *pair = view_key_pair(keys->items[i], NULL);
         list_append_in(arena, &pairs, pair);
     }
-    if (!db_read_pairs(fill->db, view->relation, &pairs, error))
+    if (!fill_open_table(fill, view->relation->pairs.name, error) ||
+        !db_read_pairs(fill->db, view->relation, &pairs, error))
         return false;
     fault_point("before-fill");
     redis_begin_fill(fill, "_fill_values");

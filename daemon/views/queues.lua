@@ -6,14 +6,19 @@
 --   soon  the key is kept warm, and is missing or about to expire
 --   bulk  `likesync warm` or a resync needs the key read again
 --
+-- Callers add to `now` only while it is short. In a flood, their requests go to
+-- "<stream>:queue:overflow", which is served newest first and has a limit: see views/ranking.lua.
+--
 -- A key is kept warm for `keep_ms` after an event or a read has used it. For each view, the hash
 -- "<stream>:recent:<view>" has that time by key_id, in epoch ms: see fill/keep_warm.lua.
 local deployments = require('stream.deployment')
+local ranking = require('views.ranking')
 
 local queues = {}
 
 local NAMES = { 'now', 'soon', 'bulk' }
-local NOW_LIMIT = 100000 -- While no daemon runs, readers must not fill Redis with requests.
+local NOW_LIMIT, OVERFLOW_LIMIT = 250, 10000
+local ABSENT_TTL_MS = 5 * 60 * 1000
 
 function queues.key(deployment, name)
   return deployment.stream .. ':queue:' .. name
@@ -24,19 +29,28 @@ local function members(view, key_ids)
   for i, key_id in ipairs(key_ids) do
     result[i] = view.name .. ' ' .. key_id
   end
-  return unpack(result)
+  return result
 end
 
--- Returns how many of the keys were not queued yet.
 function queues.add(deployment, name, view, key_ids)
-  return #key_ids > 0 and redis.call('SADD', queues.key(deployment, name), members(view, key_ids))
-    or 0
+  if #key_ids > 0 then
+    redis.call('SADD', queues.key(deployment, name), unpack(members(view, key_ids)))
+  end
+end
+
+-- Removes members from one queue. The overflow counts as a part of `now`.
+function queues.discard(deployment, name, list)
+  redis.call('SREM', queues.key(deployment, name), unpack(list))
+  if name == 'now' then
+    redis.call('ZREM', queues.key(deployment, 'overflow'), unpack(list))
+  end
 end
 
 -- Removes the keys from every queue.
 function queues.remove(deployment, view, key_ids)
-  for _, name in ipairs(#key_ids > 0 and NAMES or {}) do
-    redis.call('SREM', queues.key(deployment, name), members(view, key_ids))
+  local list = members(view, key_ids)
+  for _, name in ipairs(#list > 0 and NAMES or {}) do
+    queues.discard(deployment, name, list)
   end
 end
 
@@ -49,13 +63,16 @@ function queues.wake_daemon(deployment)
   redis.pcall('PUBLISH', deployment.stream .. ':bell', '')
 end
 
--- Requests a fill now. Returns false if the queue is full: the next call will request it again.
-function queues.request(deployment, view, key_id)
-  local waiting = queues.size(deployment, 'now')
-  if waiting >= NOW_LIMIT then
+-- Requests fills for a caller who waits. Returns false if they went to the overflow, which may drop
+-- them. Those keys are not to be kept warm until the daemon takes them: see fill/fill.lua.
+function queues.request(deployment, view, key_ids)
+  local overflow, waiting = queues.key(deployment, 'overflow'), queues.size(deployment, 'now')
+  if waiting >= NOW_LIMIT or redis.call('ZCARD', overflow) > 0 then
+    ranking.add(deployment, overflow, members(view, key_ids), OVERFLOW_LIMIT)
     return false
   end
-  if queues.add(deployment, 'now', view, { key_id }) > 0 and waiting == 0 then
+  queues.add(deployment, 'now', view, key_ids)
+  if waiting == 0 then
     queues.wake_daemon(deployment)
   end
   return true
@@ -111,6 +128,17 @@ function queues.stop_keeping(deployment, view, key_ids)
   if #key_ids > 0 then
     redis.call('HDEL', queues.recent_key(deployment, view), unpack(key_ids))
   end
+end
+
+-- Returns the TTL for a key that has just been filled. Anyone can make up ids, so a key whose id is
+-- `absent` from MySQL gets a short one, and is no longer kept warm.
+function queues.ttl_after_fill(deployment, view, key_id, absent)
+  local ttl_ms = view.ttl_ms
+  if absent then
+    queues.stop_keeping(deployment, view, { key_id })
+    ttl_ms = ttl_ms > 0 and math.min(ttl_ms, ABSENT_TTL_MS) or ABSENT_TTL_MS
+  end
+  return deployments.ttl_ms(deployment, ttl_ms)
 end
 
 return queues

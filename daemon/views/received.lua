@@ -4,6 +4,7 @@
 -- It is stored like a count. But a write does not know a target's author, so this view has no
 -- pending writes, and changes only in a settle.
 local count = require('views.count')
+local queues = require('views.queues')
 
 local received = {
   read_counts = count.read_counts,
@@ -17,9 +18,10 @@ function received.settle_changes(view, deployment, users, changes, notes)
   for i, number in ipairs(view:read_counts(deployment, users)) do
     local key = view:key(users[i])
     notes.used[i], read_again[i] = users[i], number and changes[i] == '' and 1 or 0
-    if not number then
+    if not number or number == 0 then -- A 0 may have the short TTL of a user who wrote nothing.
       notes.missing[#notes.missing + 1] = users[i]
-    elseif changes[i] ~= '' and not count.is_protected(view, deployment, key) then
+    end
+    if number and changes[i] ~= '' and not count.is_protected(view, deployment, key) then
       count.add(key, number, tonumber(changes[i]))
     end
   end
@@ -27,7 +29,8 @@ function received.settle_changes(view, deployment, users, changes, notes)
 end
 
 function received.fill_value(view, deployment, user, stored)
-  count.replace(view, deployment, view:key(user), math.max(stored, 0), true)
+  local ttl_ms = queues.ttl_after_fill(deployment, view, user, not stored)
+  count.replace(view, deployment, view:key(user), math.max(stored or 0, 0), true, ttl_ms)
 end
 
 -- The author of a forgotten target may be unknown by now, so every user's number is read again.

@@ -87,13 +87,13 @@ static void advance(struct load *load, const char *reply)
  * applies a page of the overlay to that copy, and the final one renames it. If the copy was
  * lost, the load begins again. */
 static bool send_page(const struct fill *fill, struct load *load, const struct list *members,
-                      bool more, struct error *error)
+                      bool more, bool absent, struct error *error)
 {
     struct redis *redis = fill->redis;
     redis_begin_fill(fill, "_fill_members");
     redis_add(redis, load->key.view->name);
     redis_add(redis, load->key.id.text);
-    redis_add_number(redis, load->phase == LOAD_NEW);
+    redis_add(redis, absent ? "absent" : load->phase == LOAD_NEW ? "1" : "0");
     if (load->phase == LOAD_OVERLAY)
         redis_add(redis, load->overlay_cursor);
     else
@@ -114,6 +114,21 @@ static bool send_page(const struct fill *fill, struct load *load, const struct l
     return true;
 }
 
+/* For a set with no members. Only a table of targets can show that its id is not made up. */
+static bool is_absent(const struct fill *fill, const struct view_key *key, struct arena *arena,
+                      bool *absent, struct error *error)
+{
+    const struct relation *relation = key->view->relation;
+    struct total target = {.id = key->id.text};
+    struct list targets = {0};
+    list_append_in(arena, &targets, &target);
+    bool ok = !(key->view->kind->key_has_target && relation->targets.name) ||
+              (fill_open_table(fill, relation->targets.name, error) &&
+               db_read_targets(fill->db, relation, &targets, arena, error));
+    *absent = !target.exists;
+    return ok;
+}
+
 static bool load_page(const struct fill *fill, struct load *load, struct error *error)
 {
     struct arena arena = {0};
@@ -121,9 +136,13 @@ static bool load_page(const struct fill *fill, struct load *load, struct error *
     struct page_cursor next = {0}; /* The load moves on only once Redis has taken the page. */
     if (load->phase != LOAD_NEW)
         page_cursor_copy(&next, &load->stored);
-    bool ok = next.ended || read_members(fill->db, &load->key, &next, &arena, &members, error);
+    bool ok = next.ended || (fill_open_table(fill, load->key.view->relation->pairs.name, error) &&
+                             read_members(fill->db, &load->key, &next, &arena, &members, error));
+    bool absent = false;
+    if (ok && load->phase == LOAD_NEW && !next.begun)
+        ok = is_absent(fill, &load->key, &arena, &absent, error);
     fault_point("before-fill");
-    ok = ok && send_page(fill, load, &members, !next.ended, error);
+    ok = ok && send_page(fill, load, &members, !next.ended, absent, error);
     if (ok)
         page_cursor_copy(&load->stored, &next);
     page_cursor_free(&next);

@@ -13,7 +13,9 @@
 -- `renewed` is set.
 local deployments = require('stream.deployment')
 local entries = require('stream.entries')
+local large_sets = require('views.large_sets')
 local overlay = require('views.overlay')
+local queues = require('views.queues')
 
 local set = {}
 
@@ -106,6 +108,14 @@ local function apply(view, copy, size, changes, preexisting)
   return size
 end
 
+local function adds_any(changes)
+  for _, change in ipairs(changes) do
+    if change.state == 1 then
+      return true
+    end
+  end
+end
+
 -- Applies changes to both copies of a set. Returns its new size, or nil if it is not cached; and
 -- whether it is preexisting.
 local function change_set(view, deployment, key_id, changes)
@@ -119,6 +129,9 @@ local function change_set(view, deployment, key_id, changes)
     return nil
   end
   size = marked_size(view, live)
+  if size == 0 and adds_any(changes) then -- An empty set may have an absent id's short TTL.
+    deployments.set_string(live.marker, 0, deployments.ttl_ms(deployment, view.ttl_ms))
+  end
   if size then
     return apply(view, live, size, changes)
   elseif view.awaiting_import then
@@ -176,13 +189,15 @@ function set.settle(view, deployment, target, notes)
       if not preexisting then
         notes.used[#notes.used + 1] = key_id
         notes.missing[#notes.missing + 1] = not size and key_id or nil
+        large_sets.note_size(deployment, view:key(key_id), size or 0)
       end
       changes = {}
     end
   end
 end
 
-local function expire(copy, ttl_ms)
+local function expire(deployment, copy, size, ttl_ms)
+  large_sets.note_ttl(deployment, copy.key, size, ttl_ms)
   for _, key in ipairs({ copy.key, copy.marker }) do
     if ttl_ms then
       redis.call('PEXPIRE', key, ttl_ms)
@@ -202,10 +217,12 @@ local function keep_scores(view, live, members, changes)
   end
 end
 
-local function replace_with_staged(view, deployment, live, staged)
+-- Returns whether there is a new live copy that needs a TTL.
+local function replace_with_staged(view, live, staged)
   if view.awaiting_import and redis.call('EXISTS', live.key) == 1 then
     if not marked_size(view, live) then
-      return redis.call('UNLINK', staged.key, staged.marker)
+      redis.call('UNLINK', staged.key, staged.marker)
+      return false
     end
   end
   redis.call('UNLINK', live.key) -- RENAME would free a large set while all clients wait.
@@ -217,17 +234,17 @@ local function replace_with_staged(view, deployment, live, staged)
     redis.call('PERSIST', live.key)
   else
     redis.call('RENAME', staged.marker, live.marker)
-    expire(live, deployments.ttl_ms(deployment, view.ttl_ms))
   end
+  return not view.app_managed
 end
 
-function set.fill_members(view, deployment, key_id, is_first, cursor, members)
+function set.fill_members(view, deployment, key_id, step, cursor, members)
   local live, changes = live_copy(view, deployment, key_id), {}
   local staged = staged_copy(deployment, live)
   if cursor ~= '' then -- This can fail, so it comes before any write.
     cursor, changes = overlay.pending_changes(deployment, view, key_id, cursor)
   end
-  if is_first then
+  if step ~= '0' then
     redis.call('UNLINK', staged.key)
     redis.call('SET', staged.marker, 0, 'PX', STAGED_TTL_MS)
   end
@@ -245,12 +262,14 @@ function set.fill_members(view, deployment, key_id, is_first, cursor, members)
     end
     redis.call('SET', staged.marker, size)
   end
-  apply(view, staged, size, changes)
-  expire(staged, STAGED_TTL_MS)
+  size = apply(view, staged, size, changes)
   if cursor ~= '0' then
+    expire(deployment, staged, size, STAGED_TTL_MS)
     return cursor
+  elseif replace_with_staged(view, live, staged) then
+    local absent = step == 'absent' and size == 0
+    expire(deployment, live, size, queues.ttl_after_fill(deployment, view, key_id, absent))
   end
-  replace_with_staged(view, deployment, live, staged)
   return 'done'
 end
 

@@ -1,5 +1,6 @@
 #include "views/view.h"
 
+#include "mysql/sql.h"
 #include "tables/clauses.h"
 
 #include <stdlib.h>
@@ -155,6 +156,27 @@ void sql_select_target_keys(struct text *sql, const struct relation *relation,
     else
         sql_select_distinct(sql, relation->pairs.name, &relation->pairs.target, &relation->pairs,
                             after, limit);
+}
+
+/* A table that a transaction has opened cannot be locked by others until that ends. MariaDB obeys
+ * the statement's first comment. MySQL's lock_wait_timeout is at least a second, so it gets the
+ * second comment, which would also end a query that is only slow. */
+bool fill_open_table(const struct fill *fill, const char *table, struct error *error)
+{
+    struct open_tables *open = fill->open_tables;
+    if (!table)
+        return true;
+    for (size_t i = 0; i < open->names.count; i++)
+        if (strcmp(open->names.items[i], table) == 0)
+            return true;
+    sql_add(db_statement(fill->db),
+            "/*M! SET STATEMENT lock_wait_timeout = 0 FOR */ "
+            "SELECT /*+ MAX_EXECUTION_TIME(50) */ 1 FROM %n LIMIT 0",
+            table);
+    if (!db_run(fill->db, error))
+        return FAIL_WITHIN(error, "opening table %s", table);
+    list_append_in(&open->arena, &open->names, arena_string(&open->arena, table));
+    return true;
 }
 
 void redis_begin_fill(const struct fill *fill, const char *name)

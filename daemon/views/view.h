@@ -23,6 +23,12 @@ struct view_key {
     struct id user; /* empty unless the key has both */
 };
 
+/* What fill_open_table has opened in one snapshot. Starts zeroed. */
+struct open_tables {
+    struct list names;
+    struct arena arena;
+};
+
 /* What a fill works with. `db` has a snapshot open. Redis refuses the fill with ERROR_STALE unless
  * the cache is at exactly the checkpoint that was read in that snapshot. */
 struct fill {
@@ -30,6 +36,7 @@ struct fill {
     struct db *db;
     int64_t term;
     struct checkpoint snapshot;
+    struct open_tables *open_tables;
 };
 
 /* The fill of one key that may be too large for one call. Starts zeroed, but for its key. */
@@ -163,6 +170,10 @@ MUST_CHECK bool db_read_view_keys(struct db *db, const struct view *view,
 /* A `select_keys` for the kinds that have a key for each target. */
 void sql_select_target_keys(struct text *sql, const struct relation *relation,
                             const struct pair *after, int64_t limit);
+
+/* Call this before a fill reads a table, whose name may be NULL. Fails within moments if another
+ * session has locked the table, so that the fills from other tables need not wait. */
+MUST_CHECK bool fill_open_table(const struct fill *fill, const char *table, struct error *error);
 
 /* Begins a call of a function that takes a fill's term and checkpoint. */
 void redis_begin_fill(const struct fill *fill, const char *name);

@@ -49,8 +49,8 @@ local operations = {
 
   -- A fill
   has_pending = nothing, -- key_id -> whether the key's number includes unsettled writes
-  fill_value = nothing, -- key_id value: installs MySQL's number or state
-  fill_members = nothing, -- key_id is_first cursor members -> as likesync__fill_members
+  fill_value = nothing, -- key_id value: installs MySQL's number or state; nil if id is absent
+  fill_members = nothing, -- key_id step cursor members -> as likesync__fill_members
   adjust = nothing, -- * key_id delta: corrects a number that the application writes
   after_forget = nothing, -- * key_id targets users, the forgotten ids -> "drop", "refill" or nil
 
@@ -202,9 +202,13 @@ function views.read_states(deployment, relation, ids, user)
   return states
 end
 
--- Asks for a fill of the pair's state. Returns false if the queue is full.
-function views.request_state(deployment, relation, id, user)
-  return queues.request(deployment, relation.state_view, relation.state_view:key_id(id, user))
+-- Asks for a fill of the user's state on each id. Returns what queues.request does.
+function views.request_states(deployment, relation, ids, user)
+  local view, key_ids = relation.state_view, {}
+  for i = 1, #ids do
+    key_ids[i] = view:key_id(ids[i], user)
+  end
+  return queues.request(deployment, view, key_ids)
 end
 
 return views

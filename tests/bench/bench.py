@@ -11,6 +11,7 @@ from pathlib import Path
 
 import calls
 import drains
+import floods
 import report
 from bench_deployment import BenchDeployment
 from harness.servers import MysqlServer, RedisServer, free_port
@@ -18,6 +19,7 @@ from recovery import reconcile, replay
 
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]
 PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, replay, reconcile]
+PARTS += [floods.flood, floods.locked_table, floods.expiry]
 MYSQL_OPTIONS = [
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",
