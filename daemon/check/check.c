@@ -4,8 +4,10 @@
 #include "base/log.h"
 #include "config/load.h"
 #include "leader/adoption.h"
+#include "mysql/errors.h"
 #include "stream/state.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { STEPS_AT_START = 20 };
@@ -17,10 +19,26 @@ static bool check_mysql(struct config *config, struct db *db, struct findings *f
            db_check_conventions(db, findings, error);
 }
 
+/* A starting daemon leaves these out, since they can take seconds and lock a row for a moment.
+ * A missing grant has been reported already. */
+static bool check_rows(struct db *db, struct findings *findings, struct error *error)
+{
+    const struct list *relations = &db->config->model.relations;
+    for (size_t i = 0; i < relations->count; i++) {
+        const struct relation *relation = relations->items[i];
+        bool ok = !relation->bound || (db_check_constants(db, relation, findings, error) &&
+                                       db_try_writes(db, relation, findings, error));
+        if (!ok && !db_code_denies_access(db->code))
+            return false;
+    }
+    return true;
+}
+
 static bool check_redis(struct redis *redis, struct findings *findings, struct error *error)
 {
     size_t fatal_before = findings_count(findings, FOUND_FATAL);
-    return redis_check_health(redis, findings, error) &&
+    return redis_check_permissions(redis, findings, error) &&
+           redis_check_health(redis, findings, error) &&
            (findings_count(findings, FOUND_FATAL) > fatal_before ||
             redis_check_keys(redis, INT64_MAX, findings, error));
 }
@@ -35,23 +53,23 @@ static void check_state(const struct model *model, struct redis *redis, struct d
     if (redis_read_status(redis, &status, &unused) && status.halted)
         findings_add(findings, FOUND_WARNING, "the state is %s: to go on, run `likesync resume`",
                      status.state);
-    enum adoption adoption = ADOPTION_UNKNOWN;
-    for (size_t i = 0; i < model->views.count; i++) {
-        const struct view *view = model->views.items[i];
-        if (!db_read_adoption(db, view, &adoption, &unused))
-            return;
-        if (adoption == ADOPTION_AWAITING_IMPORT)
+    bool *adopted = memory_new(model->views.count * sizeof(bool));
+    bool known = adoption_predict(redis, db, adopted, &unused);
+    for (size_t i = 0; known && i < model->relations.count; i++) {
+        const struct relation *relation = model->relations.items[i];
+        if (relation_awaits_import(relation, adopted))
             findings_add(findings, FOUND_WARNING,
                          "%s may have keys that MySQL lacks: run `likesync import`",
-                         view->relation->name);
+                         relation->name);
     }
+    free(adopted);
 }
 
 bool check_run(struct config *config, struct findings *findings, struct error *error)
 {
     struct redis *redis = redis_new(config);
     struct db *db = db_new(config, DB_READER);
-    bool mysql_up = check_mysql(config, db, findings, error);
+    bool mysql_up = check_mysql(config, db, findings, error) && check_rows(db, findings, error);
     if (!mysql_up)
         findings_add(findings, FOUND_PROBLEM, "%s: check `mysql` in the config", error->text);
     bool redis_up = check_redis(redis, findings, error);
@@ -91,6 +109,7 @@ bool check_data_at_start(struct config *config, struct redis *redis, struct db *
 {
     struct findings findings = {0};
     return finish_start_check(check_mysql(config, db, &findings, error) &&
+                                  redis_check_permissions(redis, &findings, error) &&
                                   redis_check_keys(redis, STEPS_AT_START, &findings, error),
                               &findings, error);
 }

@@ -25,6 +25,21 @@ MUST_CHECK bool check_data_at_start(struct config *config, struct redis *redis, 
 /* Checks the server, likesync's own tables, and each relation and login cache that is bound. */
 MUST_CHECK bool db_check_health(struct db *db, struct findings *findings, struct error *error);
 
+/* ---- statements.c */
+
+/* Checks that likesync's own tables exist, and that MySQL accepts the daemon's statements. */
+MUST_CHECK bool db_check_statements(struct db *db, struct findings *findings, struct error *error);
+
+/* ---- cascades.c, constants.c and trial.c */
+
+/* Each takes a bound relation. The last two also fail if a table may not be read. */
+MUST_CHECK bool db_check_cascades(struct db *db, const struct relation *relation,
+                                  struct findings *findings, struct error *error);
+MUST_CHECK bool db_check_constants(struct db *db, const struct relation *relation,
+                                   struct findings *findings, struct error *error);
+MUST_CHECK bool db_try_writes(struct db *db, const struct relation *relation,
+                              struct findings *findings, struct error *error);
+
 /* ---- conventions.c */
 
 MUST_CHECK bool db_check_conventions(struct db *db, struct findings *findings, struct error *error);
@@ -39,6 +54,12 @@ void advise_on_cache_index(const struct row_cache *cache, struct findings *findi
 /* Checks the server's version and settings, and that the stream belongs to this database. */
 MUST_CHECK bool redis_check_health(struct redis *redis, struct findings *findings,
                                    struct error *error);
+
+/* ---- permissions.c */
+
+/* Checks that Redis takes writes and has the functions, and that the ACL allows their work. */
+MUST_CHECK bool redis_check_permissions(struct redis *redis, struct findings *findings,
+                                        struct error *error);
 
 /* ---- keys.c */
 

@@ -1,6 +1,7 @@
 /* Checks the Redis server's version and settings. It works before the functions are installed. */
 #include "check/check.h"
 #include "stream/state.h"
+#include "views/view.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,28 +28,64 @@ static void check_info(struct reply info, struct findings *findings)
     if (strncmp(policy.bytes, "allkeys", strlen("allkeys")) == 0)
         findings_add(findings, FOUND_WARNING,
                      "Redis has maxmemory-policy %.*s, which can evict the stream with its "
-                     "unflushed events: set noeviction, or a volatile-* policy",
+                     "unflushed events: set noeviction, or volatile-lru",
                      (int)policy.length, policy.bytes);
+    if (span_is(policy, "volatile-ttl"))
+        findings_add(findings, FOUND_WARNING,
+                     "Redis has maxmemory-policy volatile-ttl, which evicts the daemon's lease "
+                     "first, since that expires soonest. The daemon then shows as stopped, and "
+                     "two daemons displace each other: set noeviction, or volatile-lru");
 }
 
-/* Hosted services often forbid CONFIG. */
-static bool check_notifications(struct redis *redis, struct findings *findings, struct error *error)
+/* Sets `value` to NULL if CONFIG is forbidden, as it often is on hosted services. */
+static bool read_setting(struct redis *redis, const char *name, const char **value,
+                         struct error *error)
 {
+    *value = NULL;
     redis_begin(redis, "CONFIG");
     redis_add(redis, "GET");
-    redis_add(redis, "notify-keyspace-events");
+    redis_add(redis, name);
     struct reply reply;
-    bool allowed = redis_call_for_reply(redis, &reply, error);
-    if (!allowed && !redis_refused_with(redis, ""))
+    if (!redis_call_for_reply(redis, &reply, error))
+        return redis_refused_with(redis, "");
+    *value = reply_count(reply) > 0 ? reply_string(reply_at(reply, 1)) : "";
+    return reply_check(reply, error);
+}
+
+static bool has_expiring_sets(const struct model *model)
+{
+    for (size_t i = 0; i < model->views.count; i++) {
+        const struct view *view = model->views.items[i];
+        if (view->kind->read_members && view->ttl_ms > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_lazy_expiry(struct redis *redis, struct findings *findings, struct error *error)
+{
+    const char *lazy = NULL;
+    if (!read_setting(redis, "lazyfree-lazy-expire", &lazy, error))
         return false;
-    const char *flags = allowed && reply_count(reply) > 0 ? reply_string(reply_at(reply, 1)) : "";
-    if (redis_config(redis)->keep_ms > 0 && !(strchr(flags, 'E') && strpbrk(flags, "xA")))
+    if (lazy && strcmp(lazy, "no") == 0 && has_expiring_sets(redis_model(redis)))
+        findings_add(findings, FOUND_WARNING,
+                     "Redis frees an expired key in its main thread, so all clients wait when a "
+                     "large set expires: set lazyfree-lazy-expire yes");
+    return true;
+}
+
+static bool check_notifications(struct redis *redis, struct findings *findings, struct error *error)
+{
+    const char *flags = NULL;
+    if (!read_setting(redis, "notify-keyspace-events", &flags, error))
+        return false;
+    if (redis_config(redis)->keep_ms > 0 && !(flags && strchr(flags, 'E') && strpbrk(flags, "xA")))
         findings_add(findings, FOUND_WARNING,
                      "%s, a kept key that expires early comes back only with the next scan or "
                      "call: set notify-keyspace-events Ex",
-                     allowed ? "Redis's expiry notifications are off. Without them"
-                             : "Redis forbids CONFIG. If its expiry notifications are off");
-    return reply_check(reply, error);
+                     flags ? "Redis's expiry notifications are off. Without them"
+                           : "Redis forbids CONFIG. If its expiry notifications are off");
+    return true;
 }
 
 bool redis_check_health(struct redis *redis, struct findings *findings, struct error *error)
@@ -67,5 +104,5 @@ bool redis_check_health(struct redis *redis, struct findings *findings, struct e
             return false;
         findings_add(findings, FOUND_FATAL, "%s", error->text);
     }
-    return check_notifications(redis, findings, error);
+    return check_notifications(redis, findings, error) && check_lazy_expiry(redis, findings, error);
 }

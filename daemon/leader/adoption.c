@@ -146,29 +146,49 @@ static bool search_keys(struct redis *redis, const struct list *views, enum deci
     return true;
 }
 
-static bool decide_views(struct leader *leader, bool *adopted, struct arena *arena,
-                         struct error *error)
+/* Writes to neither server. Sets `adopted`, and `recorded` to MySQL's record of each view. */
+static bool decide_views(struct redis *redis, struct db *db, bool *adopted, enum adoption *recorded,
+                         struct arena *arena, struct error *error)
 {
-    const struct list *views = &leader->daemon->config->model.views;
+    const struct list *views = &redis_model(redis)->views;
     struct adoption_state state = {arena_new(arena, views->count * sizeof(bool))};
-    enum adoption *recorded = arena_new(arena, views->count * sizeof *recorded);
     enum decision *decisions = arena_new(arena, views->count * sizeof *decisions);
-    if (!redis_read_adoption(leader->redis, &state, error))
+    if (!redis_read_adoption(redis, &state, error))
         return false;
     for (size_t i = 0; i < views->count; i++) {
         const struct view *view = views->items[i];
         if (view->kind->is_derived) /* It has nothing to import, so it stays DECISION_ADOPT. */
             continue;
-        if (!db_read_adoption(leader->db, view, &recorded[i], error))
+        if (!db_read_adoption(db, view, &recorded[i], error))
             return false;
         decisions[i] =
             (view->app_managed ? decide_app_managed : decide_cached)(recorded[i], &state, i);
     }
-    if (!search_keys(leader->redis, views, decisions, error))
+    if (!search_keys(redis, views, decisions, error))
+        return false;
+    for (size_t i = 0; i < views->count; i++)
+        adopted[i] = decisions[i] != DECISION_AWAIT_IMPORT;
+    return true;
+}
+
+bool adoption_predict(struct redis *redis, struct db *db, bool *adopted, struct error *error)
+{
+    struct arena arena = {0};
+    enum adoption *recorded = arena_new(&arena, redis_model(redis)->views.count * sizeof *recorded);
+    bool ok = decide_views(redis, db, adopted, recorded, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool decide_and_record(struct leader *leader, bool *adopted, struct arena *arena,
+                              struct error *error)
+{
+    const struct list *views = &leader->daemon->config->model.views;
+    enum adoption *recorded = arena_new(arena, views->count * sizeof *recorded);
+    if (!decide_views(leader->redis, leader->db, adopted, recorded, arena, error))
         return false;
     for (size_t i = 0; i < views->count; i++) {
         const struct view *view = views->items[i];
-        adopted[i] = decisions[i] != DECISION_AWAIT_IMPORT;
         enum adoption record = adoption_after(recorded[i], adopted[i]);
         if (!view->kind->is_derived && record != recorded[i] &&
             !db_write_adoption(leader->db, view, record, error))
@@ -182,7 +202,7 @@ bool adoption_decide(struct leader *leader, struct error *error)
     const struct model *model = &leader->daemon->config->model;
     struct arena arena = {0};
     bool *adopted = arena_new(&arena, model->views.count * sizeof(bool));
-    bool ok = decide_views(leader, adopted, &arena, error);
+    bool ok = decide_and_record(leader, adopted, &arena, error);
     bool warn = ok && !leader->daemon->for_admin_session;
     for (size_t i = 0; warn && i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];

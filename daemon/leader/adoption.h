@@ -30,6 +30,10 @@ struct adoption_state {
 /* Decides for every view, searching Redis for older keys where it must, and records the result. */
 MUST_CHECK bool adoption_decide(struct leader *leader, struct error *error);
 
+/* What a leader would decide. Needs the functions and their settings, and changes nothing. */
+MUST_CHECK bool adoption_predict(struct redis *redis, struct db *db, bool *adopted,
+                                 struct error *error);
+
 /* The record that replaces `recorded` after a decision, if nothing was imported. */
 enum adoption adoption_after(enum adoption recorded, bool adopted);
 

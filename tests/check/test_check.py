@@ -19,6 +19,7 @@ def printed_sql(output):
 def test_a_correct_deployment_has_nothing_to_report(rig):
     rig.redis.config_set("appendonly", "yes")
     rig.redis.config_set("notify-keyspace-events", "Ex")
+    rig.redis.config_set("lazyfree-lazy-expire", "yes")
     rig.send([event("like", "post", 1, 1)])
     with rig.mysql_global("time_zone", "+00:00"):
         assert rig.cli("check") == "likesync can run with this config\n"

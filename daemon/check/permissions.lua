@@ -1,0 +1,64 @@
+-- Finds what the caller's ACL lacks for the daemon's work. It runs none of the commands.
+local permissions = {}
+
+-- The commands of the daemon's rule in docs/security.md. Redis judges a command only with a valid
+-- number of arguments, so each list is under that number.
+local COMMANDS = {
+  [0] = 'info time',
+  'del exists function|load get hlen incr mget persist pexpiretime pttl scan scard smembers spop'
+    .. ' srandmember type unlink xinfo|stream xlen zcard',
+  'hdel hexists hget hmget hscan incrby pexpire pexpireat rename sadd set sismember srem sscan'
+    .. ' zrem zscan zscore',
+  'hincrby hset hsetnx xgroup|create xrange xrevrange xtrim zadd zrevrange',
+  'xadd',
+}
+local LOGIN_COMMANDS = { 'getdel', [3] = 'zcount zrange zremrangebyrank' }
+
+local function may_run(command, argument_count, stream)
+  local words = {}
+  for word in command:gmatch('[^|]+') do
+    words[#words + 1] = word
+  end
+  for _ = 1, argument_count do
+    words[#words + 1] = stream -- The caller may use this key, or FCALL would have failed.
+  end
+  local known, allowed = pcall(redis.acl_check_cmd, unpack(words))
+  if not known then
+    error('ERR there is no command ' .. command .. ': take it out of rename-command', 0)
+  end
+  return allowed
+end
+
+local function add_commands(rules, commands, stream)
+  for argument_count, names in pairs(commands) do
+    for name in names:gmatch('%S+') do
+      rules[#rules + 1] = not may_run(name, argument_count, stream) and '+' .. name or nil
+    end
+  end
+end
+
+-- likesync__missing_rules: has_login expiry_channel [key pattern]..., with a sample key for each
+-- pattern -> [rule...], as ACL SETUSER takes them
+function permissions.missing_rules(stream, args)
+  local rules = {}
+  if not redis.acl_check_cmd then -- Some hosted services have their own access control.
+    return rules
+  end
+  add_commands(rules, COMMANDS, stream)
+  add_commands(rules, args[1] == '1' and LOGIN_COMMANDS or {}, stream)
+  for i = 3, #args, 2 do
+    -- FCALL needs both read and write access to its key.
+    local allowed = redis.acl_check_cmd('fcall', 'any', '1', args[i])
+    rules[#rules + 1] = not allowed and '~' .. args[i + 1] or nil
+  end
+  -- Redis does not say whether it refuses the command or the channel, and rejects a rule for a
+  -- channel if the user has all channels. Rules in parentheses can always be added.
+  local wakeups = stream .. ':bell'
+  local publishes = redis.acl_check_cmd('publish', wakeups, '')
+  if not (publishes and redis.acl_check_cmd('subscribe', wakeups, args[2])) then
+    rules[#rules + 1] = ('(+publish +subscribe &%s &%s)'):format(wakeups, args[2])
+  end
+  return rules
+end
+
+return permissions
