@@ -80,14 +80,19 @@ static bool update_counters(struct db *db, struct batch *batch, const struct rel
                 relation->targets.name);
 }
 
+static int64_t sum_deltas(const struct target *target)
+{
+    int64_t delta = 0;
+    for (const struct target *spelling = target; spelling; spelling = spelling->next_spelling)
+        for (size_t i = 0; i < spelling->changes.count; i++)
+            delta += change_delta(spelling->changes.items[i]);
+    return delta;
+}
+
 /* Sets the target's delta and goal, from the counter as it was before the batch. */
 static void set_goal(struct target *target, int64_t max)
 {
-    int64_t delta = 0;
-    for (const struct target *at = target; at && !target->is_second_spelling;
-         at = at->next_spelling)
-        for (size_t i = 0; i < at->changes.count; i++)
-            delta += change_delta(at->changes.items[i]);
+    int64_t delta = target->is_second_spelling ? 0 : sum_deltas(target);
     target->delta = MAX(MIN(delta, max), -max);
     int64_t room = max - MAX(target->delta, 0);
     target->goal = MAX(MIN(target->total.count, room) + target->delta, 0);
