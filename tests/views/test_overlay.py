@@ -1,4 +1,4 @@
-"""The overlay's arithmetic, by itself: views/overlay.lua runs in a Redis with no daemon or MySQL."""
+"""The overlay's arithmetic alone: views/overlay.lua runs in a Redis with no daemon or MySQL."""
 import json
 import random
 from pathlib import Path
