@@ -174,12 +174,22 @@ static void skip_in_key(struct import *import, enum skip reason, int64_t count,
         key_add(example, key);
 }
 
-static void skip_target(struct import *import, const struct relation *relation, const char *id)
+/* A target that has been forgotten is meant to be missing, so it is not reported. */
+static bool skip_target(struct import *import, const struct relation *relation, const char *id,
+                        struct error *error)
 {
-    struct text *example = skip_in(import, relation, SKIP_NO_TARGET, 1);
+    struct redis *redis = import->session.redis;
+    bool forgotten = false;
+    redis_begin(redis, "SISMEMBER");
+    redis_add_key(redis, "forgotten");
+    redis_add(redis, key_id_of(relation->type->name, id).text);
+    if (!redis_call_for_bool(redis, &forgotten, error))
+        return false;
+    struct text *example = skip_in(import, relation, SKIP_NO_TARGET, !forgotten);
     if (example)
         text_format(example, "%s %s, which table %s lacks", relation->type->name, id,
                     relation->targets.name);
+    return true;
 }
 
 static struct total *add_total(struct import *import, struct list *totals, const char *id)
@@ -215,8 +225,8 @@ static bool keep_missing(struct import *import, const struct relation *relation,
             list_find(&targets, &(struct total){.id = pair->id}, total_compare);
         if (!pair->active && target->exists)
             pairs->items[kept++] = pairs->items[i];
-        else if (!pair->active)
-            skip_target(import, relation, pair->id);
+        else if (!pair->active && !skip_target(import, relation, pair->id, error))
+            return false;
     }
     pairs->count = kept;
     return true;
@@ -288,9 +298,11 @@ static bool skip_count_of_no_target(struct import *import, const struct view *vi
     if (!call_import(import->session.redis, view, "dry", &(struct list){&total, .count = 1}, &reply,
                      error))
         return false;
-    if (reply_number(reply_at(reply, HIGHER)) + reply_number(reply_at(reply, UNREADABLE)) > 0)
-        skip_target(import, view->relation, ((const struct total *)total)->id);
-    return reply_check(reply, error);
+    bool is_zero =
+        reply_number(reply_at(reply, HIGHER)) + reply_number(reply_at(reply, UNREADABLE)) == 0;
+    return reply_check(reply, error) &&
+           (is_zero ||
+            skip_target(import, view->relation, ((const struct total *)total)->id, error));
 }
 
 static bool raise_counters(struct import *import, const struct view *view,
@@ -469,7 +481,10 @@ static bool import_all(void *context, struct error *error)
         !db_count_dead_letters(session->db, &after, error))
         return false;
     skip_refused(import, after.listed + after.unlisted - before.listed - before.unlisted);
-    return adopt(import, error);
+    if (!adopt(import, error))
+        return false;
+    redis_begin_function(session->redis, "_import_finish");
+    return redis_call(session->redis, error) && admin_session_wait_until_consistent(session, error);
 }
 
 bool import_run(struct config *config, struct import_report *report, struct error *error)

@@ -1,6 +1,6 @@
 /* `likesync import`: brings the pairs that exist only in Redis into MySQL. It scans the keys, and
- * appends an ordinary event for each pair that MySQL lacks. It removes nothing, so it can be
- * interrupted and run again.
+ * appends an ordinary event for each pair that MySQL lacks. It removes only the pairs of forgotten
+ * ids, so it can be interrupted and run again.
  *
  * If it skips any of a relation's data, the relation keeps awaiting an import. Otherwise the next
  * fill of those keys would remove the skipped data. */

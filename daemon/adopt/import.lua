@@ -3,11 +3,38 @@
 --
 -- A pair is checked and appended in one call, so that no unlike can come between. All the checks
 -- come before the first append, since one of them can fail with STALE.
+--
+-- A forget cannot remove its id from keys that await an import. So the set "<stream>:forgotten"
+-- keeps its "<type> <id>" until the import, which discards the id's pairs that MySQL lacks.
 local entries = require('stream.entries')
+local queues = require('views.queues')
 local unsettled = require('stream.unsettled')
 local views = require('views.views')
 
 local import = {}
+
+local function forgotten_key(deployment)
+  return deployment.stream .. ':forgotten'
+end
+
+local function any_awaits_import(deployment)
+  for _, view in pairs(views.all(deployment)) do
+    if view.awaiting_import then
+      return true
+    end
+  end
+end
+
+function import.note_forget(deployment, type_name, id)
+  if any_awaits_import(deployment) then
+    redis.call('SADD', forgotten_key(deployment), type_name .. ' ' .. id)
+  end
+end
+
+local function is_forgotten(deployment, type_name, id, dry)
+  return redis.call('SISMEMBER', forgotten_key(deployment), type_name .. ' ' .. id) == 1
+    or not dry and unsettled.has_forget(deployment, type_name, id)
+end
 
 local function append(deployment, op, relation, pair, ...)
   return entries.append_event(deployment.stream, op, relation.type, pair.id, pair.user, ...)
@@ -27,14 +54,19 @@ local function is_source_of(view, id, user)
 end
 
 local function add_pairs(deployment, view, args, dry)
-  local relation, taken = view.relation, {}
+  local relation, taken, discarded = view.relation, {}, {}
   for i = 1, #args, 3 do
     local id, user = args[i], args[i + 1]
     if is_source_of(view, id, user) then
       if dry or not unsettled.state(deployment, relation, id, user) then
-        taken[#taken + 1] = { id = id, user = user, at = args[i + 2] }
+        local forgotten = is_forgotten(deployment, relation.type, id, dry)
+          or is_forgotten(deployment, deployment.settings.user_type, user, dry)
+        table.insert(forgotten and discarded or taken, { id = id, user = user, at = args[i + 2] })
       end
     end
+  end
+  for _, pair in ipairs(dry and {} or discarded) do
+    views.discard_pair(deployment, relation, pair.id, pair.user)
   end
   local last, recounts = nil, {}
   for _, pair in ipairs(dry and {} or taken) do
@@ -82,7 +114,8 @@ end
 
 -- likesync__import_pairs, in two forms -> how many pairs it took
 --   dry|store view, then for each pair that MySQL lacks, sorted: id user at
---     Appends an add for each that is still in the view and has no unsettled event.
+--     Appends an add for each that is still in the view and has no unsettled event. Removes it
+--     from the keys instead if its target or user is forgotten.
 --   retime view, the earliest time that the column takes, then for each: id user, its row's time
 --     Appends an undo and an add for each whose time in the view is older than its row's.
 function import.pairs(deployment, args)
@@ -102,6 +135,9 @@ function import.counts(deployment, args)
   local higher, unreadable = {}, 0
   for i = 3, #args, 2 do
     local count, is_unreadable = view:count_to_import(deployment, args[i], args[i + 1] + 0, dry)
+    if count and is_forgotten(deployment, view.relation.type, args[i], dry) then
+      count = nil
+    end
     higher[#higher + 1] = count and { id = args[i], count = string.format('%d', count) }
     unreadable = unreadable + (is_unreadable and 1 or 0)
   end
@@ -109,6 +145,17 @@ function import.counts(deployment, args)
     append_recount(deployment, view.relation, target.id, target.count)
   end
   return { #higher, unreadable }
+end
+
+-- likesync__import_finish: -> nil
+-- Follows the adoption. Asks for a resync of the keys that the forgets had to leave alone.
+function import.finish(deployment)
+  for _, reason in ipairs(redis.call('SMEMBERS', forgotten_key(deployment))) do
+    queues.request_resync(deployment.stream, { reason })
+  end
+  if not any_awaits_import(deployment) then
+    redis.call('UNLINK', forgotten_key(deployment))
+  end
 end
 
 return import

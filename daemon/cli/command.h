@@ -34,6 +34,7 @@ enum flag {
     FLAG_DATABASE = 1 << 19,
     FLAG_ACCEPT_SKIPPED = 1 << 20,
     FLAG_ALL = 1 << 21,
+    FLAG_SCAN = 1 << 22,
 };
 
 struct invocation {

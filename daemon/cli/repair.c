@@ -171,11 +171,15 @@ bool command_warm(const struct invocation *invocation, struct error *error)
 
 bool command_forget(const struct invocation *invocation, struct error *error)
 {
-    const char *type = invocation->arguments.items[0];
-    const char *id = invocation->arguments.items[1];
+    struct forget_request request = {
+        .type = invocation->arguments.items[0],
+        .ids = list_slice(&invocation->arguments, 1, invocation->arguments.count),
+        .scan = invocation->flags & FLAG_SCAN,
+    };
     stop_on_signals(EXIT_NO);
-    if (!forget_run(invocation->config, type, id, error))
-        return false;
-    printf("%s %s is forgotten\n", type, id);
-    return true;
+    bool ok = forget_run(invocation->config, &request, error);
+    for (size_t i = 0; i < request.forgotten.count; i++)
+        printf("%s %s is forgotten\n", request.type, (const char *)request.forgotten.items[i]);
+    list_release(&request.forgotten);
+    return ok;
 }

@@ -60,7 +60,8 @@ MUST_CHECK bool redis_ask_resync(struct redis *redis, struct error *error);
 /* Starts zeroed with each term. */
 struct resync {
     enum { RESYNC_IDLE, RESYNC_OVERLAYS, RESYNC_KEYS, RESYNC_FILLS } phase;
-    bool all; /* of every key, not only those that contain a forgotten id */
+    bool all;           /* of every key, not only those that contain a forgotten id */
+    bool only_received; /* of no keys but the likes received */
     struct cursor cursor;
     int64_t due_ms; /* of its next step, on the steady clock */
 };

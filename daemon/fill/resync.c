@@ -2,8 +2,8 @@
  * resync.lua.
  *
  * After a loss of data in Redis, a restore, a replay or a change of settings, it cleans the
- * overlays and has every key filled again. After a forget, only the keys that contain the forgotten
- * id are affected. */
+ * overlays and has every key filled again. A forget needs one only if its rows do not lead to all
+ * the keys that contain the forgotten id, and affects only those. */
 #include "base/log.h"
 #include "fill/fill.h"
 
@@ -25,6 +25,7 @@ static bool begin(struct resync *resync, struct filler *filler, struct error *er
         return false;
     bool due = reply_bool(reply_at(reply, 0));
     resync->all = reply_bool(reply_at(reply, 1));
+    resync->only_received = reply_bool(reply_at(reply, 2));
     if (!reply_check(reply, error))
         return false;
     if (due) {
@@ -79,6 +80,8 @@ static bool clean_overlays(struct resync *resync, struct redis *redis, int64_t t
 static bool visit_page(struct resync *resync, struct filler *filler, struct error *error)
 {
     struct key_scan scan = {.markers = true, .cursor = resync->cursor};
+    if (resync->only_received)
+        scan.pattern = filler->model->received.pattern;
     struct key_page page;
     bool ok = redis_scan_keys(filler->fill.redis, &scan, &page, error) &&
               redis_call_for_keys(&filler->fill, "_visit", &page, error);

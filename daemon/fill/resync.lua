@@ -1,5 +1,6 @@
 -- A resync is a walk through every cached key, for one or more reasons:
 --   "all"          nothing can be trusted: read each key again
+--   "received"     a forgotten target's author is unknown: read the likes received again
 --   "<type> <id>"  that target or user is forgotten: drop its keys, and read again those it was in
 -- Reasons wait in the set "<stream>:resync", and move to "<stream>:resyncing" during their walk.
 local entries = require('stream.entries')
@@ -22,17 +23,19 @@ function resync.request(deployment, args)
   queues.request_resync(deployment.stream, args)
 end
 
--- likesync__begin_resync: -> [1 if there is a walk to make, 1 if it is for "all"]
+-- likesync__begin_resync:
+-- -> [1 if there is a walk to make, 1 if it is for "all", 1 if it is only for "received"]
 function resync.begin(deployment)
   local walk = walk_key(deployment)
   if redis.call('EXISTS', walk) == 0 then
     local reasons = redis.call('SPOP', deployment.stream .. ':resync', REASONS_IN_A_WALK)
     if #reasons == 0 then
-      return { 0, 0 }
+      return { 0, 0, 0 }
     end
     redis.call('SADD', walk, unpack(reasons))
   end
-  return { 1, redis.call('SISMEMBER', walk, 'all') }
+  local only_received = redis.call('SCARD', walk) == 1 and redis.call('SISMEMBER', walk, 'received')
+  return { 1, redis.call('SISMEMBER', walk, 'all'), only_received or 0 }
 end
 
 -- likesync__finish_resync: -> nil
@@ -42,17 +45,29 @@ end
 
 -- likesync__visit: view key_id..., of keys that the walk has found -> nil
 function resync.visit(deployment, args)
-  local all, forgotten = false, {}
+  local name, all, forgotten = table.remove(args, 1), false, {}
   for _, reason in ipairs(redis.call('SMEMBERS', walk_key(deployment))) do
     local type_name, id = reason:match('^(%S+) (%S+)$')
     if id then
       forgotten[type_name] = forgotten[type_name] or {}
       forgotten[type_name][id] = true
-    else
+    elseif reason == 'all' or reason == name then
       all = true
     end
   end
-  views.all(deployment)[table.remove(args, 1)]:resync(deployment, args, all, forgotten)
+  views.all(deployment)[name]:resync(deployment, args, all, forgotten)
+end
+
+-- Drops the keys that are named after a forgotten id alone, such as a post's count. Needs no walk.
+function resync.drop_own_keys(deployment, type_name, id)
+  local forgotten = { [type_name] = { [id] = true } }
+  local users = forgotten[deployment.settings.user_type] or {}
+  for _, view in pairs(views.all(deployment)) do
+    local targets = view.relation and forgotten[view.relation.type] or {}
+    if view:after_forget(id, targets, users) == 'drop' then
+      view:resync(deployment, { id }, false, forgotten)
+    end
+  end
 end
 
 -- likesync__find_overlays: cursor -> [next cursor, overlay keys]

@@ -11,9 +11,8 @@ static bool run_admin_commands(struct db *db, struct batch *batch, struct error 
 {
     if (batch->admin_commands.count == 0 && !batch->repeated)
         return true;
-    for (size_t i = 0; i < batch->admin_commands.count; i++)
-        if (!db_remove_rows(db, batch, batch->admin_commands.items[i], error))
-            return false;
+    if (!db_remove_rows(db, batch, error))
+        return false;
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         struct relation_batch *relation_batch = &batch->relations[i];
         if (!db_recount(db, batch, relation_batch, error) ||

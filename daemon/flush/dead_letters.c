@@ -27,19 +27,6 @@ bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error
     return true;
 }
 
-bool db_require_no_dead_letter(struct db *db, struct entry_id entry, struct error *error)
-{
-    sql_add(
-        db_statement(db),
-        "SELECT reason FROM likesync_dead_letter JOIN likesync_checkpoint USING (stream, epoch) "
-        "WHERE stream = %s AND entry = %s",
-        db->config->stream, entry_id_format(entry).text);
-    if (!db_run(db, error))
-        return false;
-    char **row = db_row(db);
-    return !row || FAIL(error, ERROR_NO, "%s", row[0]);
-}
-
 static int compare_letters(const void *a, const void *b)
 {
     const struct dead_letter *left = *(void *const *)a;

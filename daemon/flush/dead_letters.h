@@ -20,10 +20,6 @@ struct dead_count {
 
 MUST_CHECK bool db_count_dead_letters(struct db *db, struct dead_count *count, struct error *error);
 
-/* Fails with ERROR_NO and the reason, if this entry of the current epoch is a dead letter. */
-MUST_CHECK bool db_require_no_dead_letter(struct db *db, struct entry_id entry,
-                                          struct error *error);
-
 struct stored_letter {
     int64_t id;
     const char *epoch, *entry, *event, *reason;

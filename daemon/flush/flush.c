@@ -59,6 +59,8 @@ static bool read_batch(struct leader *leader, struct batch *batch, struct entry_
             return false;
     if (filter)
         replay_filter_apply(filter, batch);
+    else
+        batch_drop_undone_continuations(batch, leader->undone_to);
     batch_merge(batch);
     return true;
 }

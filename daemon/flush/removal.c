@@ -1,82 +1,202 @@
-/* The step of a commit that removes rows for an admin command: a prune or a forget. */
+/* The step of a commit that removes rows for an admin command: a prune or a forget.
+ *
+ * It notes the pairs that it removes, so that the settle touches only their keys. One command takes
+ * a few thousand rows at most. If there are more, the settle appends the command to the stream
+ * again, and the events that have arrived meanwhile are stored first. */
 #include "flush/commit.h"
 #include "flush/dead_letters.h"
 #include "login/login.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
 
-enum { ROWS_PER_DELETE = 20000 }; /* so that no statement outlasts the timeout */
+enum {
+    ROWS_PER_COMMAND = 5000,
+    ROWS_PER_DELETE = 20000,  /* so that no statement outlasts the timeout */
+    NOTED_PER_BATCH = 100000, /* Past this many pairs, a resync takes less memory. */
+};
 
-/* Deletes the rows with this id in the column, whatever their status. */
-static bool delete_all(struct db *db, const struct pair_table *table, const struct column *column,
-                       const char *id, struct error *error)
+/* The rows of one relation that have a command's id in one column. */
+struct side {
+    const struct relation *relation;
+    const struct column *column;
+    bool is_user, had_pairs;
+};
+
+/* The work on one command. */
+struct removal {
+    struct db *db;
+    struct batch *batch;
+    struct admin_command *command;
+    struct list sides;
+    size_t noted; /* pairs, for the batch's earlier commands */
+};
+
+static struct list list_sides(struct batch *batch, const struct admin_command *command)
 {
-    struct text *sql = db_statement(db);
-    sql_add(sql, "DELETE FROM %n WHERE ", table->name);
-    sql_add_own_rows(sql, table);
-    sql_add(sql, "%n = %v LIMIT %d", column->name, column, id, (int64_t)ROWS_PER_DELETE);
+    struct list sides = {0};
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        const struct relation *relation = batch->model->relations.items[i];
+        struct side *both = arena_new(&batch->arena, 2 * sizeof *both);
+        both[0] = (struct side){relation, &relation->pairs.user, .is_user = true};
+        both[1] = (struct side){relation, &relation->pairs.target};
+        if (admin_command_names_user(command, batch->model, relation))
+            list_append_in(&batch->arena, &sides, &both[0]);
+        if (admin_command_names_target(command, relation))
+            list_append_in(&batch->arena, &sides, &both[1]);
+    }
+    return sides;
+}
+
+/* Selects the side's rows, whatever their status. */
+static void sql_add_side(struct text *sql, const struct side *side, const char *id, int64_t limit)
+{
+    sql_add(sql, " FROM %n WHERE ", side->relation->pairs.name);
+    sql_add_own_rows(sql, &side->relation->pairs);
+    sql_add(sql, "%n = %v LIMIT %d", side->column->name, side->column, id, limit);
+}
+
+/* Deletes what undo_pairs has left, such as the rows that a status column marks as inactive. */
+static bool delete_rows(struct removal *removal, const struct side *side, struct error *error)
+{
+    struct db *db = removal->db;
+    sql_add(db_statement(db), "DELETE");
+    sql_add_side(&db->sql, side, removal->command->id, ROWS_PER_DELETE);
     do {
         if (!db_run(db, error))
             return false;
-    } while (db->affected == ROWS_PER_DELETE);
+    } while (db->affected == ROWS_PER_DELETE && removal->batch->repeated);
+    removal->command->outcome.unfinished = db->affected == ROWS_PER_DELETE;
     return true;
 }
 
-/* Undoes a page of the user's pairs as undo events would, which lowers the targets' counters. */
-static bool undo_page(struct db *db, const struct view_key *key, struct page_cursor *cursor,
-                      struct error *error)
+/* Stores the page as undo events. A removed target's own counter is left to db_recount. */
+static bool store_undos(struct db *db, const struct side *side, struct batch *page,
+                        struct error *error)
 {
-    const struct relation *relation = key->view->relation;
-    struct batch *batch = batch_new(&db->config->model, (struct entry_id){0});
-    struct relation_batch *relation_batch = &batch->relations[relation->index];
-    struct list members = {0};
-    batch->lock_targets = true;
-    bool ok = by_user_kind.read_members(db, key, cursor, &batch->arena, &members, error);
-    for (size_t i = 0; i < members.count; i++)
-        batch_add_event(batch, &(struct event){.relation = relation,
-                                               .id = ((struct member *)members.items[i])->id,
-                                               .user = key->id.text});
-    batch_merge(batch);
-    ok = ok && db_look_at_rows(db, batch, relation_batch, error) &&
-         db_write_rows(db, batch, relation_batch, error) &&
-         db_move_counters(db, batch, relation_batch, error);
-    batch_free(batch);
-    return ok || (error->kind == ERROR_CONFLICT && db->code == 0 &&
-                  FAIL(error, ERROR_REFUSED, "MySQL refuses to update a counter in %s",
-                       relation->targets.name));
+    struct relation_batch *undos = &page->relations[side->relation->index];
+    page->lock_targets = true;
+    batch_merge(page);
+    bool ok = db_look_at_rows(db, page, undos, error) && db_write_rows(db, page, undos, error) &&
+              (!side->is_user || !side->relation->targets.counter.name ||
+               db_move_counters(db, page, undos, error));
+    if (page->dead_letters.count == 0)
+        return ok;
+    const struct dead_letter *refusal = page->dead_letters.items[0];
+    return (ok || (error->kind == ERROR_CONFLICT && db->code == 0)) &&
+           FAIL(error, ERROR_REFUSED, "%s", refusal->reason);
 }
 
-static bool undo_user(struct db *db, const struct relation *relation, const char *user,
+static void note_pair(struct removal *removal, const struct event *undo)
+{
+    struct removal_outcome *outcome = &removal->command->outcome;
+    struct arena *arena = &removal->batch->arena;
+    outcome->pair_count++;
+    if (removal->batch->repeated || removal->noted + outcome->undos.count >= NOTED_PER_BATCH) {
+        outcome->keys_unknown = true;
+        return;
+    }
+    struct event *copy = arena_new(arena, sizeof *copy);
+    *copy = (struct event){.relation = undo->relation,
+                           .id = arena_string(arena, undo->id),
+                           .user = arena_string(arena, undo->user)};
+    list_append_in(arena, &outcome->undos, copy);
+}
+
+static bool undo_page(struct removal *removal, struct side *side, struct page_cursor *cursor,
                       struct error *error)
 {
-    struct view_key key = {.view = &(struct view){.kind = &by_user_kind, .relation = relation}};
-    snprintf(key.id.text, sizeof key.id.text, "%s", user);
-    struct page_cursor cursor = {.ended = !relation->targets.counter.name};
+    const char *id = removal->command->id;
+    struct view view = {side->is_user ? &by_user_kind : &by_target_kind,
+                        .relation = side->relation};
+    struct view_key key = {&view};
+    snprintf(key.id.text, sizeof key.id.text, "%s", id);
+    struct batch *page = batch_new(removal->batch->model, (struct entry_id){0});
+    struct list members = {0};
+    bool ok = view.kind->read_members(removal->db, &key, cursor, &page->arena, &members, error);
+    for (size_t i = 0; i < members.count; i++) {
+        struct pair pair = view_key_pair(&key, ((struct member *)members.items[i])->id);
+        struct event undo = {.relation = side->relation, .id = pair.id, .user = pair.user};
+        batch_add_event(page, &undo);
+        note_pair(removal, &undo);
+        side->had_pairs = true;
+    }
+    ok = ok && store_undos(removal->db, side, page, error);
+    batch_free(page);
+    return ok;
+}
+
+/* Sets `cascades` if a foreign key removes the side's rows when their user or target is deleted. */
+static bool find_cascade(struct db *db, const struct side *side, bool *cascades,
+                         struct error *error)
+{
+    const char *table = side->relation->pairs.name;
+    sql_add(db_statement(db),
+            "SELECT 1 FROM information_schema.KEY_COLUMN_USAGE k "
+            "JOIN information_schema.REFERENTIAL_CONSTRAINTS r USING (CONSTRAINT_NAME) "
+            "WHERE k.TABLE_SCHEMA = DATABASE() AND k.TABLE_NAME = %s AND k.COLUMN_NAME = %s AND "
+            "r.CONSTRAINT_SCHEMA = DATABASE() AND r.TABLE_NAME = %s AND "
+            "r.DELETE_RULE IN ('CASCADE', 'SET NULL')",
+            table, side->column->name, table);
+    if (!db_run(db, error))
+        return false;
+    *cascades = *cascades || db_row(db);
+    return true;
+}
+
+/* Notes whether the id may be in keys that the side's rows do not lead to. */
+static bool note_unknown_keys(struct removal *removal, const struct side *side, struct error *error)
+{
+    struct removal_outcome *outcome = &removal->command->outcome;
+    struct total target = {.id = removal->command->id};
+    void *only = &target;
+    outcome->keys_unknown = outcome->keys_unknown || side->relation->app_managed;
+    if (!side->is_user &&
+        !db_read_targets(removal->db, side->relation, &(struct list){&only, .count = 1},
+                         &removal->batch->arena, error))
+        return false;
+    if (target.exists && side->relation->targets.name)
+        return true;
+    if (!side->is_user && side->relation->targets.author.name &&
+        (side->had_pairs || admin_command_continues(removal->command)))
+        outcome->author_unknown = true;
+    return side->had_pairs || find_cascade(removal->db, side, &outcome->keys_unknown, error);
+}
+
+/* A resume has no other flush to make way for, so it takes all the pairs at once. */
+static bool undo_pairs(struct removal *removal, struct side *side, struct error *error)
+{
+    struct removal_outcome *outcome = &removal->command->outcome;
+    struct page_cursor cursor = {0};
     bool ok = true;
-    while (ok && !cursor.ended)
-        ok = undo_page(db, &key, &cursor, error);
+    while (ok && !cursor.ended &&
+           (outcome->pair_count < ROWS_PER_COMMAND || removal->batch->repeated))
+        ok = undo_page(removal, side, &cursor, error);
+    outcome->unfinished = !cursor.ended;
     page_cursor_free(&cursor);
     return ok;
 }
 
-/* All counters are lowered before any row is deleted, since relations can share rows. */
-static bool forget(struct db *db, const struct admin_command *command, struct error *error)
+/* All pairs are undone before any row is deleted, since relations can share rows. */
+static bool remove_sides(struct removal *removal, struct error *error)
 {
-    const struct model *model = &db->config->model;
-    for (size_t i = 0; i < model->relations.count; i++)
-        if (admin_command_names_user(command, model, model->relations.items[i]) &&
-            !undo_user(db, model->relations.items[i], command->id, error))
+    const struct removal_outcome *outcome = &removal->command->outcome;
+    for (size_t i = 0; i < removal->sides.count && !outcome->unfinished; i++)
+        if (!undo_pairs(removal, removal->sides.items[i], error))
             return false;
-    for (size_t i = 0; i < model->relations.count; i++) {
-        const struct relation *relation = model->relations.items[i];
-        const struct pair_table *table = &relation->pairs;
-        if ((admin_command_names_user(command, model, relation) &&
-             !delete_all(db, table, &table->user, command->id, error)) ||
-            (admin_command_names_target(command, relation) &&
-             !delete_all(db, table, &table->target, command->id, error)))
+    for (size_t i = 0; i < removal->sides.count && !outcome->unfinished; i++)
+        if (!delete_rows(removal, removal->sides.items[i], error))
             return false;
-    }
-    return db_forget_tickets(db, command, error);
+    for (size_t i = 0; i < removal->sides.count && !outcome->unfinished; i++)
+        if (!note_unknown_keys(removal, removal->sides.items[i], error))
+            return false;
+    return true;
+}
+
+static bool forget(struct removal *removal, struct error *error)
+{
+    return remove_sides(removal, error) &&
+           db_forget_tickets(removal->db, removal->command, error) &&
+           db_forget_dead_letters(removal->db, removal->batch, removal->command, error);
 }
 
 /* Clears all of the pair's rows but the oldest. */
@@ -117,35 +237,63 @@ static bool prune_duplicates(struct db *db, const struct admin_command *command,
 }
 
 /* Removes the target's duplicate rows, or all of its rows if the target no longer exists. */
-static bool prune(struct db *db, const struct admin_command *command, struct error *error)
+static bool prune(struct removal *removal, struct error *error)
 {
-    const struct pair_table *table = &command->relation->pairs;
+    const struct admin_command *command = removal->command;
     struct arena arena = {0};
     struct total target = {.id = command->id};
     void *only = &target;
-    bool ok =
-        db_read_targets(db, command->relation, &(struct list){&only, .count = 1}, &arena, error);
-    if (ok && target.exists)
-        ok = prune_duplicates(db, command, &arena, error);
-    else if (ok)
-        ok = delete_all(db, table, &table->target, command->id, error);
+    bool ok = db_read_targets(removal->db, command->relation, &(struct list){&only, .count = 1},
+                              &arena, error) &&
+              (target.exists ? prune_duplicates(removal->db, command, &arena, error)
+                             : remove_sides(removal, error));
+    removal->command->outcome.only_duplicates = target.exists;
     arena_free(&arena);
     return ok;
 }
 
-bool db_remove_rows(struct db *db, struct batch *batch, const struct admin_command *command,
-                    struct error *error)
+static bool run_command(struct removal *removal, struct error *error)
 {
-    if (command->kind == ADMIN_RECOUNT)
-        return true;
-    if (!db_run_text(db, "SAVEPOINT removal", error))
+    struct admin_command *command = removal->command;
+    command->outcome = (struct removal_outcome){0};
+    if (!db_run_text(removal->db, "SAVEPOINT removal", error))
         return false;
-    if (command->kind == ADMIN_FORGET
-            ? forget(db, command, error) && db_forget_dead_letters(db, batch, command, error)
-            : prune(db, command, error))
+    if ((command->kind == ADMIN_FORGET ? forget : prune)(removal, error))
         return true;
     if (error->kind != ERROR_REFUSED)
         return false;
-    batch_reject_admin_command(batch, command, error->text);
-    return db_run_text(db, "ROLLBACK TO SAVEPOINT removal", error);
+    command->outcome = (struct removal_outcome){0};
+    batch_reject_admin_command(removal->batch, command, error->text);
+    return db_run_text(removal->db, "ROLLBACK TO SAVEPOINT removal", error);
+}
+
+bool db_remove_rows(struct db *db, struct batch *batch, struct error *error)
+{
+    size_t noted = 0;
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        struct admin_command *command = batch->admin_commands.items[i];
+        if (command->kind == ADMIN_RECOUNT)
+            continue;
+        struct removal removal = {db, batch, command, list_sides(batch, command), noted};
+        if (!run_command(&removal, error))
+            return false;
+        noted += command->outcome.undos.count;
+        batch->more = batch->more || command->outcome.unfinished;
+    }
+    return true;
+}
+
+bool db_read_removal(struct db *db, struct batch *batch, struct admin_command *command,
+                     struct error *error)
+{
+    struct list sides = list_sides(batch, command);
+    command->outcome = (struct removal_outcome){.keys_unknown = true};
+    for (size_t i = 0; i < sides.count && !command->outcome.unfinished; i++) {
+        sql_add(db_statement(db), "SELECT 1");
+        sql_add_side(&db->sql, sides.items[i], command->id, 1);
+        if (!db_run(db, error))
+            return false;
+        command->outcome.unfinished = db_row(db) != NULL;
+    }
+    return true;
 }

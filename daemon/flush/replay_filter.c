@@ -35,7 +35,12 @@ static bool is_undone_forget(const struct replay_filter *filter, const void *ite
 {
     const struct admin_command *command = item;
     return command->kind == ADMIN_FORGET &&
-           entry_id_compare(command->entry, filter->undone_to) <= 0;
+           entry_id_compare(command->origin, filter->undone_to) <= 0;
+}
+
+static bool is_undone_continuation(const struct replay_filter *filter, const void *item)
+{
+    return admin_command_continues(item) && is_undone_forget(filter, item);
 }
 
 static void drop(const struct replay_filter *filter, struct list *list,
@@ -57,4 +62,10 @@ void replay_filter_apply(struct replay_filter *filter, struct batch *batch)
         drop(filter, &batch->relations[i].events, is_dead_add);
     drop(filter, &batch->ticket_events, is_dead_ticket_issue);
     drop(filter, &batch->admin_commands, is_undone_forget);
+}
+
+void batch_drop_undone_continuations(struct batch *batch, struct entry_id undone_to)
+{
+    drop(&(struct replay_filter){.undone_to = undone_to}, &batch->admin_commands,
+         is_undone_continuation);
 }

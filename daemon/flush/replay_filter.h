@@ -19,4 +19,7 @@ void replay_filter_add_dead(struct replay_filter *filter, struct entry_id entry)
  * dead letters. Those could succeed this time: a new target or user may have taken the id. */
 void replay_filter_apply(struct replay_filter *filter, struct batch *batch);
 
+/* For a batch of new entries: `resume --undo-forget` also ends a forget that was half done. */
+void batch_drop_undone_continuations(struct batch *batch, struct entry_id undone_to);
+
 #endif

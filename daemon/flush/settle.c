@@ -2,6 +2,7 @@
  * carries the leader's term, and blocks Redis for a few milliseconds at most. */
 #include "base/fault.h"
 #include "base/metrics.h"
+#include "flush/commit.h"
 #include "flush/flush.h"
 #include "login/login.h"
 #include "views/count.h"
@@ -38,8 +39,9 @@ static void add_total(struct redis *redis, const struct total *total, bool with_
 }
 
 /* A target with many changes is spread over several calls. */
-static bool settle_pairs(const struct leader *leader, const struct batch *batch,
-                         const struct relation_batch *relation_batch, struct error *error)
+static bool settle_pairs(const struct leader *leader, const char *function,
+                         const struct batch *batch, const struct relation_batch *relation_batch,
+                         struct error *error)
 {
     struct redis *redis = leader->redis;
     const struct relation *relation = relation_batch->relation;
@@ -48,7 +50,7 @@ static bool settle_pairs(const struct leader *leader, const struct batch *batch,
     size_t next = 0; /* the index of the next target */
     size_t sent = 0; /* how many of that target's changes are sent */
     while (next < targets->count) {
-        begin_call(leader, "_settle_pairs", batch);
+        begin_call(leader, function, batch);
         redis_add(redis, relation->name);
         for (size_t room = CALL_SIZE; room > 0 && next < targets->count;) {
             const struct target *target = targets->items[next];
@@ -117,18 +119,59 @@ static bool settle_received(const struct leader *leader, struct batch *batch, st
     return ok;
 }
 
-/* Asks for a resync of the keys that contain what the batch's admin commands have removed. */
-static bool settle_removals(const struct leader *leader, const struct batch *batch,
-                            struct error *error)
+/* Settles the pairs that the batch's admin commands have removed, as a batch of undo events. */
+static bool settle_removed_pairs(const struct leader *leader, const struct batch *batch,
+                                 struct error *error)
 {
+    const struct list *relations = &batch->model->relations;
+    struct batch *undos = batch_new(batch->model, batch->last);
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
         const struct admin_command *command = batch->admin_commands.items[i];
+        for (size_t j = 0; j < command->outcome.undos.count; j++)
+            batch_add_event(undos, command->outcome.undos.items[j]);
+    }
+    batch_merge(undos);
+    bool ok = true;
+    for (size_t i = 0; ok && i < relations->count; i++)
+        ok = db_read_counts(leader->db, relations->items[i], &undos->relations[i].targets,
+                            &undos->arena, error) &&
+             settle_pairs(leader, "_settle_removed_pairs", undos, &undos->relations[i], error);
+    ok = ok && settle_received(leader, undos, error);
+    batch_free(undos);
+    return ok;
+}
+
+/* Drops the id's own keys, or appends the command again if it is unfinished. */
+static bool settle_removal(const struct leader *leader, const struct batch *batch,
+                           const struct admin_command *command, struct error *error)
+{
+    const struct removal_outcome *outcome = &command->outcome;
+    struct redis *redis = leader->redis;
+    begin_call(leader, "_settle_removal", batch);
+    redis_add(redis, admin_command_kind_name(command->kind));
+    redis_add(redis, command->type->name);
+    redis_add(redis, command->id);
+    redis_add(redis, command->relation ? command->relation->verb : "");
+    redis_add(redis, outcome->unfinished ? entry_id_format(command->origin).text : "");
+    redis_add(redis, outcome->keys_unknown ? "keys" : outcome->author_unknown ? "author" : "");
+    return redis_call(redis, error);
+}
+
+static bool settle_removals(const struct leader *leader, struct batch *batch, struct error *error)
+{
+    if (batch->admin_commands.count > 0 && !settle_removed_pairs(leader, batch, error))
+        return false;
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        struct admin_command *command = batch->admin_commands.items[i];
         if (command->kind == ADMIN_RECOUNT)
             continue;
-        begin_call(leader, "_settle_forgotten", batch);
-        redis_add(leader->redis, key_id_of(command->type->name, command->id).text);
-        if (!redis_call(leader->redis, error))
+        if (batch->already_committed && !db_read_removal(leader->db, batch, command, error))
             return false;
+        if (!command->outcome.only_duplicates && !settle_removal(leader, batch, command, error))
+            return false;
+        /* The stream has grown since it was read, and a drain must not end here. */
+        if (command->outcome.unfinished && leader->ahead)
+            leader->ahead->more = true;
     }
     return true;
 }
@@ -137,7 +180,7 @@ bool settle_batch(struct leader *leader, struct batch *batch, struct error *erro
 {
     bool ok = settle_received(leader, batch, error);
     for (size_t i = 0; ok && i < batch->model->relations.count; i++)
-        ok = settle_pairs(leader, batch, &batch->relations[i], error);
+        ok = settle_pairs(leader, "_settle_pairs", batch, &batch->relations[i], error);
     if (!ok || !redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) ||
         !settle_removals(leader, batch, error))
         return false;

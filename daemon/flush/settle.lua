@@ -7,10 +7,13 @@
 local deployments = require('stream.deployment')
 local entries = require('stream.entries')
 local history = require('leader.history')
+local import = require('adopt.import')
 local overlay = require('views.overlay')
 local queues = require('views.queues')
+local resync = require('fill.resync')
 local rows = require('login.rows')
 local tickets = require('login.tickets')
+local unsettled = require('stream.unsettled')
 local views = require('views.views')
 
 local settle = {}
@@ -107,13 +110,67 @@ function settle.pairs(deployment, args)
   end
 end
 
+-- Takes the pairs out of an application's own keys, unless it has added them again. In a long
+-- backlog that cannot be told, and the resync that follows loads those keys whole.
+local function discard_pairs(deployment, relation, args)
+  local at = 3
+  while at <= #args do
+    local id, n = args[at], tonumber(args[at + 2])
+    for i = at + 3, at + 2 + n do
+      local known, state = pcall(unsettled.state, deployment, relation, id, args[i])
+      if not known then
+        return
+      elseif not state then
+        views.discard_pair(deployment, relation, id, args[i])
+      end
+    end
+    at = at + 3 + 2 * n
+  end
+end
+
+-- likesync__settle_removed_pairs: as likesync__settle_pairs, for what a forget or prune has removed
+-- Nobody has asked for these keys, so it corrects those that are cached, and caches no others.
+function settle.removed_pairs(deployment, args)
+  deployment.keep_ms = 0 -- for this call only
+  settle.pairs(deployment, args)
+  local relation = deployment.settings.relations[args[2]]
+  if relation.app_managed then
+    discard_pairs(deployment, relation, args)
+  end
+end
+
 -- likesync__settle_tickets: last, then for each ticket: ticket status user expiry -> nil
 function settle.tickets(deployment, args)
   begin(deployment, args[1])
   tickets.settle(deployment, table.remove(args, 1), args)
 end
 
+-- likesync__settle_removal: last forget|prune type id verb origin unknown -> nil
+--   origin   if rows remain, the entry with which the command began; else empty
+--   unknown  what the removed pairs did not lead to: "keys", "author", or empty for nothing
+function settle.removal(deployment, args)
+  local last, op, type_name, id, verb, origin, unknown = unpack(args)
+  begin(deployment, last)
+  if unknown == 'keys' then
+    queues.request_resync(deployment.stream, { type_name .. ' ' .. id })
+  elseif unknown == 'author' then
+    queues.request_resync(deployment.stream, { 'received' })
+  end
+  if op == 'forget' then
+    import.note_forget(deployment, type_name, id)
+  end
+  if origin ~= '' then
+    local entry =
+      entries.append_admin_command(deployment, op, type_name, id, verb, 'likesync_origin', origin)
+    redis.call('HSET', deployment.state, 'continuation', entry)
+  else
+    resync.drop_own_keys(deployment, type_name, id)
+    rows.forget(deployment, type_name, id)
+  end
+end
+
 -- likesync__settle_forgotten: last, then "type id" for each forgotten target or user -> nil
+-- Release 0.1.0's daemon calls this instead.
 function settle.forgotten(deployment, args)
   begin(deployment, table.remove(args, 1))
   queues.request_resync(deployment.stream, args)

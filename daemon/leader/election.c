@@ -124,6 +124,7 @@ bool election_win(struct leader *leader, struct error *error)
         return false;
     }
     leader->redo = election.redis.redo;
+    leader->undone_to = election.redis.undone_to;
     leader->redo_after = entry_id_min(election.redis.redo_after, leader->checkpoint.position);
     bool lost = election.history == HISTORY_REDIS_LOST;
     return note_restart(leader->redis, lost, error) &&

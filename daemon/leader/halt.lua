@@ -50,6 +50,7 @@ function halt.note_recovery(stream, args)
   local state = deployments.state_key(stream)
   if entries.before(redis.call('HGET', state, 'undone_to') or entries.START, args[1]) then
     redis.call('HSET', state, 'undone_to', args[1])
+    redis.call('UNLINK', stream .. ':forgotten') -- see adopt/import.lua
   end
   if args[2] == '1' then
     redis.call('HSET', state, 'rehold', 1)

@@ -55,6 +55,7 @@ struct leader {
     struct batch *stored, *ahead; /* in a backlog: the one to settle, and the one to store next */
     int64_t redo;                 /* identifies a resume that this term must carry out, or is 0 */
     struct entry_id redo_after;   /* That resume stores the entries after this one again. */
+    struct entry_id undone_to;    /* A forget that began up to here is not continued. */
     bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
     int64_t next_report_ms;       /* when dead letters may next be logged */
 };

@@ -28,7 +28,8 @@ void retained_list_forgets(const struct batch *batch, struct entry_id after, str
 {
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
         const struct admin_command *command = batch->admin_commands.items[i];
-        if (command->kind != ADMIN_FORGET || entry_id_compare(command->entry, after) <= 0 ||
+        if (command->kind != ADMIN_FORGET || admin_command_continues(command) ||
+            entry_id_compare(command->entry, after) <= 0 ||
             entry_id_compare(command->entry, until) > 0 || ++list->count > LISTED_FORGETS + 1)
             continue;
         text_join(&list->names, ", ", list->count > LISTED_FORGETS ? "..." : command->type->name);

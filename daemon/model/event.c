@@ -27,6 +27,7 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
         {"likesync_imported", &fields->imported},
         {"likesync_repeat", &fields->repeat},
         {"likesync_retried", &fields->retried},
+        {"likesync_origin", &fields->origin},
     };
     *fields = (struct fields){0};
     size_t size = 0;
@@ -164,6 +165,11 @@ bool is_admin_command_name(struct span op)
     return find_kind(op) < ADMIN_COMMAND_KINDS;
 }
 
+bool admin_command_continues(const struct admin_command *command)
+{
+    return entry_id_compare(command->origin, command->entry) != 0;
+}
+
 static bool is_user_type(const struct model *model, const struct type *type)
 {
     return strcmp(type->name, model->user_type) == 0;
@@ -189,7 +195,11 @@ bool admin_command_decode(const struct model *model, struct entry_id entry,
                           const struct fields *fields, struct arena *arena,
                           struct admin_command *command, struct error *error)
 {
-    *command = (struct admin_command){entry, find_kind(fields->op), fields->type};
+    *command = (struct admin_command){entry, find_kind(fields->op), fields->type, .origin = entry};
+    if (fields->origin.bytes &&
+        !entry_id_parse(arena_copy(arena, fields->origin.bytes, fields->origin.length),
+                        &command->origin))
+        return FAIL(error, ERROR_INPUT, "likesync_origin must be the id of an entry");
     if (command->kind == ADMIN_FORGET)
         return read_forget(model, fields, arena, command, error);
     for (size_t i = 0; i < model->relations.count; i++) {

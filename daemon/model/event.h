@@ -11,6 +11,9 @@
  *   op prune   type T id N likesync_verb V
  *   op forget  type T id N
  *
+ * The leader continues a prune or a forget of many rows by appending it again, with the id of its
+ * first entry in the field likesync_origin.
+ *
  * When a decoder fails, the error's text becomes the dead letter's reason. event.lua decodes events
  * inside Redis, and must agree with this module. */
 #ifndef MODEL_EVENT_H
@@ -32,7 +35,8 @@ struct entry {
 /* The values of an entry's known fields, without JSON quotes. A missing one has NULL `bytes`. */
 struct fields {
     struct span op, id, user, at;
-    struct span verb, least, imported, repeat, retried; /* likesync_*: only likesync writes these */
+    struct span verb, least, imported, repeat, retried,
+        origin; /* likesync_*: only likesync writes these */
     const struct type *type;
 };
 
@@ -64,6 +68,16 @@ enum admin_command_kind {
 
 enum { LEAST_COUNTER = -1 };
 
+/* What the commit of a prune or a forget leaves for its settle. */
+struct removal_outcome {
+    size_t pair_count;    /* how many pairs were removed */
+    struct list undos;    /* struct event, for each of them unless `keys_unknown` */
+    bool keys_unknown;    /* The id may be in other keys than those of `undos`. */
+    bool author_unknown;  /* The target's row is gone, and it named the author. */
+    bool only_duplicates; /* A prune has found its target, so no pair has changed. */
+    bool unfinished;      /* Rows remain. */
+};
+
 struct admin_command {
     struct entry_id entry;
     enum admin_command_kind kind;
@@ -71,6 +85,8 @@ struct admin_command {
     const struct relation *relation; /* NULL for a forget, which applies to all relations */
     const char *id;
     int64_t least; /* the lowest result of a recount; LEAST_COUNTER for the counter's own value */
+    struct entry_id origin; /* `entry`, or the first entry of the command that this one continues */
+    struct removal_outcome outcome;
 };
 
 /* The first step in decoding either kind: finds the known fields, and looks up the type. */
@@ -98,6 +114,7 @@ void event_describe(const struct event *event, struct text *text);
 
 const char *admin_command_kind_name(enum admin_command_kind kind);
 bool is_admin_command_name(struct span op);
+bool admin_command_continues(const struct admin_command *command);
 
 /* Whether the command's id can be a target of the relation's pairs, or one of their users. */
 bool admin_command_names_target(const struct admin_command *command,

@@ -1,40 +1,31 @@
-/* `likesync forget`: removes a deleted target or an erased user from MySQL and from the cache. A
- * forget is one entry in the stream, so a later resume or replay repeats it. */
-#include "flush/dead_letters.h"
+/* `likesync forget`: removes deleted targets or erased users from MySQL and from the cache. A
+ * forget is an entry in the stream, so a later resume or replay repeats it. */
 #include "leader/adoption.h"
+#include "mysql/sql.h"
 #include "repair/repair.h"
 #include "service/admin_session.h"
 #include "stream/stream.h"
+#include "views/view.h"
+
+enum { IDS_AT_ONCE = 10 }; /* Other events wait for the rows of this many ids. */
 
 struct forget {
     struct admin_session session;
-    struct admin_command command;
+    struct forget_request *request;
+    struct list commands, ids; /* for each id: its struct admin_command, and its text in that */
     struct arena arena;
 };
 
-/* Checks the arguments with the decoder that the leader will use. */
-static bool decode(struct forget *forget, const char *type, const char *id, struct error *error)
+/* Keys that await an import would go on showing the id. */
+static bool check_imported(struct admin_session *session, const struct admin_command *command,
+                           struct error *error)
 {
-    const struct model *model = forget->session.model;
-    const struct span words[] = {span_of("op"),   span_of(admin_command_kind_name(ADMIN_FORGET)),
-                                 span_of("type"), span_of(type),
-                                 span_of("id"),   span_of(id)};
-    struct entry entry = {.fields = words, .field_count = COUNT_OF(words)};
-    struct fields fields;
-    return fields_read(model, &entry, &fields, error) &&
-           admin_command_decode(model, entry.id, &fields, &forget->arena, &forget->command, error);
-}
-
-/* Keys that await an import would keep the id, and the import would bring it back. */
-static bool check_imported(struct forget *forget, struct error *error)
-{
-    const struct model *model = forget->session.model;
-    for (size_t i = 0; i < model->relations.count; i++) {
-        const struct relation *relation = model->relations.items[i];
+    for (size_t i = 0; i < session->model->relations.count; i++) {
+        const struct relation *relation = session->model->relations.items[i];
         bool awaits_import = false;
-        if ((admin_command_names_target(&forget->command, relation) ||
-             admin_command_names_user(&forget->command, model, relation)) &&
-            !redis_awaits_import(forget->session.redis, relation, &awaits_import, error))
+        if ((admin_command_names_target(command, relation) ||
+             admin_command_names_user(command, session->model, relation)) &&
+            !redis_awaits_import(session->redis, relation, &awaits_import, error))
             return false;
         if (awaits_import)
             return FAIL(error, ERROR_NO,
@@ -44,24 +35,95 @@ static bool check_imported(struct forget *forget, struct error *error)
     return true;
 }
 
-static bool append_and_wait(void *context, struct error *error)
+/* Checks the arguments with the decoder that the leader will use. */
+static bool decode(struct forget *forget, struct error *error)
+{
+    const struct model *model = forget->session.model;
+    const struct forget_request *request = forget->request;
+    for (size_t i = 0; i < request->ids.count; i++) {
+        const struct span words[] = {span_of("op"),   span_of("forget"),
+                                     span_of("type"), span_of(request->type),
+                                     span_of("id"),   span_of(request->ids.items[i])};
+        struct entry entry = {.fields = words, .field_count = COUNT_OF(words)};
+        struct fields fields;
+        struct admin_command *command = arena_new(&forget->arena, sizeof *command);
+        if (!fields_read(model, &entry, &fields, error) ||
+            !admin_command_decode(model, entry.id, &fields, &forget->arena, command, error))
+            return false;
+        list_append_in(&forget->arena, &forget->commands, command);
+        list_append_in(&forget->arena, &forget->ids, arena_string(&forget->arena, command->id));
+    }
+    return true;
+}
+
+/* Does not wait for a resync, so that the ids can share one. */
+static bool append_in_turns(struct forget *forget, struct error *error)
+{
+    const struct admin_command *first = forget->commands.items[0];
+    for (size_t start = 0; start < forget->ids.count; start += IDS_AT_ONCE) {
+        struct list ids = list_slice(&forget->ids, start, IDS_AT_ONCE);
+        struct entry_id last = {0};
+        if (!redis_append_admin_commands(forget->session.redis, ADMIN_FORGET, first->type, "", &ids,
+                                         &last, error) ||
+            !admin_session_wait_until_settled(&forget->session, last, error))
+            return false;
+    }
+    return true;
+}
+
+static bool ask_for_scan(struct redis *redis, const struct admin_command *command,
+                         struct error *error)
+{
+    redis_begin_function(redis, "_ask_resync");
+    redis_add(redis, key_id_of(command->type->name, command->id).text);
+    return redis_call(redis, error);
+}
+
+/* A forget that succeeds removes the id's earlier dead letters, so any that is left is a refusal.
+ */
+static bool list_forgotten(struct forget *forget, struct error *error)
+{
+    struct db *db = forget->session.db;
+    struct forget_request *request = forget->request;
+    for (size_t i = 0; i < forget->commands.count; i++) {
+        const struct admin_command *command = forget->commands.items[i];
+        sql_add(db_statement(db),
+                "SELECT reason FROM likesync_dead_letter WHERE stream = %s AND closed = 0 AND "
+                "event = CONCAT('op forget type ', %s, ' id ', %s) ORDER BY id DESC",
+                db->config->stream, command->type->name, command->id);
+        if (!db_run(db, error))
+            return false;
+        char **refusal = db_row(db);
+        if (refusal)
+            log_warning("%s %s is not forgotten: %s", command->type->name, command->id, refusal[0]);
+        else
+            list_append(&request->forgotten, request->ids.items[i]);
+    }
+    return request->forgotten.count == request->ids.count ||
+           FAIL(error, ERROR_NO, "MySQL refused a forget: fix the cause, and run it again");
+}
+
+static bool forget_all(void *context, struct error *error)
 {
     struct forget *forget = context;
     struct admin_session *session = &forget->session;
-    void *id = arena_string(&forget->arena, forget->command.id);
-    struct entry_id entry = {0};
-    return check_imported(forget, error) &&
-           redis_append_admin_commands(session->redis, ADMIN_FORGET, forget->command.type, "",
-                                       &(struct list){&id, .count = 1}, &entry, error) &&
-           admin_session_wait(session, error) &&
-           db_require_no_dead_letter(session->db, entry, error);
+    const struct list *commands = &forget->commands;
+    for (size_t i = 0; i < commands->count; i++)
+        if (!check_imported(session, commands->items[i], error))
+            return false;
+    if (!append_in_turns(forget, error))
+        return false;
+    for (size_t i = 0; forget->request->scan && i < commands->count; i++)
+        if (!ask_for_scan(session->redis, commands->items[i], error))
+            return false;
+    return admin_session_wait_until_consistent(session, error) && list_forgotten(forget, error);
 }
 
-bool forget_run(struct config *config, const char *type, const char *id, struct error *error)
+bool forget_run(struct config *config, struct forget_request *request, struct error *error)
 {
-    struct forget forget = {admin_session_new(config)};
-    bool ok = admin_session_open(&forget.session, error) && decode(&forget, type, id, error) &&
-              admin_session_run(&forget.session, append_and_wait, &forget, error);
+    struct forget forget = {admin_session_new(config), request};
+    bool ok = admin_session_open(&forget.session, error) && decode(&forget, error) &&
+              admin_session_run(&forget.session, forget_all, &forget, error);
     arena_free(&forget.arena);
     admin_session_free(&forget.session);
     return ok;

@@ -7,8 +7,15 @@
 
 /* ---- forget.c */
 
-/* Returns once the id is gone from MySQL and Redis. Call stop_on_signals first. */
-MUST_CHECK bool forget_run(struct config *config, const char *type, const char *id,
+struct forget_request {
+    const char *type;
+    struct list ids;       /* strings, at least one */
+    bool scan;             /* Also search the whole cache for the ids. */
+    struct list forgotten; /* the result: those of `ids` that are gone. The caller releases it. */
+};
+
+/* Returns once the ids are gone from MySQL and Redis. Call stop_on_signals first. */
+MUST_CHECK bool forget_run(struct config *config, struct forget_request *request,
                            struct error *error);
 
 /* ---- warm.c */

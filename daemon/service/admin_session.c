@@ -125,6 +125,15 @@ bool admin_session_wait(struct admin_session *session, struct error *error)
            wait_for_entry(session, session->status.last, error);
 }
 
+bool admin_session_wait_until_settled(struct admin_session *session, struct entry_id last,
+                                      struct error *error)
+{
+    while (sleep_and_poll(session, error))
+        if (status_has_settled(&session->status, last))
+            return true;
+    return false;
+}
+
 bool admin_session_wait_until_consistent(struct admin_session *session, struct error *error)
 {
     return admin_session_poll(session, error) &&

@@ -40,6 +40,10 @@ MUST_CHECK bool admin_session_poll(struct admin_session *session, struct error *
 /* Waits until every entry that is in the stream now is stored, and the cache agrees. */
 MUST_CHECK bool admin_session_wait(struct admin_session *session, struct error *error);
 
+/* Waits until the entries up to `last` are settled, but not for a resync. */
+MUST_CHECK bool admin_session_wait_until_settled(struct admin_session *session,
+                                                 struct entry_id last, struct error *error);
+
 /* Waits until no resume or resync is pending, but not for the backlog. */
 MUST_CHECK bool admin_session_wait_until_consistent(struct admin_session *session,
                                                     struct error *error);

@@ -52,11 +52,15 @@ struct stream_status {
     int64_t reconciled_at_ms, reconcile_left;
     int64_t added; /* entries, since the stream began */
     struct entry_id first, settled, last;
+    struct entry_id continuation; /* the last entry that continues a prune or a forget */
     bool halted;
     bool consistent; /* No unnoticed loss of data, and no unfinished resume or resync. */
 };
 
-/* Whether the entries up to `last` are stored, and the cache agrees. */
+/* Whether the entries up to `last` are settled, and no prune or forget is half done. */
+bool status_has_settled(const struct stream_status *status, struct entry_id last);
+
+/* The same, and the cache agrees with MySQL. */
 bool status_has_passed(const struct stream_status *status, struct entry_id last);
 
 /* On failure the state is "unknown". */

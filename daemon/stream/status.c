@@ -12,10 +12,21 @@ struct entry_counts {
 static bool read_state(struct redis *redis, struct stream_status *status,
                        struct entry_counts *counts, struct error *error)
 {
-    enum { SETTLED, CONSUMED, COMMANDS, REDO, HALT, LOST_AT, RESTARTED_AT, RECONCILED_AT, LEFT };
-    static const char *const fields[] = {"settled",      "consumed",      "orders",
-                                         "redo",         "halt",          "lost_at",
-                                         "restarted_at", "reconciled_at", "reconcile_left"};
+    enum {
+        SETTLED,
+        CONSUMED,
+        COMMANDS,
+        REDO,
+        HALT,
+        LOST_AT,
+        RESTARTED_AT,
+        RECONCILED_AT,
+        LEFT,
+        CONTINUATION
+    };
+    static const char *const fields[] = {
+        "settled", "consumed",     "orders",        "redo",           "halt",
+        "lost_at", "restarted_at", "reconciled_at", "reconcile_left", "continuation"};
     redis_begin(redis, "HMGET");
     redis_add_key(redis, "state");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -24,6 +35,7 @@ static bool read_state(struct redis *redis, struct stream_status *status,
     if (!redis_call_for_reply(redis, &state, error))
         return false;
     status->settled = reply_optional_entry(reply_at(state, SETTLED));
+    status->continuation = reply_optional_entry(reply_at(state, CONTINUATION));
     counts->consumed = reply_optional_number(reply_at(state, CONSUMED));
     counts->admin_commands = reply_optional_number(reply_at(state, COMMANDS));
     status->consistent = reply_is_nil(reply_at(state, REDO));
@@ -149,10 +161,15 @@ static void compute_backlog(const struct entry_counts *counts, int64_t now_ms,
     status->backlog = MAX(status->unsettled - counts->admin_commands, 0);
 }
 
+bool status_has_settled(const struct stream_status *status, struct entry_id last)
+{
+    return status->unsettled == 0 || (entry_id_compare(status->settled, last) >= 0 &&
+                                      entry_id_compare(status->settled, status->continuation) >= 0);
+}
+
 bool status_has_passed(const struct stream_status *status, struct entry_id last)
 {
-    return status->consistent &&
-           (status->unsettled == 0 || entry_id_compare(status->settled, last) >= 0);
+    return status->consistent && status_has_settled(status, last);
 }
 
 bool redis_read_status(struct redis *redis, struct stream_status *status, struct error *error)

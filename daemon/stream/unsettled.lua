@@ -19,6 +19,14 @@ local function add(side, relation, key_id, member, write)
   side[name][member] = write
 end
 
+local function add_forget(index, settings, entry)
+  local fields = event.fields(entry[2])
+  local type_name = fields and fields.op == 'forget' and settings.types[fields.type:lower()]
+  if type_name then
+    index.forgets[type_name .. ' ' .. fields.id] = entry[1]
+  end
+end
+
 -- Reads to the end of the stream, or fails with STALE if that takes a further call.
 local function read_index(deployment)
   if deployment.unsettled then
@@ -29,6 +37,7 @@ local function read_index(deployment)
   local usable = index and index.epoch == epoch and index.size <= SIZE_LIMIT
   if not (usable and entries.before(settled, index.last)) then
     index = { epoch = epoch, last = settled, size = 0, by_target = {}, by_user = {} }
+    index.forgets = {}
     indexes[stream] = index
   end
   local page = redis.call('XRANGE', stream, '(' .. index.last, '+', 'COUNT', READ_LIMIT)
@@ -38,6 +47,8 @@ local function read_index(deployment)
       local write = { state = state, entry = entry[1] }
       add(index.by_target, relation, id, user, write)
       add(index.by_user, relation, user, id, write)
+    else
+      add_forget(index, deployment.settings, entry)
     end
     index.last, index.size = entry[1], index.size + 1
   end
@@ -69,6 +80,11 @@ function unsettled.changes(deployment, relation, side, key_id)
     end
   end
   return changes
+end
+
+function unsettled.has_forget(deployment, type_name, id)
+  local entry = read_index(deployment).forgets[type_name .. ' ' .. id]
+  return entry and entries.before(deployment.settled, entry)
 end
 
 -- Spares the next call from reading the entries that this one has appended, up to `last`.

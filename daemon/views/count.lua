@@ -146,6 +146,13 @@ function count.inspect_number(view, deployment, key_id)
     and (redis.call('MGET', key)[1] or '?')
 end
 
+function count.discard_pair(view, deployment, id)
+  local number = read(view, view:key(id))
+  if number and view:is_preexisting(deployment, id) then
+    count.add(view:key(id), number, -1)
+  end
+end
+
 -- A count that is below MySQL's is not imported: an INCR on a key that had expired makes one.
 function count.count_to_import(view, deployment, id, stored, dry)
   local relation, number = view.relation, read(view, view:key(id))

@@ -138,6 +138,10 @@ function flag.find_pair(view, id, user)
   return value and value ~= '0' and '0' or nil
 end
 
+function flag.discard_pair(view, _, id, user)
+  redis.call('DEL', key_of(view, id, user))
+end
+
 function flag.fill_value(view, deployment, key_id, stored)
   local id, user = split(key_id)
   local key = key_of(view, id, user)

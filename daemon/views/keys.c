@@ -119,6 +119,10 @@ bool redis_scan_keys(struct redis *redis, struct key_scan *scan, struct key_page
     redis_add_cursor(redis, scan->cursor.at);
     redis_add(redis, "COUNT");
     redis_add_number(redis, SCAN_COUNT);
+    if (scan->pattern) {
+        redis_add(redis, "MATCH");
+        redis_add(redis, scan->pattern);
+    }
     if (scan->type) {
         redis_add(redis, "TYPE");
         redis_add(redis, scan->type);

@@ -44,7 +44,8 @@ void key_page_add(struct key_page *page, const struct config *config, struct spa
                   bool markers);
 
 struct key_scan {
-    const char *type; /* unless NULL, the only type of key to find */
+    const char *type;    /* unless NULL, the only type of key to find */
+    const char *pattern; /* unless NULL, the only names to find */
     bool markers;
     struct cursor cursor;
 };

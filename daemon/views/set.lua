@@ -297,6 +297,11 @@ function set.find_pair(view, id, user)
   return find_member(view, view:key(key_id), member)
 end
 
+function set.discard_pair(view, _, id, user)
+  local key_id, member = locate(view, id, user)
+  redis.pcall(view.sorted and 'ZREM' or 'SREM', view:key(key_id), member)
+end
+
 -- Reconcile also compares a set that is not complete.
 local function exists(view, deployment, key_id)
   local live = live_copy(view, deployment, key_id)

@@ -58,6 +58,7 @@ local operations = {
   inspect_pair = nothing, -- id user -> false if not cached, "" if inactive, else its time or "0"
   inspect_number = nothing, -- key_id -> false if there is nothing to compare, else as it is stored
   find_pair = nothing, -- * id user -> its time or "0" if the key has the pair, complete or not
+  discard_pair = nothing, -- id user: takes a forgotten pair out of a key that likesync did not fill
   count_to_import = nothing, -- id stored dry -> the key's count if it exceeds MySQL's; unreadable?
 }
 
@@ -209,6 +210,12 @@ function views.request_states(deployment, relation, ids, user)
     key_ids[i] = view:key_id(ids[i], user)
   end
   return queues.request(deployment, view, key_ids)
+end
+
+function views.discard_pair(deployment, relation, id, user)
+  for _, view in ipairs(relation.views) do
+    view:discard_pair(deployment, id, user)
+  end
 end
 
 return views

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import calls
 import drains
+import forgets
 import floods
 import report
 from bench_deployment import BenchDeployment
@@ -20,6 +21,7 @@ from recovery import reconcile, replay
 PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functions, calls.latency]
 PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, replay, reconcile]
 PARTS += [floods.flood, floods.locked_table, floods.expiry]
+PARTS += [forgets.forget_small, forgets.forget_large]
 MYSQL_OPTIONS = [
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",

@@ -23,3 +23,8 @@ def with_ttl(layout, ttl):
         )
         + f'received = {{ key = "like:user:{{user}}"; ttl = "{ttl}"; }};'
     )
+
+
+def app_managed(layout):
+    without_ttls = re.sub(r' ttl = "\w+";', "", layout)
+    return without_ttls.replace("verb =", "application_writes_keys = true; verb =")
