@@ -2,6 +2,7 @@
 -- on. The daemon compares the answer with MySQL's checkpoint, to decide which server went back.
 local deployments = require('stream.deployment')
 local entries = require('stream.entries')
+local restarts = require('login.restarts')
 
 local history = {}
 
@@ -136,7 +137,7 @@ function history.note_restart(deployment, args)
   redis.call('HSET', deployment.state, 'run_id', now)
   if before and before ~= now then
     redis.call('HSET', deployment.state, 'restarted_at', deployments.now_ms(deployment))
-    deployments.invalidate_login_caches(deployment.stream)
+    restarts.distrust(deployment)
     return 1
   end
   return 0

@@ -12,6 +12,7 @@
 local deployments = require('stream.deployment')
 local queues = require('views.queues')
 local ranking = require('views.ranking')
+local restarts = require('login.restarts')
 
 local cache = { ABSENT = {} }
 
@@ -22,15 +23,18 @@ local GENERATION = '' -- as a hash's field: no column has this name
 -- Returns nil unless the config has this cache. The other functions take the result as `self`.
 function cache.open(deployment, name)
   local settings = deployment.settings.caches[name]
-  return settings
-    and {
-      deployment = deployment,
-      settings = settings,
-      generation = redis.call('HGET', deployment.state, 'generation') or '',
-      queue = queues.key(deployment, name),
-      order = deployment.stream .. ':order:' .. name,
-      absent = deployment.stream .. ':absent:' .. name,
-    }
+  if not settings then
+    return nil
+  end
+  restarts.detect(deployment)
+  return {
+    deployment = deployment,
+    settings = settings,
+    generation = redis.call('HGET', deployment.state, 'generation') or '',
+    queue = queues.key(deployment, name),
+    order = deployment.stream .. ':order:' .. name,
+    absent = deployment.stream .. ':absent:' .. name,
+  }
 end
 
 -- Key names show in notifications and in tools' output, so a secret id is not part of one.

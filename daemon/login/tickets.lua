@@ -14,6 +14,7 @@ local arguments = require('model.arguments')
 local cache = require('login.cache')
 local deployments = require('stream.deployment')
 local entries = require('stream.entries')
+local restarts = require('login.restarts')
 
 local tickets = {}
 
@@ -61,6 +62,9 @@ end
 -- Returns a state, or cache.ABSENT, or nil if it is unknown. An unsettled state has an `entry`.
 local function read_state(ticket_cache, ticket)
   local write = pending_write(ticket_cache.deployment, ticket)
+  if write and not write.out and restarts.is_older(ticket_cache.deployment, write.entry) then
+    return nil -- until its settle, which tells whether MySQL has a logout
+  end
   local values = not write and cache.read(ticket_cache, ticket, FIELDS)
   if not values or values == cache.ABSENT then
     return write or values

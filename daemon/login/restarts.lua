@@ -1,0 +1,39 @@
+-- Keeps the login caches from answering with old data after Redis has restarted or failed over.
+--
+-- Redis may then be back at a time before a logout or an invalidation, and nothing in its data
+-- shows that. The daemon notices at its next election, which is too late for a ticket. But the
+-- library's own variables are neither saved nor replicated, so its first call on a server can tell.
+-- The EVAL script keeps no variables between calls, and relies on the daemon or on a function.
+local deployments = require('stream.deployment')
+local entries = require('stream.entries')
+
+local restarts = {}
+
+-- By stream, the state's `run_id` at the last call. If that has changed, another server has been
+-- the primary in between. Only a library that is being loaded has register_function.
+local run_ids = redis.register_function and {}
+
+-- Invalidates the cached rows and tickets, and casts doubt on the issues that are in the overlay.
+function restarts.distrust(deployment)
+  deployments.invalidate_login_caches(deployment.stream)
+  redis.call('HSET', deployment.state, 'distrusted_at', deployments.now_ms(deployment))
+end
+
+-- Call this before each use of a login cache.
+function restarts.detect(deployment)
+  if run_ids then
+    local before, now = run_ids[deployment.stream], redis.call('HGET', deployment.state, 'run_id')
+    if before == nil or (before and before ~= now) then
+      restarts.distrust(deployment)
+    end
+    run_ids[deployment.stream] = now
+  end
+end
+
+-- Whether Redis may have lost what followed this entry, such as the logout after an issue.
+function restarts.is_older(deployment, entry)
+  local distrusted_at = redis.call('HGET', deployment.state, 'distrusted_at')
+  return distrusted_at and entries.before(entry, distrusted_at .. '-0')
+end
+
+return restarts
