@@ -302,10 +302,11 @@ function set.discard_pair(view, _, id, user)
   redis.pcall(view.sorted and 'ZREM' or 'SREM', view:key(key_id), member)
 end
 
--- Reconcile also compares a set that is not complete.
+-- Reconcile also compares a set that is not complete. A marker without its set is an answer only if
+-- it says that the set is empty. Otherwise the set has expired or was evicted.
 local function exists(view, deployment, key_id)
   local live = live_copy(view, deployment, key_id)
-  return view.app_managed or redis.call('EXISTS', live.key, live.marker) > 0
+  return view.app_managed or redis.call('EXISTS', live.key) == 1 or marked_size(view, live) == 0
 end
 
 function set.inspect_pair(view, deployment, id, user)
