@@ -61,6 +61,22 @@ groups:
         labels: {severity: warning}
         annotations: {summary: The last reconcile left differences between the rows and their counters or cached keys.}
 
+      - alert: LikesyncCountersLowered
+        expr: >
+          max by (job) (likesync_reconcile_lowered_total)
+          - min by (job) (min_over_time(likesync_reconcile_lowered_total[1d])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Reconcile has lowered counters by {{ $value }}, so rows may have been deleted."}
+
+      # max_over_time remembers the dump's time if Redis loses it.
+      - alert: LikesyncDumpTooOld
+        expr: >
+          max by (job) (likesync_complete_since_timestamp_seconds)
+          > (max by (job) (max_over_time(likesync_dump_timestamp_seconds[7d])) > 0)
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: The stream no longer reaches back to the last dump.}
+
       - alert: LikesyncReconcileOverdue
         expr: time() - max by (job) (likesync_reconcile_timestamp_seconds) > 25 * 3600
         for: 25h

@@ -36,6 +36,8 @@ const struct command commands[] = {
      "Compare counters with rows, and the cache with MySQL"},
     {"forget", "TYPE ID...", FLAG_SCAN, command_forget,
      "Remove the rows and keys of deleted targets or users, and correct the counts"},
+    {"dumped", "TIME", 0, command_dumped,
+     "Record when the latest dump began, in epoch seconds, for monitoring"},
     {"pause", "", FLAG_TIMEOUT, command_pause,
      "Stop the daemon's use of MySQL, for a restore"},
     {"resume", "", RECOVERY, command_resume,

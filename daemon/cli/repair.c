@@ -30,6 +30,18 @@ static void print_reconcile(const struct reconcile_report *report, bool prunes)
         puts(": --prune removes them");
 }
 
+/* A fix makes counters and keys agree with the rows, which hides an accidental DELETE. */
+static void print_replay_advice(const struct reconcile_report *report, bool finished, FILE *out)
+{
+    if (report->lowered > 0)
+        fprintf(out, "Counters were lowered by %s%" PRId64 " in all. ", finished ? "" : "up to ",
+                report->lowered);
+    if (report->lowered > 0 || (report->fixed > 0 && report->has_unstored_pairs))
+        fputs(
+            "If rows were deleted by mistake, `likesync replay` can bring them back from a dump\n",
+            out);
+}
+
 static bool check_outcome(const struct reconcile_report *report,
                           const struct reconcile_options *options, struct error *error)
 {
@@ -44,10 +56,11 @@ static bool check_outcome(const struct reconcile_report *report,
 
 static json_t *reconcile_to_json(const struct reconcile_report *report)
 {
-    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}",               //
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I}",          //
                      "compared", (json_int_t)report->compared,       //
                      "differences", (json_int_t)report->differences, //
                      "fixed", (json_int_t)report->fixed,             //
+                     "lowered", (json_int_t)report->lowered,         //
                      "orphans", (json_int_t)report->orphans,         //
                      "duplicates", (json_int_t)report->duplicates,   //
                      "pruned", (json_int_t)report->pruned);
@@ -71,6 +84,7 @@ bool command_reconcile(const struct invocation *invocation, struct error *error)
         print_json_line(reconcile_to_json(&report));
     else if (report.complete)
         print_reconcile(&report, options.prune);
+    print_replay_advice(&report, ok, invocation->flags & FLAG_JSON ? stderr : stdout);
     text_free(&report.examples);
     return ok && check_outcome(&report, &options, error);
 }

@@ -149,6 +149,7 @@ static bool fix_all(struct audit *audit, struct error *error)
     if (!check_fix_limit(audit, error) || !sorter_rewind(audit->found, error) ||
         !sorter_next(audit->found, &record, error))
         return false;
+    audit->report->lowered = audit->options->fix ? audit->report->excess : 0;
     while (record.bytes)
         if (!fix_chunk(audit, &record, error))
             return false;
@@ -188,17 +189,20 @@ static bool count_fixed(struct audit *audit, struct error *error)
     text_free(&left.examples);
     if (ok && audit->options->fix)
         report->fixed = MAX(report->differences - left.differences, 0);
+    report->lowered = MAX(report->lowered - left.excess, 0);
     if (ok && audit->options->prune)
         report->pruned =
             MAX(report->orphans + report->duplicates - left.orphans - left.duplicates, 0);
     return ok;
 }
 
-/* Stores in Redis that a reconcile has finished, and how many differences it has left. */
+/* Stores in Redis that a reconcile has finished, how many differences it has left, and by how
+ * much it has lowered counters. */
 static bool note_outcome(struct audit *audit, struct error *error)
 {
     redis_begin_function(audit->session.redis, "_note_reconcile");
     redis_add_number(audit->session.redis, audit->report->differences - audit->report->fixed);
+    redis_add_number(audit->session.redis, audit->report->lowered);
     return redis_call(audit->session.redis, error);
 }
 
@@ -216,9 +220,15 @@ static bool reconcile(void *context, struct error *error)
     if (!audit_keys(audit, error) || !count_differences(audit, error))
         return false;
     /* The outcome is also stored before the fixes, in case they are refused. */
-    return note_outcome(audit, error) &&
-           (!fixes ||
-            (fix_all(audit, error) && count_fixed(audit, error) && note_outcome(audit, error)));
+    if (!note_outcome(audit, error))
+        return false;
+    if (!fixes)
+        return true;
+    if (fix_all(audit, error) && count_fixed(audit, error))
+        return note_outcome(audit, error);
+    struct error unused; /* Counters may have been lowered before the failure. */
+    IGNORE_FAILURE(note_outcome(audit, &unused));
+    return false;
 }
 
 static void make_scopes(struct audit *audit, struct arena *arena)

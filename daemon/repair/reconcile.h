@@ -22,7 +22,10 @@ struct reconcile_report {
     bool complete;                        /* The comparison was not cut short. */
     int64_t compared, differences, fixed; /* counters and keys */
     int64_t orphans, duplicates, pruned;  /* rows */
-    struct text examples;                 /* a line for each of the first few */
+    int64_t excess;                       /* by how much the counters exceed their rows, in all */
+    int64_t lowered; /* the part of that which was removed. After a failure, it may be less. */
+    bool has_unstored_pairs; /* A key has a pair that MySQL lacks. */
+    struct text examples;    /* a line for each of the first few */
 };
 
 /* Fails with ERROR_NO if another reconcile is running, or a fix is refused. Call stop_on_signals

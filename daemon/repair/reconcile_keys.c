@@ -154,6 +154,7 @@ static bool compare_pairs(struct chunk *chunk, struct error *error)
               keep_differing(chunk, readings, LOCKED, error);
     for (size_t i = 0; ok && i < readings->count; i++) {
         const struct pair_reading *reading = readings->items[i];
+        chunk->audit->report->has_unstored_pairs |= !reading->pair.active;
         ok = note_difference(chunk, reading->key,
                              !reading->pair.active ? "has a pair that MySQL lacks"
                              : reading->cached[0]  ? "has a pair with another time than its row"

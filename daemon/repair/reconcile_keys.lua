@@ -37,10 +37,12 @@ function reconcile_keys.inspect_existence(deployment, args)
   return reply
 end
 
--- likesync__note_reconcile: how many differences the reconcile has left -> nil
+-- likesync__note_reconcile: how many differences the reconcile has left, and optionally by how much
+-- it has lowered counters -> nil
 function reconcile_keys.note_result(deployment, args)
   local now_ms = deployments.now_ms(deployment)
   redis.call('HSET', deployment.state, 'reconciled_at', now_ms, 'reconcile_left', args[1])
+  redis.call('HINCRBY', deployment.state, 'reconcile_lowered', args[2] or 0)
 end
 
 return reconcile_keys

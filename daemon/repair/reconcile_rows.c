@@ -122,9 +122,13 @@ static bool check_counter(struct walk *walk, const struct group *group, struct e
     const struct relation *relation = walk->relation;
     const struct target_table *table = &relation->targets;
     const struct total *target = &group->total;
-    return !table->counter.name || !target->exists ||
-           target->count == MIN(group->pairs, table->counter_max) ||
-           audit_note(walk->audit, audit_scope(walk->audit, SCOPE_COUNTERS, relation->index),
+    if (!table->counter.name || !target->exists ||
+        target->count == MIN(group->pairs, table->counter_max))
+        return true;
+    if (target->count >
+        group->pairs) /* The limit keeps absurd counters from overflowing the sum. */
+        walk->audit->report->excess += MIN(target->count - group->pairs, INT32_MAX);
+    return audit_note(walk->audit, audit_scope(walk->audit, SCOPE_COUNTERS, relation->index),
                       target->id, error, "%s.%s of %s %s is %" PRId64 ", but its rows say %" PRId64,
                       table->name, table->counter.name, relation->type->name, target->id,
                       target->count, group->pairs);

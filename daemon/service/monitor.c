@@ -47,10 +47,13 @@ static void set_stream_gauges(const struct stream_status *status)
         {METRIC_BACKLOG, s->backlog},
         {METRIC_LAG, s->lag_ms},
         {METRIC_RETAINED_SINCE, s->retained_since_ms},
+        {METRIC_COMPLETE_SINCE, s->complete_since_ms},
+        {METRIC_DUMPED_AT, s->dumped_at_ms},
         {METRIC_REDIS_LOST_AT, s->lost_at_ms},
         {METRIC_REDIS_RESTARTED_AT, s->restarted_at_ms},
         {METRIC_RECONCILED_AT, s->reconciled_at_ms},
         {METRIC_RECONCILE_LEFT, s->reconcile_left},
+        {METRIC_RECONCILE_LOWERED, s->reconcile_lowered},
     };
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         metric_set(gauges[i].gauge, status ? gauges[i].value : METRIC_UNKNOWN);

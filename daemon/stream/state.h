@@ -47,9 +47,11 @@ struct stream_status {
     int64_t unsettled, backlog; /* entries, and the events among them */
     int64_t lag_ms;             /* the age of the oldest of those */
     int64_t retained_since_ms;
-    int64_t lost_at_ms;      /* when Redis was last found to have lost data, or 0 */
-    int64_t restarted_at_ms; /* the same for a restart or a failover */
-    int64_t reconciled_at_ms, reconcile_left;
+    int64_t lost_at_ms;        /* when Redis was last found to have lost data, or 0 */
+    int64_t restarted_at_ms;   /* the same for a restart or a failover */
+    int64_t complete_since_ms; /* No later event was trimmed or lost. It is 0 if none ever was. */
+    int64_t dumped_at_ms;      /* as given to `likesync dumped`, or 0 */
+    int64_t reconciled_at_ms, reconcile_left, reconcile_lowered;
     int64_t added; /* entries, since the stream began */
     struct entry_id first, settled, last;
     struct entry_id continuation; /* the last entry that continues a prune or a forget */
@@ -62,6 +64,8 @@ bool status_has_settled(const struct stream_status *status, struct entry_id last
 
 /* The same, and the cache agrees with MySQL. */
 bool status_has_passed(const struct stream_status *status, struct entry_id last);
+
+MUST_CHECK bool redis_note_dump(struct redis *redis, int64_t began_ms, struct error *error);
 
 /* On failure the state is "unknown". */
 MUST_CHECK bool redis_read_status(struct redis *redis, struct stream_status *status,

@@ -7,6 +7,7 @@
 /* The numbers of entries that the backlog is computed from. */
 struct entry_counts {
     int64_t consumed, admin_commands, length;
+    struct entry_id trimmed_to, first_after_trim; /* see retention.lua */
 };
 
 static bool read_state(struct redis *redis, struct stream_status *status,
@@ -22,11 +23,26 @@ static bool read_state(struct redis *redis, struct stream_status *status,
         RESTARTED_AT,
         RECONCILED_AT,
         LEFT,
-        CONTINUATION
+        CONTINUATION,
+        LOWERED,
+        DUMPED_AT,
+        TRIMMED_TO,
+        AFTER_TRIM
     };
-    static const char *const fields[] = {
-        "settled", "consumed",     "orders",        "redo",           "halt",
-        "lost_at", "restarted_at", "reconciled_at", "reconcile_left", "continuation"};
+    static const char *const fields[] = {"settled",
+                                         "consumed",
+                                         "orders",
+                                         "redo",
+                                         "halt",
+                                         "lost_at",
+                                         "restarted_at",
+                                         "reconciled_at",
+                                         "reconcile_left",
+                                         "continuation",
+                                         "reconcile_lowered",
+                                         "dumped_at",
+                                         "trimmed_to",
+                                         "first_after_trim"};
     redis_begin(redis, "HMGET");
     redis_add_key(redis, "state");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -46,6 +62,12 @@ static bool read_state(struct redis *redis, struct stream_status *status,
     status->restarted_at_ms = reply_optional_number(reply_at(state, RESTARTED_AT));
     status->reconciled_at_ms = reply_optional_number(reply_at(state, RECONCILED_AT));
     status->reconcile_left = reply_optional_number(reply_at(state, LEFT));
+    status->reconcile_lowered = reply_optional_number(reply_at(state, LOWERED));
+    status->dumped_at_ms = reply_optional_number(reply_at(state, DUMPED_AT));
+    counts->trimmed_to = reply_optional_entry(reply_at(state, TRIMMED_TO));
+    if (!entry_id_parse(reply_optional_string(reply_at(state, AFTER_TRIM)),
+                        &counts->first_after_trim))
+        counts->first_after_trim = ENTRY_ID_END; /* It is empty if the trim left no entry. */
     return reply_check(state, error);
 }
 
@@ -161,6 +183,24 @@ static void compute_backlog(const struct entry_counts *counts, int64_t now_ms,
     status->backlog = MAX(status->unsettled - counts->admin_commands, 0);
 }
 
+/* After someone else's trim, all that is known is that the removed entries preceded the first. */
+static int64_t complete_since_ms(const struct entry_counts *counts,
+                                 const struct stream_status *status)
+{
+    bool trimmed_by_us = entry_id_compare(status->first, counts->first_after_trim) == 0;
+    int64_t trimmed_ms = trimmed_by_us ? (int64_t)counts->trimmed_to.ms : status->retained_since_ms;
+    return MAX(status->added > counts->length ? trimmed_ms : 0, status->lost_at_ms);
+}
+
+bool redis_note_dump(struct redis *redis, int64_t began_ms, struct error *error)
+{
+    redis_begin(redis, "HSET");
+    redis_add_key(redis, "state");
+    redis_add(redis, "dumped_at");
+    redis_add_number(redis, began_ms);
+    return redis_call(redis, error);
+}
+
 bool status_has_settled(const struct stream_status *status, struct entry_id last)
 {
     return status->unsettled == 0 || (entry_id_compare(status->settled, last) >= 0 &&
@@ -182,5 +222,6 @@ bool redis_read_status(struct redis *redis, struct stream_status *status, struct
         !read_lease(redis, status, error))
         return false;
     compute_backlog(&counts, now_ms, status);
+    status->complete_since_ms = complete_since_ms(&counts, status);
     return status->backlog == 0 || read_lag(redis, now_ms, status, error);
 }

@@ -81,3 +81,27 @@ tests:
           - {labels: '{alertname="LikesyncDeadLetters"}', value: 1}
           - {labels: '{alertname="LikesyncDifferences"}', value: 1}
           - {labels: '{alertname="LikesyncReconcileOverdue"}', value: 1}
+
+  - name: lowered counters are reported for a day, and a flush of Redis lowers none
+    interval: 1m
+    input_series:
+      - {series: 'likesync_reconcile_lowered_total{job="likesync"}', values: 7x59 1407x1600 0x60}
+    promql_expr_test:
+      - {eval_time: 50m, expr: *firing}
+      - {eval_time: 61m, expr: *firing, exp_samples: &lowered [{labels: '{alertname="LikesyncCountersLowered"}', value: 1}]}
+      - {eval_time: 24h, expr: *firing, exp_samples: *lowered}
+      - {eval_time: 26h, expr: *firing}
+      - {eval_time: 28h, expr: *firing}
+
+  - name: a trim passes the dump, a new dump is taken, and Redis is flushed
+    interval: 1m
+    input_series:
+      - {series: 'likesync_dump_timestamp_seconds{job="likesync"}', values: 100x39 2400x19 0x20}
+      - {series: 'likesync_complete_since_timestamp_seconds{job="likesync"}', values: 90x19 110x39 3600x20}
+      - {series: 'likesync_dump_timestamp_seconds{job="likesync-without-dumps"}', values: 0x80}
+      - {series: 'likesync_complete_since_timestamp_seconds{job="likesync-without-dumps"}', values: 90x80}
+    promql_expr_test:
+      - {eval_time: 19m, expr: *firing}
+      - {eval_time: 30m, expr: *firing, exp_samples: &too_old [{labels: '{alertname="LikesyncDumpTooOld"}', value: 1}]}
+      - {eval_time: 50m, expr: *firing}
+      - {eval_time: 70m, expr: *firing, exp_samples: *too_old}
