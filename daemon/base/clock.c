@@ -73,7 +73,7 @@ bool timestamp_parse(const char *text, int64_t *epoch_ms)
                       .tm_min = parts[4],
                       .tm_sec = parts[5]};
     *epoch_ms = timegm(&time) * SECOND_MS + ms;
-    return parts[1] > 0 && parts[2] > 0;
+    return parts[1] > 0 && parts[1] <= 12 && parts[2] > 0 && parts[2] <= 31;
 }
 
 bool duration_parse(const char *text, int64_t *duration_ms)

@@ -148,14 +148,18 @@ static void check_time(struct reading *reading, const struct pair_table *pairs,
                        const struct dump_row *row)
 {
     struct span time = row->values[row->table->wanted.count - 1];
-    if (!pairs->time.name || !time.bytes || time.length > 0 || reading->warned_of_times)
+    int64_t unused = 0;
+    if (!pairs->time.name || !time.bytes || reading->warned_of_times ||
+        (pairs->time.kind == TIME_EPOCH ? time.length > 0 : timestamp_parse(time.bytes, &unused)))
         return;
     reading->warned_of_times = true;
     progress_clear(&reading->session->progress);
-    log_warning("%s:%" PRIu64 ": the dump leaves out %s.%s, so added rows get NULL or the earliest "
-                "time there. On MySQL 8, old releases of mydumper do that to a column whose "
-                "default is the current time",
-                row->path, row->line, pairs->name, pairs->time.name);
+    log_warning("%s:%" PRIu64 ": the dump has no valid time in %s.%s, so such rows get NULL or the "
+                "earliest time there%s",
+                row->path, row->line, pairs->name, pairs->time.name,
+                time.length > 0 ? ""
+                                : ". On MySQL 8, old releases of mydumper leave out a column whose "
+                                  "default is the current time");
 }
 
 static bool take_row(void *context, const struct dump_row *row, struct error *error)

@@ -103,7 +103,7 @@ def test_one_of_several_databases_is_chosen(liked):
     liked.sql("CREATE DATABASE staging")
     try:
         liked.sql("CREATE TABLE staging.post_like LIKE post_like")
-        liked.sql("INSERT INTO staging.post_like (post_id, user_id) VALUES (99, 99)")
+        liked.sql("INSERT INTO staging.post_like VALUES (99, 99, NOW())")
         folder = mydumper(liked, databases="forum|staging")
     finally:
         liked.sql("DROP DATABASE staging")
@@ -117,7 +117,7 @@ def test_one_of_several_databases_is_chosen(liked):
 def test_a_tab_folder_may_be_compressed_or_have_windows_line_ends(liked):
     folder = tab_dump(liked)
     for path in list(folder.iterdir()):
-        data = b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n")
+        data = b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n"
         path.with_name(path.name + ".gz").write_bytes(gzip.compress(data))
         path.unlink()
     assert_comes_back(liked, folder)

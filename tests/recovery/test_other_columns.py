@@ -104,10 +104,12 @@ def test_only_the_values_that_mysql_refuses_are_lost(rig):
     assert "in 2 of the added rows" in lines["note"]
 
 
-def test_a_dump_that_leaves_out_the_time_gets_a_warning(rig):
+def test_a_dump_without_valid_times_gets_a_warning(rig):
     said = replay_text(rig, "INSERT INTO post_like (post_id, user_id) VALUES (1, 1), (1, 2);")
-    assert said.count("rows.sql:1: the dump leaves out post_like.created_at") == 1
-    assert "leaves out" not in rig.run("replay", rig.dump()).stderr
+    assert said.count("rows.sql:1: the dump has no valid time in post_like.created_at") == 1
+    said = replay_text(rig, "INSERT INTO post_like VALUES (1, 3, '01/02/2024');")
+    assert "no valid time" in said
+    assert "no valid time" not in rig.run("replay", rig.dump()).stderr
 
 
 def test_a_row_keeps_its_id_when_the_stream_has_its_whole_history(rig):

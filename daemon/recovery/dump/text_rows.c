@@ -122,8 +122,10 @@ bool text_rows_read(struct reader *reader, const char *path, struct table_layout
     bool ok = input_open(input, path, is_plain ? INPUT_PLAIN_ROWS : INPUT_ROWS, reader->error);
     if (ok && input_peek(input) != INPUT_END)
         input_skip(input, BYTE_ORDER_MARK);
+    /* No wanted table has just one column, so an empty line is not a row. */
     while (ok && input_peek(input) != INPUT_END)
-        ok = read_row(reader, &text, layout);
+        ok =
+            input_skip(input, "\n") || input_skip(input, "\r\n") || read_row(reader, &text, layout);
     *size = input->size;
     input_close(input);
     return ok && !input->failed;
