@@ -69,7 +69,8 @@ static bool report_failed_call(struct redis *redis, bool full, struct findings *
     if (missing && full)
         findings_add(findings, FOUND_PROBLEM,
                      "Redis lacks this release's functions, and loads none while it is at its "
-                     "maxmemory: raise maxmemory, and run `likesync init`");
+                     "maxmemory: let the daemon store the backlog and then load them, or "
+                     "raise maxmemory and run `likesync init`");
     else if (missing)
         findings_add(findings, FOUND_WARNING,
                      "Redis lacks this release's functions, so the user's ACL was not checked: run "
