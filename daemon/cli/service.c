@@ -110,6 +110,8 @@ static json_t *read_status(struct watch *watch, bool first, struct error *error)
                   "redis_lost_at", time_or_null(stream.lost_at_ms),                      //
                   "redis_restarted_at", time_or_null(stream.restarted_at_ms),            //
                   "reconciled_at", time_or_null(stream.reconciled_at_ms));
+    json_object_set_new(status, "waits_for",
+                        stream.stall[0] ? json_string(stream.stall) : json_null());
     if (watch->flags & FLAG_WATCH)
         add_rates(watch, redis_up ? &stream : NULL, status);
     return status;
@@ -121,8 +123,8 @@ static void print_status(json_t *status, bool one_line)
     json_t *value = NULL;
     const char *separator = "";
     json_object_foreach (status, name, value) {
-        bool is_optional = strstr(name, "_at") != NULL;
-        bool is_time = is_optional || strcmp(name, "retained_since") == 0;
+        bool is_optional = strstr(name, "_at") || strcmp(name, "waits_for") == 0;
+        bool is_time = strstr(name, "_at") || strcmp(name, "retained_since") == 0;
         if ((is_optional && json_is_null(value)) || (is_time && one_line))
             continue;
         printf(one_line ? "%s%s=" : "%s%-20s", separator, name);

@@ -3,8 +3,10 @@
 
 #include "base/fault.h"
 #include "flush/dead_letters.h"
+#include "flush/locks.h"
 #include "leader/checkpoint_row.h"
 #include "login/login.h"
+#include "mysql/errors.h"
 
 /* Also recounts the targets of a repeated batch. */
 static bool run_admin_commands(struct db *db, struct batch *batch, struct error *error)
@@ -27,14 +29,17 @@ bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint, struct 
                      struct error *error)
 {
     fault_point("before-transaction");
-    batch->lock_targets = batch->lock_targets || db->met_trigger;
-    bool ok = db_hold_checkpoint(db, checkpoint, error);
-    for (size_t i = 0; ok && i < batch->model->relations.count; i++)
-        ok = db_store_rows(db, batch, &batch->relations[i], error);
-    if (ok && db_store_tickets(db, batch, error))
-        return true;
-    db_rollback(db);
-    return false;
+    batch->lock_targets = batch->lock_targets || batch->hints.met_trigger;
+    return db_hold_checkpoint(db, checkpoint, error) && db_limit_lock_waits(db, true, error) &&
+           db_store_rows(db, batch, error) && db_store_tickets(db, batch, error);
+}
+
+bool db_move_all_counters(struct db *db, struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        if (!db_move_counters(db, batch, &batch->relations[i], error))
+            return false;
+    return true;
 }
 
 bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
@@ -42,24 +47,25 @@ bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch
 {
     struct checkpoint next = *checkpoint;
     next.position = batch->repeated ? checkpoint->position : batch->last;
-    bool ok = true;
-    for (size_t i = 0; ok && i < batch->model->relations.count; i++)
-        ok = db_move_counters(db, batch, &batch->relations[i], error);
-    ok = ok && run_admin_commands(db, batch, error) &&
-         db_write_dead_letters(db, checkpoint, batch, error);
-    if (ok) {
-        fault_point("before-commit");
-        ok = db_commit_checkpoint(db, checkpoint, &next, error);
-    }
-    if (!ok) {
-        db_rollback(db);
+    if (!run_admin_commands(db, batch, error) ||
+        !db_write_dead_letters(db, checkpoint, batch, error))
         return false;
-    }
+    fault_point("before-commit");
+    if (!db_commit_checkpoint(db, checkpoint, &next, error))
+        return false;
     /* Write only this field: the pipeline's thread may be reading the others. */
     checkpoint->position = next.position;
     batch->knows_count_changes = batch->admin_commands.count == 0;
     batch_apply(batch);
     return true;
+}
+
+void db_end_commit(struct db *db, struct batch *batch)
+{
+    struct error unused; /* A new connection starts with the usual limit. */
+    batch->met_lock = db->code == DB_LOCK_TIMEOUT;
+    db_rollback(db);
+    IGNORE_FAILURE(db->handle && db_limit_lock_waits(db, false, &unused));
 }
 
 bool db_read_committed_batch(struct db *db, const struct checkpoint *checkpoint,

@@ -11,18 +11,23 @@
 
 /* ---- commit.c */
 
-/* The two halves of the transaction. The first writes the rows and tickets. The second updates the
- * counters and commits. Counters come last because the application waits while its posts are
- * locked.
+enum { COMMIT_TRIES = 6 };
+
+/* The steps of the transaction: write the rows and tickets, update the counters, and commit.
+ * Counters come late because the application waits while its posts are locked.
  *
- * After both, the checkpoint has moved (unless the batch is `repeated`), and the batch's pairs,
- * totals and tickets match MySQL. After ERROR_CONFLICT nothing is stored, and the same batch can be
- * tried again. After any other failure the reply to COMMIT may have been lost, so only the
+ * After all three, the checkpoint has moved (unless the batch is `repeated`), and the batch's
+ * pairs, totals and tickets match MySQL. After ERROR_CONFLICT nothing is stored, and the same batch
+ * can be tried again. After any other failure the reply to COMMIT may have been lost, so only the
  * checkpoint row can tell whether the batch is stored. */
 MUST_CHECK bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint,
                                 struct batch *batch, struct error *error);
+MUST_CHECK bool db_move_all_counters(struct db *db, struct batch *batch, struct error *error);
 MUST_CHECK bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch *batch,
                                  struct error *error);
+
+/* Follows the last step that ran. Rolls back whatever is not committed, and sets `met_lock`. */
+void db_end_commit(struct db *db, struct batch *batch);
 
 /* For a batch that is stored already: reads its pairs, totals and tickets from MySQL. */
 MUST_CHECK bool db_read_committed_batch(struct db *db, const struct checkpoint *checkpoint,
@@ -44,11 +49,27 @@ void sql_reactivate_pairs(struct text *sql, const struct relation *relation,
 MUST_CHECK bool db_write_rows(struct db *db, struct batch *batch,
                               struct relation_batch *relation_batch, struct error *error);
 
-/* Reads the pairs and writes the changes. If the table has a unique key, pairs that look new are
- * inserted without being read first. If MySQL then refuses anything, this fails with
+/* Reads the pairs and writes the changes of all relations. If a table has a unique key, pairs that
+ * look new are inserted without being read first. If MySQL then refuses anything, this fails with
  * ERROR_CONFLICT, and later calls read every pair until many in a row have been new. */
-MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch,
-                              struct relation_batch *relation_batch, struct error *error);
+MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch, struct error *error);
+
+/* Makes dead letters of the change's adds or undos, which the last statement was refused for. */
+void db_reject_change(const struct db *db, struct batch *batch, struct change *change, bool adds,
+                      const struct error *refusal);
+
+/* ---- exclusive.c */
+
+/* Whether a unique key keeps another relation from having the same pair as this one. */
+bool relation_is_exclusive(const struct model *model, const struct relation *relation);
+
+/* Rejects each add that comes while an earlier event of the batch, or a row that it has read, gives
+ * the pair to such a relation. */
+void batch_reject_excluded_adds(struct batch *batch);
+
+/* Rejects `change->add` if MySQL has the pair in such a relation. */
+MUST_CHECK bool db_reject_if_excluded(struct db *db, struct batch *batch, struct change *change,
+                                      bool *rejected, struct error *error);
 
 /* ---- counters.c */
 

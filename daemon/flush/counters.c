@@ -24,12 +24,11 @@ static int compare_deltas(const void *a, const void *b)
 static bool counter_refused(struct db *db, const struct chunks *chunks, void *refused,
                             struct error *error)
 {
-    (void)db;
     const struct target *target = refused;
     for (size_t i = 0; i < target->changes.count; i++) {
         struct change *change = target->changes.items[i];
         if (change_delta(change) * target->delta > 0)
-            batch_reject_change(chunks->context, change, target->delta > 0, error->text);
+            db_reject_change(db, chunks->context, change, target->delta > 0, error);
     }
     return true;
 }
@@ -108,7 +107,8 @@ static bool subtract_trigger_changes(struct db *db, struct batch *batch,
         return false;
     for (size_t i = 0; i < relation_batch->targets.count; i++) {
         struct target *target = relation_batch->targets.items[i];
-        db->met_trigger = db->met_trigger || (target->delta && target->total.count == target->goal);
+        if (target->delta && target->total.count == target->goal)
+            batch->hints.met_trigger = true;
         target->delta = target->is_second_spelling ? 0 : target->goal - target->total.count;
     }
     return true;

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "flush/commit.h"
 #include "flush/dead_letters.h"
+#include "flush/stall.h"
 #include "leader/halt.h"
 #include "stream/stream.h"
 
@@ -16,7 +17,6 @@
 
 enum {
     DEAD_LETTER_BYTES = 2 * 1024 * 1024, /* A batch ends once its dead letters take this much. */
-    COMMIT_TRIES = 6,
     REPORT_EVERY_MS = 10000,
     /* How long an open transaction may wait, before MySQL would close its connection as idle. */
     IDLE_TRANSACTION_SECONDS = DB_WRITER_IDLE_SECONDS - 1,
@@ -35,13 +35,12 @@ struct pipeline {
 /* How many more entries the batch takes. */
 static size_t room_in(const struct leader *leader, const struct batch *batch)
 {
-    /* A commit goes on even if the pipeline's settle fails, so MySQL may be two batches ahead.
-     * Its counts include both, so settling one at a time would count the second one twice. */
-    size_t size = (size_t)leader->daemon->config->batch_size * (batch->already_committed ? 2 : 1);
+    size_t size = (size_t)leader->daemon->config->batch_size;
     if (batch->closed)
         return 0;
     /* The cache's position never moves back, so an interrupted settle is repeated whole. */
-    if (!batch->repeated && entry_id_compare(batch->last, leader->cache.settling) < 0)
+    if (!batch->repeated && !batch->already_committed &&
+        entry_id_compare(batch->last, leader->cache.settling) < 0)
         return size;
     if (batch->entry_count >= size || batch->dead_letter_bytes > DEAD_LETTER_BYTES)
         return 0;
@@ -109,11 +108,16 @@ static void report_dead_letters(struct leader *leader, const struct batch *batch
 static bool try_commit(struct leader *leader, struct batch *batch, struct pipeline *pipeline,
                        struct error *error)
 {
-    if (!db_begin_commit(leader->db, &leader->checkpoint, batch, error))
-        return false;
-    if (!pipeline || pipeline_await_settle(pipeline))
-        return db_finish_commit(leader->db, &leader->checkpoint, batch, error);
-    db_rollback(leader->db);
+    struct db *db = leader->db;
+    bool ok = db_begin_commit(db, &leader->checkpoint, batch, error);
+    bool late = ok && pipeline && !pipeline_await_settle(pipeline);
+    ok = ok && !late && db_move_all_counters(db, batch, error) &&
+         stall_check_refusals(leader->stall, batch, error) &&
+         db_finish_commit(db, &leader->checkpoint, batch, error);
+    db_end_commit(db, batch);
+    leader->hints = batch->hints;
+    if (!late)
+        return ok;
     while (!pipeline_await_settle(pipeline))
         continue;
     return FAIL(error, ERROR_CONFLICT, "the previous batch took too long to settle");
@@ -123,8 +127,9 @@ static bool commit(struct leader *leader, struct batch *batch, struct pipeline *
                    struct error *error)
 {
     int64_t began_ms = clock_steady_ms();
+    batch->hints = leader->hints;
     for (int tries = 1; !try_commit(leader, batch, pipeline, error); tries++) {
-        if (error->kind != ERROR_CONFLICT || tries == COMMIT_TRIES)
+        if (error->kind != ERROR_CONFLICT || batch->met_lock || tries == COMMIT_TRIES)
             return false;
         clock_sleep(tries);
     }
@@ -151,41 +156,81 @@ static bool store(struct leader *leader, struct batch *batch, struct error *erro
     bool committed = commit(leader, batch, &pipeline, error);
     pthread_join(thread, NULL);
     sem_destroy(&pipeline.settled);
-    if (committed && !pipeline.ok)
+    if (!pipeline.ok)
         *error = pipeline.error;
     return committed && pipeline.ok;
 }
 
-/* Reads a batch that MySQL has stored and the cache has not settled. */
-static bool read_committed(struct leader *leader, struct batch *batch, struct error *error)
+/* Settles the entries from the cache's position to the checkpoint, `batch_size` at a time. */
+static bool settle_in_pieces(struct leader *leader, bool with_counts, struct error *error)
 {
-    batch->already_committed = true;
-    if (!read_batch(leader, batch, leader->checkpoint.position, NULL, error))
-        return false;
-    if (batch->entry_count == 0)
-        return FAIL(error, ERROR_TERM_ENDED, "the checkpoint's entry is gone from the stream");
-    batch->more = true;
-    return db_read_committed_batch(leader->db, &leader->checkpoint, batch, error);
+    struct entry_id position = leader->cache.settled;
+    struct entry_id end = leader->checkpoint.position;
+    size_t entries = 0;
+    size_t admin_commands = 0;
+    bool ok = true;
+    while (ok && entry_id_compare(position, end) < 0) {
+        struct batch *piece = batch_new(&leader->daemon->config->model, position);
+        piece->already_committed = true;
+        ok = read_batch(leader, piece, end, NULL, error) &&
+             (piece->entry_count > 0 ||
+              FAIL(error, ERROR_TERM_ENDED, "the checkpoint's entry is gone from the stream")) &&
+             (!stop_requested() || FAIL(error, ERROR_TERM_ENDED, "the settle was interrupted")) &&
+             db_read_committed_batch(leader->db, &leader->checkpoint, piece, error);
+        position = piece->last;
+        bool is_last = entry_id_compare(position, end) == 0;
+        piece->without_counts = !with_counts && !(is_last && entries == 0);
+        piece->unfinished = piece->without_counts || !is_last;
+        /* To Redis, the pieces are the calls of one long settle. */
+        piece->last = end;
+        piece->entry_count = entries += piece->entry_count;
+        piece->admin_command_count = admin_commands += piece->admin_command_count;
+        ok = ok && settle_batch(leader, piece, error);
+        batch_free(piece);
+    }
+    return ok;
+}
+
+static bool has_unsettled_commits(const struct leader *leader)
+{
+    return !leader->stored &&
+           entry_id_compare(leader->cache.settled, leader->checkpoint.position) < 0;
+}
+
+/* Settles what an earlier leader has committed, which may be more than fits in memory. MySQL's
+ * counts include all of it, so none of it may be left in the overlay when a count is set. Unless it
+ * is one piece, a first pass therefore clears the overlay, and a second sets the counts. */
+static bool settle_committed(struct leader *leader, struct error *error)
+{
+    return settle_in_pieces(leader, false, error) &&
+           (!has_unsettled_commits(leader) || settle_in_pieces(leader, true, error));
 }
 
 bool flush_batch(struct leader *leader, bool *more, struct error *error)
 {
+    *more = true;
+    if (has_unsettled_commits(leader))
+        return settle_committed(leader, error);
+    if (!stall_await_lock(leader))
+        return true;
     struct batch *batch = leader->ahead;
-    bool ok = true;
     leader->ahead = NULL;
-    if (batch) {
-        ok = store(leader, batch, error);
-    } else {
+    bool ok = true;
+    if (!batch) {
         batch = batch_new(&leader->daemon->config->model, leader->cache.settled);
-        ok = entry_id_compare(leader->cache.settled, leader->checkpoint.position) < 0
-                 ? read_committed(leader, batch, error)
-                 : read_batch(leader, batch, ENTRY_ID_END, NULL, error) &&
-                       store(leader, batch, error);
+        ok = read_batch(leader, batch, ENTRY_ID_END, NULL, error);
     }
-    *more = batch->more;
-    if (!ok || batch->entry_count == 0) {
+    if (!ok || !store(leader, batch, error)) {
+        flush_abandon(leader);
+        ok = stall_examine(leader, batch, error);
         batch_free(batch);
         return ok;
+    }
+    stall_end(leader);
+    *more = batch->more;
+    if (batch->entry_count == 0) {
+        batch_free(batch);
+        return true;
     }
     leader->stored = batch;
     /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
@@ -215,13 +260,20 @@ static bool repeat_batch(struct leader *leader, struct replay_filter *filter,
         return false;
     if (state.halted || state.redo != leader->redo || stop_requested())
         return FAIL(error, ERROR_TERM_ENDED, "the resume was interrupted");
+    if (!stall_await_lock(leader))
+        return true;
     struct batch *batch = batch_new(&leader->daemon->config->model, *position);
     batch->repeated = true;
     filter->undone_to = state.undone_to;
     bool ok = read_batch(leader, batch, leader->checkpoint.position, filter, error) &&
               commit(leader, batch, NULL, error);
-    *more = batch->more;
-    *position = batch->last;
+    if (ok) {
+        stall_end(leader);
+        *more = batch->more;
+        *position = batch->last;
+    } else {
+        ok = stall_examine(leader, batch, error);
+    }
     batch_free(batch);
     return ok;
 }

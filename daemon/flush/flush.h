@@ -15,7 +15,7 @@
 /* ---- flush.c */
 
 /* Stores one batch. Sets `more` if the stream has further entries, and may then leave the batch for
- * the next call to settle. */
+ * the next call to settle. A batch that has to wait (see stall.h) counts as further entries. */
 MUST_CHECK bool flush_batch(struct leader *leader, bool *more, struct error *error);
 
 /* Settles the batch that flush_batch left unsettled, if any. */

@@ -8,6 +8,8 @@
 #include "tables/clauses.h"
 #include "tables/read.h"
 
+#include <string.h>
+
 enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REACTIVATION = 100 };
 
 /* Wrongly guessing that pairs are new wastes a batch's inserts. So after a wrong guess, this many
@@ -156,11 +158,18 @@ static bool check_changed(struct db *db, const struct chunks *chunks, const stru
     return db->affected >= chunk->count || fail_concurrent_change(chunks->relation, error);
 }
 
+void db_reject_change(const struct db *db, struct batch *batch, struct change *change, bool adds,
+                      const struct error *refusal)
+{
+    refusals_note(batch, change_event(change, adds), db_refusal_cause(db->code, db->sqlstate),
+                  refusal->text);
+    batch_reject_change(batch, change, adds, refusal->text);
+}
+
 static bool clear_refused(struct db *db, const struct chunks *chunks, void *change,
                           struct error *error)
 {
-    (void)db;
-    batch_reject_change(chunks->context, change, false, error->text);
+    db_reject_change(db, chunks->context, change, false, error);
     return true;
 }
 
@@ -172,9 +181,26 @@ static bool check_no_concurrent_insert(struct db *db, const struct relation *rel
     struct pair pair = change->pair;
     void *only = &pair;
     int expected = relation->pairs.status.column.name ? pair.rows : 0;
-    return db->code != DB_DUPLICATE_KEY ||
-           (db_read_pairs(db, relation, &(struct list){&only, .count = 1}, error) &&
-            (pair.rows == expected || fail_concurrent_change(relation, error)));
+    return db_read_pairs(db, relation, &(struct list){&only, .count = 1}, error) &&
+           (pair.rows == expected || fail_concurrent_change(relation, error));
+}
+
+/* Rejects `change->add`, which MySQL has just refused for the reason in `error`. */
+static bool reject_add(struct db *db, struct batch *batch, struct change *change,
+                       struct error *error)
+{
+    struct error refusal = *error;
+    enum refusal_cause cause = db_refusal_cause(db->code, db->sqlstate);
+    bool excluded = false;
+    if (db->code == DB_DUPLICATE_KEY &&
+        !(check_no_concurrent_insert(db, change->add->relation, change, error) &&
+          db_reject_if_excluded(db, batch, change, &excluded, error)))
+        return false;
+    if (!excluded) {
+        refusals_note(batch, change->add, cause, refusal.text);
+        batch_reject_event(batch, change, change->add, refusal.text);
+    }
+    return true;
 }
 
 /* MySQL may have refused only the event's time. So the pair's next add is tried too, as it would be
@@ -183,11 +209,8 @@ static bool add_refused(struct db *db, const struct chunks *chunks, void *change
                         struct error *error)
 {
     do {
-        struct error refusal = *error;
-        if (error->kind != ERROR_REFUSED ||
-            !check_no_concurrent_insert(db, chunks->relation, change, error))
+        if (error->kind != ERROR_REFUSED || !reject_add(db, chunks->context, change, error))
             return false;
-        batch_reject_first_add(chunks->context, change, refusal.text);
         if (!change_inserts(change))
             return true;
         chunks->build(db_statement(db), chunks->relation, &(struct list){&change, .count = 1});
@@ -205,8 +228,8 @@ static bool takes_step(const struct pair_table *table, const struct change *chan
                                                           : STEP_REACTIVATE_DUPLICATE);
 }
 
-static bool write_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
-                       bool guessed, struct error *error)
+static bool run_step(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
+                     enum step step, struct error *error)
 {
     static const struct chunks steps[] = {
         [STEP_CLEAR] = {.most = PAIRS_PER_CLEAR, .build = sql_clear_pairs},
@@ -214,34 +237,46 @@ static bool write_rows(struct db *db, struct batch *batch, struct relation_batch
         [STEP_REACTIVATE] = {.most = ROWS_PER_REACTIVATION, .build = sql_reactivate_pairs},
         [STEP_REACTIVATE_DUPLICATE] = {.most = 1, .build = sql_reactivate_pairs},
     };
-    bool ok = true;
-    for (enum step step = 0; ok && step < STEPS; step++) {
-        struct list changes = {0};
-        for (size_t i = 0; i < relation_batch->changes.count; i++)
-            if (takes_step(&relation_batch->relation->pairs, relation_batch->changes.items[i],
-                           step))
-                list_append(&changes, relation_batch->changes.items[i]);
-        struct chunks statement = steps[step];
-        statement.relation = relation_batch->relation;
-        statement.items = &changes;
-        statement.context = batch;
-        statement.done = check_changed;
-        statement.refused = guessed ? NULL : step == STEP_CLEAR ? clear_refused : add_refused;
-        ok = db_run_chunks(db, &statement, error);
-        list_release(&changes);
+    struct list changes = {0};
+    for (size_t i = 0; i < relation_batch->changes.count; i++)
+        if (takes_step(&relation_batch->relation->pairs, relation_batch->changes.items[i], step))
+            list_append(&changes, relation_batch->changes.items[i]);
+    struct chunks statement = steps[step];
+    statement.relation = relation_batch->relation;
+    statement.items = &changes;
+    statement.context = batch;
+    statement.done = check_changed;
+    if (!relation_batch->guessed)
+        statement.refused = step == STEP_CLEAR ? clear_refused : add_refused;
+    bool ok = db_run_chunks(db, &statement, error);
+    list_release(&changes);
+    if (!ok && relation_batch->guessed && error->kind == ERROR_REFUSED) {
+        batch->hints.met_old_pair = batch->guessed_wrong = true;
+        batch->hints.new_pairs = 0;
+        error->kind = ERROR_CONFLICT;
     }
     return ok;
+}
+
+static bool add_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
+                     struct error *error)
+{
+    for (enum step step = STEP_INSERT; step < STEPS; step++)
+        if (!run_step(db, batch, relation_batch, step, error))
+            return false;
+    return true;
 }
 
 bool db_write_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                    struct error *error)
 {
-    return write_rows(db, batch, relation_batch, false, error);
+    return run_step(db, batch, relation_batch, STEP_CLEAR, error) &&
+           add_rows(db, batch, relation_batch, error);
 }
 
 /* Reads only the pairs that do not look new, and assumes that the others have no row. */
-static bool guess_and_write(struct db *db, struct batch *batch,
-                            struct relation_batch *relation_batch, struct error *error)
+static bool guess_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
+                       struct error *error)
 {
     struct list to_read = {0};
     bool ok = db_look_at_targets(db, batch, relation_batch, error);
@@ -251,31 +286,66 @@ static bool guess_and_write(struct db *db, struct batch *batch,
         if (!change_looks_new(change))
             list_append(&to_read, change);
     }
-    ok = ok && db_read_pairs(db, relation_batch->relation, &to_read, error) &&
-         write_rows(db, batch, relation_batch, true, error);
+    ok = ok && db_read_pairs(db, relation_batch->relation, &to_read, error);
     list_release(&to_read);
-    if (!ok && error->kind == ERROR_REFUSED) {
-        db->new_pairs = 0;
-        batch->guessed_wrong = true;
-        error->kind = ERROR_CONFLICT;
-    }
     return ok;
 }
 
-bool db_store_rows(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
-                   struct error *error)
+static bool read_or_guess_rows(struct db *db, struct batch *batch,
+                               struct relation_batch *relation_batch, struct error *error)
 {
     const struct pair_table *table = &relation_batch->relation->pairs;
-    bool can_guess = table->unique && !table->status.column.name && !batch->repeated;
-    if (can_guess && !batch->guessed_wrong &&
-        db->new_pairs >= EVIDENCE_FACTOR * relation_batch->changes.count)
-        return guess_and_write(db, batch, relation_batch, error);
+    struct commit_hints *hints = &batch->hints;
+    bool can_guess = table->unique && !table->status.column.name && !batch->repeated &&
+                     !relation_is_exclusive(batch->model, relation_batch->relation);
+    relation_batch->guessed = can_guess && !batch->guessed_wrong &&
+                              (!hints->met_old_pair ||
+                               hints->new_pairs >= EVIDENCE_FACTOR * relation_batch->changes.count);
+    if (relation_batch->guessed)
+        return guess_rows(db, batch, relation_batch, error);
     if (!db_look_at_rows(db, batch, relation_batch, error))
         return false;
     for (size_t i = 0; can_guess && i < relation_batch->changes.count; i++) {
         const struct change *change = relation_batch->changes.items[i];
         if (change_looks_new(change))
-            db->new_pairs = change->pair.active ? 0 : db->new_pairs + 1;
+            hints->new_pairs = change->pair.active ? 0 : hints->new_pairs + 1;
     }
-    return db_write_rows(db, batch, relation_batch, error);
+    return true;
+}
+
+/* Relations with a status column can share a row, which an earlier one may have inserted just
+ * now. */
+static bool find_shared_rows(struct db *db, const struct batch *batch,
+                             const struct relation_batch *relation_batch, struct error *error)
+{
+    const struct relation *relation = relation_batch->relation;
+    bool shares = false;
+    for (size_t i = 0; relation->pairs.status.column.name && i < relation->index; i++)
+        shares =
+            shares || strcmp(batch->relations[i].relation->pairs.name, relation->pairs.name) == 0;
+    struct list missing = {0};
+    for (size_t i = 0; shares && i < relation_batch->changes.count; i++)
+        if (takes_step(&relation->pairs, relation_batch->changes.items[i], STEP_INSERT))
+            list_append(&missing, relation_batch->changes.items[i]);
+    bool ok = db_read_pairs(db, relation, &missing, error);
+    list_release(&missing);
+    return ok;
+}
+
+bool db_store_rows(struct db *db, struct batch *batch, struct error *error)
+{
+    size_t count = batch->model->relations.count;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = read_or_guess_rows(db, batch, &batch->relations[i], error);
+    /* Repeated events may be older than the rows, so only their end result can be compared. */
+    if (ok && !batch->repeated)
+        batch_reject_excluded_adds(batch);
+    /* An undo can make room for another relation's add, as when a vote changes sides. */
+    for (size_t i = 0; ok && i < count; i++)
+        ok = run_step(db, batch, &batch->relations[i], STEP_CLEAR, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = find_shared_rows(db, batch, &batch->relations[i], error) &&
+             add_rows(db, batch, &batch->relations[i], error);
+    return ok;
 }

@@ -60,7 +60,7 @@ static bool settle_pairs(const struct leader *leader, const char *function,
             /* The count goes with the target's last changes. Until then, the overlay has writes
              * that the count already includes. */
             bool last = sent == target->changes.count;
-            add_total(redis, &target->total, last);
+            add_total(redis, &target->total, last && !batch->without_counts);
             redis_add_number(redis, (int64_t)changes.count);
             for (size_t i = 0; i < changes.count; i++)
                 redis_add(redis, ((const struct pair *)changes.items[i])->user);
@@ -184,6 +184,8 @@ bool settle_batch(struct leader *leader, struct batch *batch, struct error *erro
     if (!ok || !redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) ||
         !settle_removals(leader, batch, error))
         return false;
+    if (batch->unfinished)
+        return true;
     begin_call(leader, "_settle_finish", batch);
     redis_add_number(leader->redis, (int64_t)batch->entry_count);
     redis_add_number(leader->redis, (int64_t)batch->admin_command_count);

@@ -58,6 +58,8 @@ struct leader {
     struct entry_id undone_to;    /* A forget that began up to here is not continued. */
     bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
     int64_t next_report_ms;       /* when dead letters may next be logged */
+    struct commit_hints hints;
+    struct stall *stall; /* see flush/stall.h */
 };
 
 /* ---- lease.c */

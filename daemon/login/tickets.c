@@ -133,9 +133,11 @@ static bool reject_event(struct db *db, const struct chunks *chunks, void *refus
 {
     const struct ticket_change *change = refused;
     hide_values(db, error);
-    batch_reject_ticket(chunks->context,
-                        chunks->build == sql_insert_tickets ? change->issue : change->logout,
-                        error->text);
+    struct ticket_event *event =
+        chunks->build == sql_insert_tickets ? change->issue : change->logout;
+    refusals_note_ticket(chunks->context, event, db_refusal_cause(db->code, db->sqlstate),
+                         error->text);
+    batch_reject_ticket(chunks->context, event, error->text);
     return true;
 }
 

@@ -239,9 +239,12 @@ void batch_reject_change(struct batch *batch, struct change *change, bool adds, 
     merge_events(change);
 }
 
-void batch_reject_first_add(struct batch *batch, struct change *change, const char *reason)
+void batch_reject_event(struct batch *batch, struct change *change, struct event *event,
+                        const char *reason)
 {
-    reject_event(batch, change->add, reason);
+    if (reason)
+        reject_event(batch, event, reason);
+    event->dead = true;
     merge_events(change);
 }
 
@@ -270,6 +273,16 @@ bool change_deletes(const struct change *change)
 bool change_inserts(const struct change *change)
 {
     return change->add && (!change->pair.active || change->clears);
+}
+
+struct event *change_event(const struct change *change, bool adds)
+{
+    for (size_t i = change->events.count; !adds && i > 0; i--) {
+        struct event *event = change->events.items[i - 1];
+        if (!event->adds && !event->dead)
+            return event;
+    }
+    return change->add;
 }
 
 bool change_looks_new(const struct change *change)

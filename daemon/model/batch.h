@@ -28,6 +28,7 @@ struct change {
     struct list events; /* struct event, in stream order */
     bool clears;        /* at least one event is an undo */
     struct event *add;  /* the first add after the last undo, or NULL */
+    bool active_so_far; /* while the events are followed one by one: see flush/exclusive.c */
 };
 
 /* The changes of one target, such as a post. */
@@ -47,6 +48,14 @@ struct target {
 struct relation_batch {
     const struct relation *relation;
     struct list events, changes, targets;
+    bool guessed; /* The pairs that look new were not read: see flush/rows.c. */
+};
+
+/* What commits have learned, for later ones. Starts zeroed. */
+struct commit_hints {
+    bool met_trigger;  /* A trigger updates a counter, so commits must lock their targets first. */
+    bool met_old_pair; /* A pair looked new and had a row: see flush/rows.c. */
+    size_t new_pairs;  /* how many pairs since then looked new and were new */
 };
 
 /* An entry that cannot be stored, and goes to the table likesync_dead_letter. */
@@ -64,8 +73,11 @@ struct batch {
     bool closed;              /* An entry was left for the next batch, so no more can be added. */
     bool lock_targets;        /* Lock the targets' rows before any write: see flush/counters.c. */
     bool guessed_wrong;       /* An insert without a lookup hit a row: see flush/rows.c. */
+    bool met_lock;            /* The last try to commit timed out on a lock. */
     bool repeated;            /* The entries were stored once before, and are stored again. */
     bool already_committed;   /* MySQL has the batch already, and only the settle is left. */
+    bool unfinished;          /* This is a piece of such a batch, and more pieces follow. */
+    bool without_counts;      /* The settle leaves the cached counts as they are. */
     bool knows_count_changes; /* The targets' `count_change` covers all that the commit did. */
     int64_t began_ms;         /* when the batch was read, by the steady clock */
     int64_t rows_added, rows_removed;   /* set by batch_apply */
@@ -73,6 +85,8 @@ struct batch {
     struct list ticket_events, tickets; /* struct ticket_event, struct ticket_change */
     struct list admin_commands, dead_letters;
     size_t dead_letter_bytes;
+    struct list refusals; /* struct refusal, in model/refusals.h */
+    struct commit_hints hints;
     struct arena arena; /* owns everything above */
 };
 
@@ -92,8 +106,9 @@ void batch_merge(struct batch *batch);
 /* Turns the change's adds, or its undos, into dead letters, and merges its other events again. */
 void batch_reject_change(struct batch *batch, struct change *change, bool adds, const char *reason);
 
-/* The same for `change->add` alone. */
-void batch_reject_first_add(struct batch *batch, struct change *change, const char *reason);
+/* The same for one of its events. With a `reason` of NULL, drops it without a dead letter. */
+void batch_reject_event(struct batch *batch, struct change *change, struct event *event,
+                        const char *reason);
 
 void batch_reject_admin_command(struct batch *batch, const struct admin_command *command,
                                 const char *reason);
@@ -102,6 +117,9 @@ void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const 
 /* What must happen to the pair's row, given `change->pair` as it was before the batch. */
 bool change_deletes(const struct change *change);
 bool change_inserts(const struct change *change);
+
+/* The event that an insert or a delete stands for: `change->add`, or the last undo. */
+struct event *change_event(const struct change *change, bool adds);
 
 /* What the change adds to its target's count: -1, 0 or 1. */
 int change_delta(const struct change *change);

@@ -20,7 +20,7 @@ bool db_run_chunks(struct db *db, const struct chunks *chunks, struct error *err
                 : !chunks->refused(db, chunks, chunk.items[0], error))
             return false;
         start += chunk.count;
-        size = MIN(2 * size, chunks->most);
+        size = ran ? MIN(2 * size, chunks->most) : 1;
     }
     return true;
 }

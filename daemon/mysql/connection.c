@@ -23,7 +23,6 @@ struct db *db_new(const struct config *config, enum db_role role)
     struct db *db = memory_new(sizeof *db);
     db->config = config;
     db->role = role;
-    db->new_pairs = SIZE_MAX / 2;
     return db;
 }
 
@@ -53,7 +52,9 @@ void db_disconnect(struct db *db)
 static bool fail(struct db *db, struct error *error)
 {
     db->code = mysql_errno(db->handle);
-    error_set(error, db_classify(db->code), "%s (error %u)", mysql_error(db->handle), db->code);
+    snprintf(db->sqlstate, sizeof db->sqlstate, "%s", mysql_sqlstate(db->handle));
+    error_set(error, db_classify(db->code, db->sqlstate), "%s (error %u)", mysql_error(db->handle),
+              db->code);
     if (error->kind == ERROR_REFUSED) /* This becomes a dead letter's reason. */
         return FAIL_WITHIN(error, "MySQL refuses it");
     /* After a failover, the address may lead to a better server. */

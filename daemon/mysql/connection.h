@@ -15,6 +15,8 @@
  * its idle connection. So a standby takes over after this long. */
 enum { DB_WRITER_IDLE_SECONDS = 4 };
 
+enum { DB_LOCK_SECONDS = 10 }; /* how long a statement waits for a lock */
+
 enum db_role {
     DB_READER, /* takes snapshots */
     DB_WRITER, /* locks the checkpoint row */
@@ -39,15 +41,12 @@ struct db {
     bool in_transaction;
     struct server_zone zone;
 
-    /* What earlier commits have learned, for later ones. */
-    size_t new_pairs; /* how many pairs in a row looked new and were new: see flush/rows.c */
-    bool met_trigger; /* A trigger updates a counter, so commits must lock their targets first. */
-
     /* The last statement. */
     struct text sql;
     void *result;      /* the client library's MYSQL_RES */
     uint64_t affected; /* rows */
     unsigned code;     /* the error number, or 0 */
+    char sqlstate[6];  /* of that error */
 };
 
 struct db *db_new(const struct config *config, enum db_role role);

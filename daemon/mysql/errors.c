@@ -1,32 +1,52 @@
 #include "mysql/errors.h"
 
-enum error_kind db_classify(unsigned code)
+#include <string.h>
+
+enum {
+    NO_PARTITION = 1526,
+    SIGNAL_DEFAULT = 1644, /* of a SIGNAL that sets no number */
+    /* "Malformed packet": MariaDB's library reports this in place of a SIGNAL whose number it
+     * reserves, such as 5001. A connection that is really broken fails its next statement too. */
+    HIDDEN_SIGNAL = 2027,
+    UNUSED_CODES = 20000, /* Only a SIGNAL sets a number from here on. */
+};
+
+/* Whether the SQLSTATE starts with one of these classes, which are separated by spaces. */
+static bool in_class(const char *sqlstate, const char *classes)
 {
-    switch (code) {
-    case 1205: /* lock wait timeout */
-    case 1213: /* deadlock */
-    case 1020: /* MariaDB: the row has changed since the snapshot */
-        return ERROR_CONFLICT;
-    case DB_DUPLICATE_KEY:
-    case 1216: /* foreign key, where the user may not see the other table */
-    case 1217:
-    case 1451: /* foreign key */
-    case 1452:
-    case 1264: /* out of range */
-    case 1690:
-    case 1292: /* wrong value */
-    case 1366:
-    case 1406: /* too long */
-    case 1526: /* no partition for the value */
-    case 1644: /* a trigger's SIGNAL */
-    case 3819: /* CHECK, in MySQL */
-    case 4025: /* CHECK, in MariaDB */
+    return strstr(classes, (char[]){sqlstate[0], sqlstate[1], 0}) != NULL;
+}
+
+static bool is_conflict(unsigned code)
+{
+    /* a deadlock; in MariaDB, a row that has changed since the snapshot */
+    return code == DB_LOCK_TIMEOUT || code == 1213 || code == 1020;
+}
+
+/* A trigger can signal any SQLSTATE. These are the classes in which the server itself reports a
+ * fault of the connection, the statement, the transaction, or anything else ("HY"). */
+static bool is_from_trigger(unsigned code, const char *sqlstate)
+{
+    return code == SIGNAL_DEFAULT || code == HIDDEN_SIGNAL || code >= UNUSED_CODES ||
+           !in_class(sqlstate, "00 01 07 08 0A 22 23 25 28 2F 3D 40 42 70 HY IM S1 XA");
+}
+
+enum error_kind db_classify(unsigned code, const char *sqlstate)
+{
+    /* Oracle's MySQL gives no class to a wrong value (1366) or a failed CHECK (3819). */
+    if (is_from_trigger(code, sqlstate) || in_class(sqlstate, "22 23") || code == 1366 ||
+        code == 3819 || code == NO_PARTITION)
         return ERROR_REFUSED;
-    case DB_NO_SUCH_TABLE:
-        return ERROR_SCHEMA;
-    default:
-        return ERROR_SERVER;
-    }
+    if (is_conflict(code))
+        return ERROR_CONFLICT;
+    return code == DB_NO_SUCH_TABLE ? ERROR_SCHEMA : ERROR_SERVER;
+}
+
+enum refusal_cause db_refusal_cause(unsigned code, const char *sqlstate)
+{
+    if (is_from_trigger(code, sqlstate))
+        return REFUSED_BY_TRIGGER;
+    return code == NO_PARTITION ? REFUSED_FOR_PARTITION : REFUSED_BY_CONSTRAINT;
 }
 
 bool db_code_denies_access(unsigned code)
@@ -52,7 +72,6 @@ bool db_code_quotes_no_value(unsigned code)
     case 1452:
         return true;
     default:
-        return db_classify(code) == ERROR_CONFLICT || db_code_denies_access(code) ||
-               db_code_is_clients(code);
+        return is_conflict(code) || db_code_denies_access(code) || db_code_is_clients(code);
     }
 }

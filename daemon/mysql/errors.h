@@ -1,17 +1,18 @@
-/* Sorts MySQL's error numbers by what the caller should do about them. No I/O. */
+/* Sorts MySQL's errors by what the caller should do about them. No I/O. */
 #ifndef MYSQL_ERRORS_H
 #define MYSQL_ERRORS_H
 
-#include "base/error.h"
+#include "model/refusals.h"
 
-#include <stdbool.h>
+enum { DB_DUPLICATE_KEY = 1062, DB_NO_SUCH_TABLE = 1146, DB_LOCK_TIMEOUT = 1205 };
 
-enum { DB_DUPLICATE_KEY = 1062, DB_NO_SUCH_TABLE = 1146 };
+/* Returns ERROR_REFUSED for an error that one row's values can cause: model/refusals.h decides
+ * whether they did. Whatever the SQLSTATE does not explain is an ERROR_SERVER, and is retried
+ * without limit: to stall is better than to discard good events. */
+enum error_kind db_classify(unsigned code, const char *sqlstate);
 
-/* Returns ERROR_REFUSED, which makes an event a dead letter, only for errors that one event's
- * values can cause. An unknown number is an ERROR_SERVER, and is retried without limit: to stall is
- * better than to discard good events. */
-enum error_kind db_classify(unsigned code);
+/* For an ERROR_REFUSED. */
+enum refusal_cause db_refusal_cause(unsigned code, const char *sqlstate);
 
 bool db_code_denies_access(unsigned code);
 

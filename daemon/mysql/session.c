@@ -12,7 +12,6 @@
 #include <string.h>
 
 enum {
-    LOCK_SECONDS = 10,
     READER_IDLE_SECONDS = 8 * 3600,
     STATEMENT_MAX = 1024 * 1024,
     PACKET_OVERHEAD = 64,
@@ -53,7 +52,7 @@ static bool set_variables(struct db *db, struct error *error)
                 "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES', "
                 "innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, wait_timeout = %d, "
                 "net_read_timeout = %d, net_write_timeout = %d",
-                LOCK_SECONDS, LOCK_SECONDS, idle, idle, idle);
+                DB_LOCK_SECONDS, DB_LOCK_SECONDS, idle, idle, idle);
     return run_and_free(db, &sql, error);
 }
 

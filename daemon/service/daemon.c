@@ -9,6 +9,7 @@
 #include "check/check.h"
 #include "fill/fill.h"
 #include "flush/flush.h"
+#include "flush/stall.h"
 #include "leader/adoption.h"
 #include "leader/checkpoint_row.h"
 #include "leader/halt.h"
@@ -91,7 +92,7 @@ static bool lead(struct sync *sync, struct error *error)
             if (!flush_batch(leader, &more, error))
                 return false;
             outage_over(&sync->outage);
-            daemon->behind = more;
+            daemon->behind = more && !stall_is_on_lock(leader->stall);
             next_flush_ms =
                 more ? 0 : now_ms + (daemon->drains ? 1 : daemon->config->flush_interval_ms);
             sync->drained = daemon->drains && !more && !resync_due;
@@ -213,6 +214,7 @@ static bool run(struct daemon_context *daemon, struct error *error)
         .data_checked = daemon->for_admin_session,
         .outage = {.job = "sync"},
     };
+    sync.leader.stall = stall_new(&daemon->config->model);
     heartbeat_begin(LOOP_SYNC);
     bool ok = true;
     while (ok && !stop_requested() && !sync.drained) {
@@ -222,6 +224,7 @@ static bool run(struct daemon_context *daemon, struct error *error)
         if (ok)
             wait_to_retry(&sync, error);
     }
+    stall_free(sync.leader.stall);
     redis_free(sync.leader.redis);
     db_free(sync.leader.db);
     stop_request();

@@ -55,9 +55,13 @@ struct stream_status {
     int64_t added; /* entries, since the stream began */
     struct entry_id first, settled, last;
     struct entry_id continuation; /* the last entry that continues a prune or a forget */
+    char stall[1024]; /* what keeps the leader from storing events, or "" */
     bool halted;
     bool consistent; /* No unnoticed loss of data, and no unfinished resume or resync. */
 };
+
+/* Sets the `stall` that a status has, for a few seconds. NULL clears it. */
+void redis_show_stall(struct redis *redis, const char *reason);
 
 /* Whether the entries up to `last` are settled, and no prune or forget is half done. */
 bool status_has_settled(const struct stream_status *status, struct entry_id last);

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* A stalled leader renews its reason with every try. */
+enum { STALL_SHOWN_MS = 15000 };
+
 /* The numbers of entries that the backlog is computed from. */
 struct entry_counts {
     int64_t consumed, admin_commands, length;
@@ -183,6 +186,34 @@ static void compute_backlog(const struct entry_counts *counts, int64_t now_ms,
     status->backlog = MAX(status->unsettled - counts->admin_commands, 0);
 }
 
+void redis_show_stall(struct redis *redis, const char *reason)
+{
+    redis_begin(redis, reason ? "SET" : "DEL");
+    redis_add_key(redis, "stall");
+    if (reason) {
+        redis_add(redis, reason);
+        redis_add(redis, "PX");
+        redis_add_number(redis, STALL_SHOWN_MS);
+    }
+    struct error unused; /* A full Redis refuses it, and the log has the reason too. */
+    IGNORE_FAILURE(redis_call(redis, &unused));
+}
+
+static bool read_stall(struct redis *redis, struct stream_status *status, struct error *error)
+{
+    if (status->halted || strcmp(status->daemon, STATE_STOPPED) == 0 ||
+        status_has_passed(status, ENTRY_ID_END))
+        return true;
+    redis_begin(redis, "GET");
+    redis_add_key(redis, "stall");
+    struct reply reason;
+    if (!redis_call_for_reply(redis, &reason, error))
+        return false;
+    if (!reply_is_nil(reason))
+        snprintf(status->stall, sizeof status->stall, "%s", reply_string(reason));
+    return reply_check(reason, error);
+}
+
 /* After someone else's trim, all that is known is that the removed entries preceded the first. */
 static int64_t complete_since_ms(const struct entry_counts *counts,
                                  const struct stream_status *status)
@@ -223,5 +254,6 @@ bool redis_read_status(struct redis *redis, struct stream_status *status, struct
         return false;
     compute_backlog(&counts, now_ms, status);
     status->complete_since_ms = complete_since_ms(&counts, status);
-    return status->backlog == 0 || read_lag(redis, now_ms, status, error);
+    return read_stall(redis, status, error) &&
+           (status->backlog == 0 || read_lag(redis, now_ms, status, error));
 }

@@ -234,7 +234,7 @@ def test_no_ticket_shows_in_logs_dead_letters_reports_or_metrics(bare):
             f"CREATE TRIGGER on_{event} BEFORE {event} ON login_ticket FOR EACH ROW BEGIN"
             " DECLARE t VARCHAR(45) DEFAULT NEW.ticket; DECLARE c INT DEFAULT"
             f" (SELECT code FROM rule WHERE event = '{event}' AND user_id = NEW.user_id);"
-            " IF c THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = t, MYSQL_ERRNO = c; END IF; END"
+            " IF c THEN SIGNAL SQLSTATE 'HY000' SET MESSAGE_TEXT = t, MYSQL_ERRNO = c; END IF; END"
         )
     rig.insert("rule", [("INSERT", 1, 1644), ("UPDATE", 2, 1644), ("INSERT", 3, 1105)])
     for user in (1, 2, 4):

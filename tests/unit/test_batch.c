@@ -115,9 +115,9 @@ static void a_rejected_first_like_gives_way_to_the_next(void **state)
         MERGE("op like type 1 id 1 user 1 at 5", "op like type 1 id 1 user 1 at 9");
     struct change *change = batch->relations[0].changes.items[0];
     assert_int_equal(change->add->at_ms, 5);
-    batch_reject_first_add(batch, change, "no");
+    batch_reject_event(batch, change, change->add, "no");
     assert_int_equal(change->add->at_ms, 9);
-    batch_reject_first_add(batch, change, "no");
+    batch_reject_event(batch, change, change->add, "no");
     assert_false(change_inserts(change));
     batch_free(batch);
 }

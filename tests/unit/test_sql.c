@@ -38,23 +38,39 @@ static void pairs_are_grouped_by_target_under_the_constants(void **state)
 static void only_an_events_own_fault_makes_it_a_dead_letter(void **state)
 {
     (void)state;
-    /* read-only twice, disk full, no grant, no default, unknown column, lost connection, unknown */
-    const unsigned retried[] = {1290, 1836, 1114, 1142, 1364, 1054, 2013, 9999};
+    /* read-only twice, disk full, no default, lost connection, unknown */
+    const unsigned retried[] = {1290, 1836, 1114, 1364, 2013, 9999};
     for (size_t i = 0; i < COUNT_OF(retried); i++)
-        assert_int_equal(db_classify(retried[i]), ERROR_SERVER);
-    assert_int_equal(db_classify(1213), ERROR_CONFLICT);
-    assert_int_equal(db_classify(1205), ERROR_CONFLICT);
-    assert_int_equal(db_classify(1146), ERROR_SCHEMA);
-    assert_int_equal(db_classify(1452), ERROR_REFUSED);
+        assert_int_equal(db_classify(retried[i], "HY000"), ERROR_SERVER);
+    assert_int_equal(db_classify(1142, "42000"), ERROR_SERVER); /* no grant */
+    assert_int_equal(db_classify(1054, "42S22"), ERROR_SERVER); /* unknown column */
+    assert_int_equal(db_classify(1317, "70100"), ERROR_SERVER); /* killed */
+    assert_int_equal(db_classify(1213, "40001"), ERROR_CONFLICT);
+    assert_int_equal(db_classify(1205, "HY000"), ERROR_CONFLICT);
+    assert_int_equal(db_classify(1146, "42S02"), ERROR_SCHEMA);
+    assert_int_equal(db_classify(1452, "23000"), ERROR_REFUSED);
 }
 
 static void a_broken_constraint_is_the_events_fault(void **state)
 {
     (void)state;
-    /* duplicate key, foreign key twice, out of range, too long, a trigger's SIGNAL, CHECK twice */
-    const unsigned refused[] = {1062, 1451, 1216, 1264, 1406, 1644, 3819, 4025};
-    for (size_t i = 0; i < COUNT_OF(refused); i++)
-        assert_int_equal(db_classify(refused[i]), ERROR_REFUSED);
+    const struct {
+        unsigned code;
+        const char *sqlstate;
+        enum refusal_cause cause;
+    } refused[] = {
+        {1062, "23000", REFUSED_BY_CONSTRAINT}, {1451, "23000", REFUSED_BY_CONSTRAINT},
+        {1216, "23000", REFUSED_BY_CONSTRAINT}, {1264, "22003", REFUSED_BY_CONSTRAINT},
+        {1406, "22001", REFUSED_BY_CONSTRAINT}, {4025, "23000", REFUSED_BY_CONSTRAINT},
+        {3819, "HY000", REFUSED_BY_CONSTRAINT}, {1526, "HY000", REFUSED_FOR_PARTITION},
+        {1644, "45000", REFUSED_BY_TRIGGER},    {1644, "HY000", REFUSED_BY_TRIGGER},
+        {1001, "45000", REFUSED_BY_TRIGGER},    {1205, "P0001", REFUSED_BY_TRIGGER},
+        {30001, "HY000", REFUSED_BY_TRIGGER},
+    };
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        assert_int_equal(db_classify(refused[i].code, refused[i].sqlstate), ERROR_REFUSED);
+        assert_int_equal(db_refusal_cause(refused[i].code, refused[i].sqlstate), refused[i].cause);
+    }
 }
 
 static void an_error_that_may_quote_a_ticket_is_not_known_to_be_safe(void **state)
