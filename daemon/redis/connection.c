@@ -14,13 +14,21 @@ enum {
     STRING_MAX = 2 * LIKESYNC_EVENT_MAX,
     ASK_SENTINEL_EVERY_MS = 1000,
     ASK_AFTER_SILENCE_MS = 10000, /* when no Sentinel has answered */
+    MAY_BE_CLOSED_AFTER_MS = 500, /* Redis's shortest `timeout` is a second. */
     MESSAGE_READS_MAX = 64,       /* of 16 KB each, before redis_read_messages returns */
+};
+
+/* Names one Redis process. It is empty if the server does not tell. */
+struct run_id {
+    char text[48];
 };
 
 struct redis {
     const struct config *config;
     redisContext *context; /* NULL while there is no connection */
     redisReplyObjectFunctions reply_builders;
+    struct run_id run_id; /* of the connection's server */
+    int64_t used_ms;      /* when the last reply came, by the steady clock */
 
     /* The command that is being built. */
     struct text arguments; /* one after the other */
@@ -126,6 +134,18 @@ redisContext *redis_connect_to_primary(struct redis *redis, struct error *error)
     return redis_open_context(&options, error);
 }
 
+static struct run_id read_run_id(redisContext *context)
+{
+    struct run_id id = {0};
+    redisReply *info = redisCommand(context, "INFO server");
+    const char *line =
+        info && info->type == REDIS_REPLY_STRING ? strstr(info->str, "run_id:") : NULL;
+    if (line)
+        snprintf(id.text, sizeof id.text, "%.*s", (int)strcspn(line, "\r\n"), line);
+    freeReplyObject(info);
+    return id;
+}
+
 static bool open_connection(struct redis *redis, struct error *error)
 {
     redis->context = redis_connect_to_primary(redis, error);
@@ -137,6 +157,8 @@ static bool open_connection(struct redis *redis, struct error *error)
     redis->reply_builders.createString = build_short_string;
     reader->privdata = reader->fn;
     reader->fn = &redis->reply_builders;
+    redis->run_id = read_run_id(redis->context);
+    redis->used_ms = clock_steady_ms();
     return true;
 }
 
@@ -146,6 +168,22 @@ static bool redis_connect(struct redis *redis, struct error *error)
     bool ok = redis->context ? !server->sentinel.master || check_primary(redis, error)
                              : open_connection(redis, error);
     return ok || FAIL_WITHIN(error, "Redis at %s", server->address);
+}
+
+/* Redis, or a proxy, closes a connection that is idle while its thread reads a dump or waits for
+ * MySQL. That is no failure, unless Redis has restarted or failed over and may have lost data. */
+static bool reopen_if_closed(struct redis *redis, struct error *error)
+{
+    if (!redis->context || clock_steady_ms() - redis->used_ms < MAY_BE_CLOSED_AFTER_MS ||
+        !stop_wait(0, redis->context->fd))
+        return true;
+    struct run_id before = redis->run_id;
+    redis_disconnect(redis);
+    return redis_connect(redis, error) &&
+           ((before.text[0] && strcmp(before.text, redis->run_id.text) == 0) ||
+            FAIL(error, ERROR_SERVER,
+                 "Redis at %s has closed the connection, and may have restarted",
+                 redis->config->redis.address));
 }
 
 void redis_doubt_primary(struct redis *redis)
@@ -289,13 +327,14 @@ bool redis_call(struct redis *redis, struct error *error)
     freeReplyObject(redis->reply);
     redis->reply = NULL;
     heartbeat_beat();
-    if (!redis_connect(redis, error))
+    if (!reopen_if_closed(redis, error) || !redis_connect(redis, error))
         return false;
 
     for (size_t i = 0, start = 0; i < redis->count; start += redis->lengths[i++])
         redis->starts[i] = redis->arguments.bytes + start;
     redis->reply =
         redisCommandArgv(redis->context, (int)redis->count, redis->starts, redis->lengths);
+    redis->used_ms = clock_steady_ms();
     if (!redis->reply)
         return fail_and_disconnect(redis, error);
     if (redis->reply->type != REDIS_REPLY_ERROR)
