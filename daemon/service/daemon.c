@@ -187,9 +187,19 @@ static bool is_final(const struct sync *sync, enum error_kind kind)
     return kind == ERROR_INPUT || daemon->drains || daemon->for_admin_session;
 }
 
+/* A pause ends the term, which is no failure. The next attempt logs the pause itself. */
+static bool is_halt(struct sync *sync, const struct error *error)
+{
+    struct stream_status status;
+    struct error unused;
+    return error->kind == ERROR_HALTED ||
+           (error->kind == ERROR_TERM_ENDED &&
+            redis_read_status(sync->leader.redis, &status, &unused) && status.halted);
+}
+
 static void wait_to_retry(struct sync *sync, const struct error *error)
 {
-    if (error->kind == ERROR_HALTED) {
+    if (is_halt(sync, error)) {
         stop_wait(sync->halt.reason[0] ? TICK_MS : 0, -1);
         return;
     }
