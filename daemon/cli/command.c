@@ -42,7 +42,7 @@ const struct command commands[] = {
      "Stop the daemon's use of MySQL, for a restore"},
     {"resume", "", RECOVERY, command_resume,
      "After a pause or a restore, store the retained events again and continue"},
-    {"replay", "FILE", RECOVERY | FLAG_DATABASE | FLAG_JSON, command_replay,
+    {"replay", "FILE", RECOVERY | FLAG_DATABASE | FLAG_REJECTS | FLAG_JSON, command_replay,
      "Add the rows that are missing, from a dump (a file or a folder) and the retained events"},
 
     {"like", "TYPE ID USER", CALL, command_write,
@@ -115,6 +115,8 @@ const struct flag_info flag_infos[] = {
     {FLAG_UNDO_FORGET, "undo-forget", 0, NULL, "Do not repeat the `forget` commands that the stream retains"},
     {FLAG_DATABASE, "database", 0, "NAME", "The database to read, if the dump has several",
      FIELD(database)},
+    {FLAG_REJECTS, "rejects", 0, "FILE", "List the rows that cannot be stored in this new file",
+     FIELD(rejects_path)},
     {FLAG_JSON, "json", 0, NULL, "Print JSON"},
     {FLAG_WATCH, "watch", 0, NULL, "Print a line each second until interrupted"},
     {FLAG_TIMEOUT, "timeout", 0, DURATION, "Give up after this long (default 30s)",

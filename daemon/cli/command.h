@@ -35,6 +35,7 @@ enum flag {
     FLAG_ACCEPT_SKIPPED = 1 << 20,
     FLAG_ALL = 1 << 21,
     FLAG_SCAN = 1 << 22,
+    FLAG_REJECTS = 1 << 23,
 };
 
 struct invocation {
@@ -42,7 +43,7 @@ struct invocation {
     struct list arguments; /* strings, after the command's name */
     unsigned flags;
     /* The values of the flags that take one. */
-    const char *config_path, *type, *from, *to, *database;
+    const char *config_path, *type, *from, *to, *database, *rejects_path;
     int64_t timeout_ms, throttle_ms;
     struct config *config;
 };

@@ -8,10 +8,9 @@
 #include "login/login.h"
 #include "mysql/errors.h"
 
-/* Also recounts the targets of a repeated batch. */
 static bool run_admin_commands(struct db *db, struct batch *batch, struct error *error)
 {
-    if (batch->admin_commands.count == 0 && !batch->repeated)
+    if (batch->admin_commands.count == 0)
         return true;
     if (!db_remove_rows(db, batch, error))
         return false;

@@ -6,12 +6,14 @@
 #include "base/metrics.h"
 #include "base/thread.h"
 #include "flush/commit.h"
+#include "flush/counter_repair.h"
 #include "flush/dead_letters.h"
 #include "flush/stall.h"
 #include "leader/halt.h"
 #include "stream/stream.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <semaphore.h>
 #include <time.h>
 
@@ -253,7 +255,8 @@ void flush_abandon(struct leader *leader)
 }
 
 static bool repeat_batch(struct leader *leader, struct replay_filter *filter,
-                         struct entry_id *position, bool *more, struct error *error)
+                         struct counter_repair *counters, struct entry_id *position, bool *more,
+                         struct error *error)
 {
     struct stream_state state;
     if (!redis_read_stream_state(leader->redis, &leader->checkpoint, &state, error))
@@ -269,6 +272,7 @@ static bool repeat_batch(struct leader *leader, struct replay_filter *filter,
               commit(leader, batch, NULL, error);
     if (ok) {
         stall_end(leader);
+        counter_repair_note_commit(counters, batch);
         *more = batch->more;
         *position = batch->last;
     } else {
@@ -282,10 +286,18 @@ bool flush_again(struct leader *leader, struct error *error)
 {
     log_info("storing the retained events again");
     struct entry_id position = leader->redo_after;
-    struct replay_filter filter = {0};
+    struct replay_filter filter = {.dumped = leader->redo_dumped};
+    struct counter_repair counters = {
+        .whole_dump = entry_id_compare(leader->redo_dumped, leader->checkpoint.position) < 0};
     bool ok = db_read_dead_entries(leader->db, &filter, error);
     for (bool more = true; ok && more;)
-        ok = repeat_batch(leader, &filter, &position, &more, error);
+        ok = repeat_batch(leader, &filter, &counters, &position, &more, error);
+    ok = ok && db_repair_counters(leader->db, &leader->checkpoint, &counters, error);
+    if (ok && counters.lowered + counters.above_rows > 0)
+        log_warning("the resume has lowered %" PRId64 " counters, and left %" PRId64
+                    " above their rows: `likesync reconcile` lists those",
+                    counters.lowered, counters.above_rows);
+    counter_repair_free(&counters);
     replay_filter_free(&filter);
     return ok && redis_finish_redo(leader->redis, leader->checkpoint.term, leader->redo, error);
 }

@@ -24,7 +24,7 @@ MUST_CHECK bool flush_settle(struct leader *leader, struct error *error);
 /* At the end of a term, frees the batches that are under way. */
 void flush_abandon(struct leader *leader);
 
-/* For a resume: stores the retained entries up to the checkpoint again, recounts their targets, and
+/* For a resume: stores the retained entries up to the checkpoint again, repairs their counters, and
  * asks for a resync. Settles nothing, because the cache's position never moves back. Safe to
  * repeat. */
 MUST_CHECK bool flush_again(struct leader *leader, struct error *error);

@@ -91,7 +91,7 @@ static void note_pair(struct removal *removal, const struct event *undo)
     struct removal_outcome *outcome = &removal->command->outcome;
     struct arena *arena = &removal->batch->arena;
     outcome->pair_count++;
-    if (removal->batch->repeated || removal->noted + outcome->undos.count >= NOTED_PER_BATCH) {
+    if (removal->noted + outcome->undos.count >= NOTED_PER_BATCH) {
         outcome->keys_unknown = true;
         return;
     }

@@ -53,6 +53,23 @@ static void drop(const struct replay_filter *filter, struct list *list,
     list->count = kept;
 }
 
+/* An imported like leaves its counter alone. But if the counters include the import, its row is
+ * missing only because of a later unlike, which will lower the counter again. */
+static void skip_what_is_counted(const struct replay_filter *filter, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        for (size_t j = 0; j < batch->relations[i].events.count; j++) {
+            struct event *event = batch->relations[i].events.items[j];
+            event->imported = event->imported && entry_id_compare(event->entry, filter->dumped) > 0;
+        }
+    }
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        struct admin_command *command = batch->admin_commands.items[i];
+        command->already_counted =
+            command->kind == ADMIN_RECOUNT && entry_id_compare(command->entry, filter->dumped) <= 0;
+    }
+}
+
 void replay_filter_apply(struct replay_filter *filter, struct batch *batch)
 {
     if (!filter->sorted)
@@ -62,6 +79,7 @@ void replay_filter_apply(struct replay_filter *filter, struct batch *batch)
         drop(filter, &batch->relations[i].events, is_dead_add);
     drop(filter, &batch->ticket_events, is_dead_ticket_issue);
     drop(filter, &batch->admin_commands, is_undone_forget);
+    skip_what_is_counted(filter, batch);
 }
 
 void batch_drop_undone_continuations(struct batch *batch, struct entry_id undone_to)

@@ -7,6 +7,7 @@
 /* Starts zeroed. */
 struct replay_filter {
     struct entry_id undone_to; /* The forgets up to here were undone. */
+    struct entry_id dumped;    /* The counters in MySQL include the entries up to here. */
     struct list dead;          /* struct entry_id: the dead letters */
     bool sorted;
     struct arena arena;
@@ -16,7 +17,9 @@ void replay_filter_free(struct replay_filter *filter);
 void replay_filter_add_dead(struct replay_filter *filter, struct entry_id entry);
 
 /* Removes from an unmerged batch the undone forgets, and the adds and ticket issues that became
- * dead letters. Those could succeed this time: a new target or user may have taken the id. */
+ * dead letters. Those could succeed this time: a new target or user may have taken the id.
+ *
+ * Also keeps the imports and recounts up to `dumped` from changing a counter a second time. */
 void replay_filter_apply(struct replay_filter *filter, struct batch *batch);
 
 /* For a batch of new entries: `resume --undo-forget` also ends a forget that was half done. */

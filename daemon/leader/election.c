@@ -12,19 +12,22 @@
 #include "stream/stream.h"
 #include "tables/schema.h"
 
-#define OTHER_REDIS "a daemon with another Redis is using the stream name %s in this database"
+#define REPLACED_CHECKPOINT                                                                        \
+    "the checkpoint of %s in MySQL is not from this Redis. If a dump from elsewhere was loaded, "  \
+    "run `likesync resume`. If not, a daemon with another Redis uses the same database and "       \
+    "`stream`"
 
 struct election {
     struct checkpoint mysql;
     struct stream_state redis;
     enum history history;
+    bool replaced; /* The servers differ because of MySQL's checkpoint: Redis has lost nothing. */
 };
 
-/* If Redis is as we left it, yet someone has begun an epoch in MySQL, two daemons with different
- * Redis servers share one checkpoint row. They would end each other's terms for ever, so the one
- * that started later gives up. */
-static bool check_one_redis(struct leader *leader, const struct election *election,
-                            struct error *error)
+/* If Redis is as we left it, yet MySQL has another epoch, two daemons with different Redis servers
+ * may share one checkpoint row. They would end each other's terms for ever, so the one that started
+ * later gives up. A dump of another deployment, with a higher term, looks just the same. */
+static bool check_one_redis(struct leader *leader, struct election *election, struct error *error)
 {
     const struct checkpoint *ours = &leader->checkpoint;
     const char *stream = leader->daemon->config->stream;
@@ -33,9 +36,10 @@ static bool check_one_redis(struct leader *leader, const struct election *electi
         !epoch_is(election->redis.epoch, ours->epoch))
         return true;
     if (leader->is_newcomer)
-        return FAIL(error, ERROR_INPUT, OTHER_REDIS ": correct `redis`, or choose another `stream`",
-                    stream);
-    log_warning(OTHER_REDIS ": stop it", stream);
+        return FAIL(error, ERROR_INPUT,
+                    REPLACED_CHECKPOINT ": correct `redis`, or choose another `stream`", stream);
+    log_warning(REPLACED_CHECKPOINT ": stop that daemon", stream);
+    election->replaced = election->redis.unbroken;
     return true;
 }
 
@@ -67,11 +71,6 @@ static void report_possible_loss(const char *text)
 /* Begins the term in Redis. If Redis has lost data, `lost` is the checkpoint that MySQL had. */
 static bool claim_redis(struct leader *leader, const struct checkpoint *lost, struct error *error)
 {
-    if (lost) /* Report it first. After the claim, a crash would leave the loss unreported. */
-        report_possible_loss(
-            "Redis has lost data: it was flushed, rolled back, or its stream was trimmed by "
-            "someone else. Events that were not stored yet may be lost. Storing what it "
-            "still has, and refreshing the cache");
     struct redis *redis = leader->redis;
     redis_begin_function(redis, "_claim");
     redis_add(redis, lease_owner(leader->daemon->lease));
@@ -118,7 +117,7 @@ bool election_win(struct leader *leader, struct error *error)
     if (!in_force)
         return FAIL(error, ERROR_TERM_ENDED, "another daemon holds the lease");
 
-    struct election election;
+    struct election election = {0};
     if (!claim_mysql(leader, &election, error)) {
         db_rollback(leader->db);
         return false;
@@ -126,7 +125,14 @@ bool election_win(struct leader *leader, struct error *error)
     leader->redo = election.redis.redo;
     leader->undone_to = election.redis.undone_to;
     leader->redo_after = entry_id_min(election.redis.redo_after, leader->checkpoint.position);
+    leader->redo_dumped = election.redis.redo_dumped;
     bool lost = election.history == HISTORY_REDIS_LOST;
+    /* Report it first. After the claim, a crash would leave the loss unreported. */
+    if (lost && !election.replaced)
+        report_possible_loss(
+            "Redis has lost data: it was flushed, rolled back, or its stream was trimmed by "
+            "someone else. Events that were not stored yet may be lost. Storing what it "
+            "still has, and refreshing the cache");
     return note_restart(leader->redis, lost, error) &&
            claim_redis(leader, lost ? &election.mysql : NULL, error) &&
            (!leader->redo || redis_find_entry(leader->redis, &leader->redo_after, error));

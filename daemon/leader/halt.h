@@ -55,6 +55,8 @@ struct resumption {
     int64_t events;   /* how many are stored again */
     int64_t since_ms; /* the time of the oldest of those */
     struct forget_list forgets;
+    bool may_have_gap; /* The dump's age is unknown, and older events have left the stream. */
+    int64_t dead;      /* the listed dead letters afterwards, which a resume does not retry */
 };
 
 /* What a resume or a replay records in Redis. */

@@ -57,16 +57,21 @@ function halt.note_recovery(stream, args)
   end
 end
 
--- likesync__resume: database after undone_to needs_import -> nil
+-- likesync__resume: database after undone_to needs_import dumped -> nil
 -- Ends the halt, and has the next leader store the events that follow the entry `after` again.
+-- `dumped` is the position of MySQL's checkpoint. Release 0.1.0 does not pass it.
 function halt.resume(stream, args)
   local state = deployments.state_key(stream)
   local at = now_after(unpack(redis.call('HMGET', state, 'halted_at', 'resumed_at')))
   redis.call('HSET', state, 'resumed_at', at, 'redo', at)
   -- A redo that was cut short has moved the checkpoint, which no longer shows the dump's age.
-  local unfinished = redis.call('HGET', state, 'redo_after')
-  local after = unfinished and entries.before(unfinished, args[2]) and unfinished or args[2]
-  redis.call('HSET', state, 'database', args[1], 'redo_after', after)
+  for field, position in pairs({ redo_after = args[2], redo_dumped = args[5] }) do
+    local unfinished = redis.call('HGET', state, field)
+    if not (unfinished and entries.before(unfinished, position)) then
+      redis.call('HSET', state, field, position)
+    end
+  end
+  redis.call('HSET', state, 'database', args[1])
   redis.call('HDEL', state, 'halt')
   halt.note_recovery(stream, { args[3], args[4] })
 end
@@ -79,7 +84,7 @@ function halt.finish_redo(stream, args)
     deployments.fail_term_ended(args[1])
   end
   queues.request_resync(stream, { 'all' })
-  redis.call('HDEL', deployment.state, 'redo', 'redo_after')
+  redis.call('HDEL', deployment.state, 'redo', 'redo_after', 'redo_dumped')
 end
 
 return halt

@@ -70,6 +70,15 @@ void history_describe_gap(const struct checkpoint *dump, const struct stream_sta
                           struct text *text)
 {
     struct entry_id end = entry_id_max(redis->first, redis->deleted);
+    if (!dump->epoch.text[0]) {
+        end = entry_id_max(end, redis->began);
+        text_add(text, "the dump lacks likesync's checkpoint, so there is a gap if it was taken ");
+        if (entry_id_is_start(end))
+            text_add(text, "before Redis lost data");
+        else
+            text_format(text, "before %s UTC", timestamp_of((int64_t)end.ms).text);
+        return;
+    }
     text_add(text, "there is a gap: the stream may lack events from ");
     if (entry_id_is_start(dump->position))
         text_add(text, "the time of the dump");

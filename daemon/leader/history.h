@@ -18,7 +18,8 @@ enum history history_compare(const struct checkpoint *mysql, const struct stream
 /* Whether events that were stored after a dump's checkpoint may be gone from the stream. */
 bool history_has_gap(const struct checkpoint *dump, const struct stream_state *redis);
 
-/* Adds a sentence that names the period of that gap. */
+/* Adds a sentence that names the period of that gap. For a dump with no checkpoint, it says how
+ * new the dump must be. */
 void history_describe_gap(const struct checkpoint *dump, const struct stream_state *redis,
                           struct text *text);
 

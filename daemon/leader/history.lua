@@ -12,7 +12,7 @@ local function read_state(stream)
   local names = {
     'term', 'epoch', 'settling', 'settled', 'consumed', 'deleted', 'halt', 'redo', 'undone_to',
     'lost_at', 'removed_before', 'previous_epoch', 'previous_position', 'redo_after', 'began',
-    'trimmed_to', 'first_after_trim',
+    'trimmed_to', 'first_after_trim', 'redo_dumped',
   }
   local state = {}
   for i, value in ipairs(redis.call('HMGET', deployments.state_key(stream), unpack(names))) do
@@ -96,6 +96,7 @@ function history.stream_state(stream, args)
     'halted', state.halt and 1 or 0,
     'redo', state.redo or 0,
     'redo_after', state.redo_after or START,
+    'redo_dumped', state.redo_dumped or state.settling or START,
     'undone_to', state.undone_to or START,
     'first', first,
     'began', state.began or START,

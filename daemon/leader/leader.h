@@ -56,6 +56,7 @@ struct leader {
     int64_t redo;                 /* identifies a resume that this term must carry out, or is 0 */
     struct entry_id redo_after;   /* That resume stores the entries after this one again. */
     struct entry_id undone_to;    /* A forget that began up to here is not continued. */
+    struct entry_id redo_dumped;  /* where MySQL's checkpoint was when that resume began */
     bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
     int64_t next_report_ms;       /* when dead letters may next be logged */
     struct commit_hints hints;

@@ -44,11 +44,11 @@ bool retained_check_gap(const struct checkpoint *dump, const struct stream_state
     text_clear(gap);
     if (history_has_gap(dump, state))
         history_describe_gap(dump, state, gap);
-    return gap->length == 0 || accept ||
-           FAIL(
-               error, ERROR_NO,
-               "%s. Nothing was changed: use a later dump, or go on without them with --accept-gap",
-               text_string(gap));
+    if (gap->length == 0 || accept)
+        return true;
+    return FAIL(error, ERROR_NO, "%s. Nothing was changed: %s", text_string(gap),
+                dump->epoch.text[0] ? "use a later dump, or go on without them with --accept-gap"
+                                    : "if the dump is newer, --accept-gap loses nothing");
 }
 
 static bool read_plan(struct redis *redis, struct db *db, struct resume_plan *plan,
@@ -89,8 +89,11 @@ bool resume_preview(struct redis *redis, struct db *db, struct resumption *resum
                     struct error *error)
 {
     struct resume_plan plan = {resumption};
-    return read_plan(redis, db, &plan, error) &&
-           retained_read(redis, &plan.after, count_batch, &plan, error) && check_gap(&plan, error);
+    if (!read_plan(redis, db, &plan, error))
+        return false;
+    resumption->may_have_gap =
+        plan.redis.ever_cut && history_compare(&plan.mysql, &plan.redis) != HISTORY_MYSQL_BEHIND;
+    return retained_read(redis, &plan.after, count_batch, &plan, error) && check_gap(&plan, error);
 }
 
 bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumption,
@@ -102,9 +105,10 @@ bool resume_begin(struct redis *redis, struct db *db, struct resumption *resumpt
     redis_begin_function(redis, "_resume");
     redis_add(redis, redis_config(redis)->mysql.database);
     redis_add_entry(redis, plan.after);
-    /* The last two arguments are the fields of struct recovery. */
+    /* The next two arguments are the fields of struct recovery. */
     redis_add_entry(redis, resumption->undo_forget ? plan.redis.settling : (struct entry_id){0});
     redis_add_number(redis, resumption->gap.length > 0);
+    redis_add_entry(redis, plan.mysql.position);
     return redis_call(redis, error);
 }
 

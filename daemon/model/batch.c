@@ -195,7 +195,8 @@ static void mark_recounts(struct batch *batch, struct relation_batch *relation_b
 
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
         const struct admin_command *command = batch->admin_commands.items[i];
-        if (!admin_command_names_target(command, relation_batch->relation))
+        if (!admin_command_names_target(command, relation_batch->relation) ||
+            command->already_counted)
             continue;
         struct target *target =
             list_find(&relation_batch->targets, &(struct total){.id = command->id}, total_compare);
@@ -213,8 +214,6 @@ void batch_merge(struct batch *batch)
         group_events(relation_batch, &batch->arena);
         group_changes(relation_batch, &batch->arena);
         mark_recounts(batch, relation_batch);
-        for (size_t j = 0; batch->repeated && j < relation_batch->targets.count; j++)
-            ((struct target *)relation_batch->targets.items[j])->recount = true;
         spellings_resolve(batch, relation_batch);
     }
     batch->tickets =

@@ -4,6 +4,9 @@
 
 #include "model/relation.h"
 
+/* This many differences are always fixed, whatever `fix_limit_percent` is. */
+enum { FIX_FLOOR = 20 };
+
 struct endpoint {
     const char *host;
     int64_t port;

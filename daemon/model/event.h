@@ -87,6 +87,7 @@ struct admin_command {
     int64_t least; /* the lowest result of a recount; LEAST_COUNTER for the counter's own value */
     struct entry_id origin; /* `entry`, or the first entry of the command that this one continues */
     struct removal_outcome outcome;
+    bool already_counted; /* A resume repeats this recount, and the dump has its result. */
 };
 
 /* The first step in decoding either kind: finds the known fields, and looks up the type. */

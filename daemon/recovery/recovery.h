@@ -7,6 +7,8 @@
 #include "recovery/other_columns.h"
 #include "service/admin_session.h"
 
+#include <stdio.h>
+
 /* ---- resume.c */
 
 /* Returns once no daemon uses MySQL any more. Only Redis has to be reachable. */
@@ -17,11 +19,35 @@ MUST_CHECK bool pause_run(struct config *config, int64_t timeout_ms, struct erro
 MUST_CHECK bool resume_run(struct config *config, struct resumption *resumption,
                            struct error *error);
 
+/* ---- rejects.c */
+
+/* The pairs that a replay cannot store, from the dump or from events. Starts zeroed. */
+struct rejects {
+    int64_t count;
+    struct text first; /* a line for each of the first few */
+    const char *path;
+    FILE *file;
+};
+
+/* Creates the file that lists them all, unless `path` is NULL. */
+MUST_CHECK bool rejects_open(struct rejects *rejects, const char *path, struct error *error);
+
+/* An id with no bytes is SQL's NULL. */
+void rejects_add(struct rejects *rejects, const struct relation *relation, struct span id,
+                 struct span user, const char *reason);
+
+/* Adds the pairs that have no row because their add became one of the batch's dead letters. */
+void rejects_add_batch(struct rejects *rejects, struct batch *batch);
+
+/* Removes the file and fails, unless `replay_ok`. */
+MUST_CHECK bool rejects_close(struct rejects *rejects, bool replay_ok, struct error *error);
+
 /* ---- replay.c */
 
 struct replay_options {
     const char *path;
-    const char *database; /* in the dump; NULL unless it has several */
+    const char *database;     /* in the dump; NULL unless it has several */
+    const char *rejects_path; /* or NULL */
     bool dry_run, accept_gap, undo_forget;
 };
 
@@ -34,6 +60,10 @@ struct replay_report {
     int64_t present, withdrawn, inactive, unusable;
     struct text gap; /* describes the period whose events are lost, if there is one */
     struct forget_list forgets;
+    struct rejects rejects;
+    int64_t dead; /* the listed dead letters, which a replay does not retry */
+    int64_t counters_lowered,
+        counters_above_rows; /* among the targets of events and of withdrawn rows */
 };
 void replay_report_free(struct replay_report *report);
 

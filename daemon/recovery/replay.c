@@ -3,10 +3,12 @@
  * The dump's rows and the events are sorted together by pair, which gives each pair's final state.
  * The pairs that should be active are then inserted in chunks. Each chunk's transaction locks the
  * checkpoint row, which orders it with the leader's commits, and first reads the undos and forgets
- * that have arrived since the sort. */
+ * that have arrived since the sort. A chunk only raises counters: a target's other rows may be in
+ * the next chunk. Those that are too high are lowered at the end. */
 #include "base/fault.h"
 #include "fill/fill.h"
 #include "flush/commit.h"
+#include "flush/counter_repair.h"
 #include "flush/dead_letters.h"
 #include "leader/checkpoint_row.h"
 #include "leader/history.h"
@@ -31,6 +33,7 @@ struct replay {
     struct entry_id undoes_to;       /* This replay undoes the forgets up to here. */
     struct replay_filter filter;
     struct later_events later; /* all forgets, and the undos that came after the sort */
+    struct counter_repair counters;
 };
 
 /* Only reads. Afterwards, change_inserts tells which rows are missing and can be added. A row whose
@@ -51,8 +54,8 @@ static bool db_find_missing_rows(struct db *db, struct batch *batch, bool reacti
     return true;
 }
 
-/* Inserts the missing rows, recounts their targets and those that are already marked, and commits
- * the transaction that has locked the checkpoint row. */
+/* Inserts the missing rows, raises their targets' counters to their rows, and commits the
+ * transaction that has locked the checkpoint row. */
 static bool db_add_missing_rows(struct db *db, struct other_columns *others, struct batch *batch,
                                 struct error *error)
 {
@@ -65,6 +68,7 @@ static bool db_add_missing_rows(struct db *db, struct other_columns *others, str
             return false;
         for (size_t j = 0; j < relation_batch->targets.count; j++) {
             struct target *target = relation_batch->targets.items[j];
+            target->least = target->total.count; /* from before any trigger counted the inserts */
             for (size_t k = 0; k < target->changes.count; k++)
                 target->recount = target->recount || change_inserts(target->changes.items[k]);
         }
@@ -81,6 +85,7 @@ static bool db_add_missing_rows(struct db *db, struct other_columns *others, str
 void replay_report_free(struct replay_report *report)
 {
     text_free(&report->gap);
+    text_free(&report->rejects.first);
     text_free(&report->forgets.names);
 }
 
@@ -106,39 +111,43 @@ static bool sort_batch(void *context, struct batch *batch, struct error *error)
         }
     }
     later_events_read_forgets(&replay->later, batch);
+    counter_repair_note_events(&replay->counters, batch);
     return true;
+}
+
+static bool take_later_batch(void *context, struct batch *batch, struct error *error)
+{
+    struct replay *replay = context;
+    counter_repair_note_events(&replay->counters, batch);
+    return later_events_read(&replay->later, batch, error);
 }
 
 static bool catch_up(struct replay *replay, struct error *error)
 {
-    return retained_read(replay->session.redis, &replay->read_to, later_events_read, &replay->later,
-                         error);
+    return retained_read(replay->session.redis, &replay->read_to, take_later_batch, replay, error);
 }
 
-static void drop_overruled_adds(struct replay *replay, struct target *target)
+/* If the row was already lost when its user was forgotten, the counter still includes it. */
+static void withdraw_row(struct replay *replay, const struct event *row)
 {
-    for (size_t i = 0; i < target->changes.count; i++) {
-        struct change *change = target->changes.items[i];
-        const struct list *events = &change->events;
-        /* If the row was already lost when an event was stored, the counter may be wrong. */
-        if (events->count > 0 && !is_from_dump(events->items[events->count - 1]))
-            target->recount = true;
-        if (!change->add || !later_events_overrule(&replay->later, change->add))
-            continue;
-        replay->report->withdrawn += is_from_dump(change->add);
-        change->events.count = 0;
-        change->add = NULL;
-        target->recount = true;
-    }
+    replay->report->withdrawn++;
+    counter_repair_note_event(&replay->counters, row);
 }
 
-/* Drops the adds that were overruled since the sort, and marks the targets that have events for a
- * recount. */
+/* Drops the adds that were overruled since the sort. */
 static void review_chunk(struct replay *replay, struct batch *batch)
 {
-    for (size_t i = 0; i < batch->model->relations.count; i++)
-        for (size_t j = 0; j < batch->relations[i].targets.count; j++)
-            drop_overruled_adds(replay, batch->relations[i].targets.items[j]);
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        for (size_t j = 0; j < batch->relations[i].changes.count; j++) {
+            struct change *change = batch->relations[i].changes.items[j];
+            if (!change->add || !later_events_overrule(&replay->later, change->add))
+                continue;
+            if (is_from_dump(change->add))
+                withdraw_row(replay, change->add);
+            change->events.count = 0;
+            change->add = NULL;
+        }
+    }
 }
 
 static bool try_chunk(struct replay *replay, struct batch *batch, struct error *error)
@@ -187,10 +196,13 @@ static bool write_chunk(struct replay *replay, struct batch *batch, struct error
         ok = error->kind == ERROR_CONFLICT && tries < CHUNK_TRIES;
         clock_sleep(tries);
     }
-    if (ok)
+    if (ok) {
         count_outcomes(replay->report, batch);
-    progress_show(&replay->session.progress, "%" PRId64 " rows read, %" PRId64 " added",
-                  replay->report->rows, replay->report->added);
+        rejects_add_batch(&replay->report->rejects, batch);
+    }
+    progress_show(&replay->session.progress, "%" PRId64 " rows read, %" PRId64 " %s",
+                  replay->report->rows, replay->report->added,
+                  replay->options->dry_run ? "to add" : "added");
     batch_free(batch);
     return ok;
 }
@@ -209,27 +221,19 @@ static bool fold_pair(struct replay *replay, struct sorted_event *next, struct b
     first.event.id = first.id.text;
     first.event.user = first.user.text;
     struct event first_add = {0};
-    bool has_events = false;
     do {
-        has_events = has_events || !is_from_dump(&next->event);
         later_events_fold(&replay->later, &first_add, &next->event);
         if (!sorted_events_next(replay->sorter, batch->model, next, error))
             return false;
     } while (same_pair(&next->event, &first.event));
 
-    replay->report->withdrawn +=
-        is_from_dump(&first.event) && !(first_add.adds && is_from_dump(&first_add));
+    if (is_from_dump(&first.event) && !(first_add.adds && is_from_dump(&first_add)))
+        withdraw_row(replay, &first.event);
     other_columns_inherit(&first_add, &first.event);
     first_add.id = first.id.text;
     first_add.user = first.user.text;
     if (first_add.adds)
         batch_add_event(batch, &first_add);
-    if (!first_add.adds || (has_events && is_from_dump(&first_add))) {
-        /* A dead event changes no row, but brings its target into the chunk for a recount. */
-        first.event.entry = ENTRY_ID_END;
-        first.event.dead = true;
-        batch_add_event(batch, &first.event);
-    }
     return true;
 }
 
@@ -292,6 +296,15 @@ static bool note_recovery(struct replay *replay, struct error *error)
            (!needs_import || admin_session_wait_for_import_flag(session, error));
 }
 
+static bool repair_counters(struct replay *replay, struct error *error)
+{
+    bool ok = catch_up(replay, error) &&
+              db_repair_counters(replay->session.writer, NULL, &replay->counters, error);
+    replay->report->counters_lowered = replay->counters.lowered;
+    replay->report->counters_above_rows = replay->counters.above_rows;
+    return ok;
+}
+
 /* An earlier run may have been killed after its last chunk, so this asks for a resync even if it
  * has added nothing, or has failed. */
 static bool replay_live(void *context, struct error *error)
@@ -302,7 +315,7 @@ static bool replay_live(void *context, struct error *error)
         !note_recovery(replay, error))
         return false;
     struct error ignored;
-    bool ok = write_all(replay, error);
+    bool ok = write_all(replay, error) && repair_counters(replay, error);
     return redis_ask_resync(session->redis, ok ? error : &ignored) && ok &&
            admin_session_wait(session, error);
 }
@@ -310,16 +323,22 @@ static bool replay_live(void *context, struct error *error)
 bool replay_run(struct config *config, const struct replay_options *options,
                 struct replay_report *report, struct error *error)
 {
-    struct replay replay = {admin_session_new(config), options, report, sorter_new(),
-                            .later = {&config->model}};
-    bool ok = admin_session_open(&replay.session, error);
+    struct replay replay = {
+        admin_session_new(config),    options, report, sorter_new(), .later = {&config->model},
+        .counters = {.limited = true}};
+    struct dead_count dead = {0};
+    bool ok = rejects_open(&report->rejects, options->rejects_path, error) &&
+              admin_session_open(&replay.session, error);
     if (options->undo_forget)
         replay.undoes_to = replay.session.status.last;
     ok = ok &&
          replay_read_dump(&replay.session, options, replay.sorter, &replay.others, &replay.dumped,
                           report, error) &&
          (options->dry_run ? read_events(&replay, error) && write_all(&replay, error)
-                           : admin_session_run(&replay.session, replay_live, &replay, error));
+                           : admin_session_run(&replay.session, replay_live, &replay, error)) &&
+         db_count_dead_letters(replay.session.db, &dead, error);
+    report->dead = dead.listed;
+    counter_repair_free(&replay.counters);
     later_events_free(&replay.later);
     replay_filter_free(&replay.filter);
     sorter_free(replay.sorter);
@@ -327,5 +346,5 @@ bool replay_run(struct config *config, const struct replay_options *options,
     other_columns_log_losses(&replay.others);
     other_columns_free(&replay.others);
     admin_session_free(&replay.session);
-    return ok;
+    return rejects_close(&report->rejects, ok, error);
 }

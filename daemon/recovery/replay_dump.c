@@ -184,7 +184,11 @@ static bool take_row(void *context, const struct dump_row *row, struct error *er
     struct sorted_event add;
     enum row_kind kind = read_row(source->relation, row, &add);
     report->inactive += kind == ROW_INACTIVE;
-    report->unusable += kind == ROW_UNUSABLE;
+    if (kind == ROW_UNUSABLE) {
+        report->unusable++;
+        rejects_add(&report->rejects, source->relation, row->values[TARGET], row->values[USER],
+                    "one of its ids is not valid");
+    }
     return kind != ROW_ACTIVE || (other_columns_save(reading->others, row, &add.event, error) &&
                                   sorted_events_add(reading->sorter, &add.event, error));
 }

@@ -2,6 +2,7 @@
 #include "api/install.h"
 #include "base/clock.h"
 #include "config/load.h"
+#include "flush/dead_letters.h"
 #include "recovery/recovery.h"
 #include "tables/schema.h"
 
@@ -44,6 +45,7 @@ bool resume_run(struct config *config, struct resumption *resumption, struct err
     struct admin_session session = admin_session_new(config);
     struct text created = {0}; /* A dump from before `init` has none of likesync's tables. */
     int64_t format = 0;
+    struct dead_count dead = {0};
     bool ok =
         redis_install_library(session.redis, error) && db_read_format(session.db, &format, error) &&
         (db_bind(session.db, config, error) ||
@@ -51,7 +53,9 @@ bool resume_run(struct config *config, struct resumption *resumption, struct err
         resume_preview(session.redis, session.db, resumption, error) &&
         (resumption->dry_run || (db_create_tables(session.db, &created, error) &&
                                  resume_begin(session.redis, session.db, resumption, error) &&
-                                 admin_session_run(&session, wait_until_stored, &session, error)));
+                                 admin_session_run(&session, wait_until_stored, &session, error) &&
+                                 db_count_dead_letters(session.db, &dead, error)));
+    resumption->dead = dead.listed;
     text_free(&created);
     admin_session_free(&session);
     return ok;

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-    FIX_FLOOR = 20, /* This many differences are always fixed, whatever their percentage. */
     FIXES_PER_CALL = 250,
     EXAMPLES_MAX = 20,
 };

@@ -16,9 +16,10 @@ struct stream_state {
     bool unbroken;            /* The stream has the settled entry, and all that followed it. */
     bool has_position;        /* The stream has the checkpoint's entry. */
     bool halted;
-    int64_t redo;               /* identifies an unfinished resume, or is 0 */
-    struct entry_id redo_after; /* That resume repeats the entries after this one. */
-    struct entry_id undone_to;  /* The forgets up to here were undone, for good. */
+    int64_t redo;                /* identifies an unfinished resume, or is 0 */
+    struct entry_id redo_after;  /* That resume repeats the entries after this one. */
+    struct entry_id redo_dumped; /* where MySQL's checkpoint was when that resume began */
+    struct entry_id undone_to;   /* The forgets up to here were undone, for good. */
 
     struct entry_id first;       /* the oldest entry, or 0-0 if there is none */
     struct entry_id began;       /* The epoch's own entries follow this one. */

@@ -1,0 +1,292 @@
+#include "flush/counter_repair.h"
+
+#include "flush/commit.h"
+#include "leader/adoption.h"
+#include "leader/checkpoint_row.h"
+#include "mysql/sql.h"
+#include "tables/read.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { TARGETS_PER_TRANSACTION = 1000 };
+
+int64_t counter_goal(const struct counter_facts *target, struct relation_facts relation)
+{
+    int64_t counter = target->counter - (relation.rows_were_older ? target->moved : 0);
+    int64_t rows = target->total.count;
+    if (counter <= rows) /* The dump may be from before the import. */
+        return MAX(rows, target->imported);
+    int64_t explained = !relation.trusts_excess        ? target->events
+                        : relation.counters_were_older ? target->undos
+                                                       : 0;
+    return counter - rows <= explained ? rows : counter;
+}
+
+void counter_repair_free(struct counter_repair *repair)
+{
+    free(repair->slots);
+    list_release(&repair->targets);
+    arena_free(&repair->arena);
+}
+
+/* Returns the target's slot, or the empty one that it would take. */
+static struct counter_facts **find_slot(const struct counter_repair *repair,
+                                        const struct relation *relation, const char *id)
+{
+    for (size_t i = crc32_z(relation->index, (const Bytef *)id, strlen(id));; i++) {
+        struct counter_facts **slot = &repair->slots[i % repair->slot_count];
+        if (!*slot || ((*slot)->relation == relation && strcmp((*slot)->total.id, id) == 0))
+            return slot;
+    }
+}
+
+static void grow_slots(struct counter_repair *repair)
+{
+    free(repair->slots);
+    repair->slot_count = 4 * repair->targets.count + 1;
+    repair->slots = memory_new(repair->slot_count * sizeof(void *));
+    for (size_t i = 0; i < repair->targets.count; i++) {
+        struct counter_facts *target = repair->targets.items[i];
+        *find_slot(repair, target->relation, target->total.id) = target;
+    }
+}
+
+static struct counter_facts *facts_of(struct counter_repair *repair,
+                                      const struct relation *relation, const char *id)
+{
+    if (repair->slot_count <= 2 * repair->targets.count)
+        grow_slots(repair);
+    struct counter_facts **slot = find_slot(repair, relation, id);
+    if (!*slot) {
+        *slot = arena_new(&repair->arena, sizeof **slot);
+        **slot = (struct counter_facts){{arena_string(&repair->arena, id)}, relation};
+        list_append(&repair->targets, *slot);
+    }
+    return *slot;
+}
+
+void counter_repair_note_event(struct counter_repair *repair, const struct event *event)
+{
+    if (!event->relation->targets.counter.name)
+        return;
+    struct counter_facts *target = facts_of(repair, event->relation, event->id);
+    target->events++;
+    target->undos += !event->adds;
+}
+
+void counter_repair_note_events(struct counter_repair *repair, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        for (size_t j = 0; j < batch->relations[i].events.count; j++)
+            counter_repair_note_event(repair, batch->relations[i].events.items[j]);
+}
+
+static void note_target(struct counter_repair *repair, const struct relation *relation,
+                        const struct target *target)
+{
+    struct counter_facts *facts = facts_of(repair, relation, target->total.id);
+    facts->moved += target->count_change;
+    facts->imported += facts->imported > 0 ? target->count_change : 0;
+    if (target->recount)
+        facts->moved = facts->imported = 0;
+}
+
+/* The forget of a user has lowered the counter of each target that they liked. */
+static void note_removal(struct counter_repair *repair, const struct admin_command *command)
+{
+    for (size_t i = 0; i < command->outcome.undos.count; i++) {
+        const struct event *undo = command->outcome.undos.items[i];
+        bool was_recounted = admin_command_names_target(command, undo->relation) &&
+                             strcmp(undo->id, command->id) == 0;
+        if (!was_recounted && undo->relation->targets.counter.name)
+            note_target(repair, undo->relation, &(struct target){{undo->id}, .count_change = -1});
+    }
+}
+
+void counter_repair_note_commit(struct counter_repair *repair, const struct batch *batch)
+{
+    counter_repair_note_events(repair, batch);
+    for (size_t i = 0; i < batch->model->relations.count; i++) {
+        const struct relation *relation = batch->relations[i].relation;
+        const struct list *targets = &batch->relations[i].targets;
+        for (size_t j = 0; relation->targets.counter.name && j < targets->count; j++)
+            note_target(repair, relation, targets->items[j]);
+    }
+    for (size_t i = 0; i < batch->admin_commands.count; i++) {
+        const struct admin_command *command = batch->admin_commands.items[i];
+        note_removal(repair, command);
+        if (command->already_counted && command->relation->targets.counter.name)
+            facts_of(repair, command->relation, command->id)->imported = MAX(command->least, 0);
+    }
+}
+
+typedef bool chunk_step(struct db *db, const struct relation *relation, const struct list *targets,
+                        struct error *error);
+
+/* The lock keeps the leader's commits from coming between a counter and its rows. */
+static bool run_in_chunks(struct db *db, const struct checkpoint *ours, const struct list *targets,
+                          chunk_step *step, struct error *error)
+{
+    for (size_t start = 0; start < targets->count; start += TARGETS_PER_TRANSACTION) {
+        struct list chunk = list_slice(targets, start, TARGETS_PER_TRANSACTION);
+        struct checkpoint found;
+        if (!db_lock_checkpoint(db, &found, error) ||
+            (ours && !checkpoint_check(&found, ours, error)) ||
+            !step(db, ((const struct counter_facts *)chunk.items[0])->relation, &chunk, error) ||
+            !db_commit_transaction(db, error)) {
+            db_rollback(db);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_chunk(struct db *db, const struct relation *relation, const struct list *targets,
+                       struct error *error)
+{
+    struct arena authors = {0};
+    bool ok = db_read_targets(db, relation, targets, &authors, error);
+    arena_free(&authors);
+    for (size_t i = 0; i < targets->count; i++) {
+        struct counter_facts *target = targets->items[i];
+        target->counter = target->total.count;
+    }
+    return ok && db_count_members(db, relation, VIEW_BY_TARGET, targets, error);
+}
+
+/* A goal that equals the rows becomes a plain recount, since a replay runs under traffic. */
+static bool write_chunk(struct db *db, const struct relation *relation, const struct list *targets,
+                        struct error *error)
+{
+    struct batch *batch = batch_new(&db->config->model, (struct entry_id){0});
+    struct relation_batch *relation_batch = &batch->relations[relation->index];
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct counter_facts *facts = targets->items[i];
+        struct target *target = arena_new(&batch->arena, sizeof *target);
+        *target = (struct target){.total.id = facts->total.id,
+                                  .recount = true,
+                                  .least = facts->goal > facts->total.count ? facts->goal : 0};
+        list_append(&relation_batch->targets, target);
+    }
+    bool ok = db_recount(db, batch, relation_batch, error);
+    batch_free(batch);
+    return ok;
+}
+
+static bool read_was_imported(struct db *db, const struct relation *relation, bool *imported,
+                              struct error *error)
+{
+    const struct list *views = &db->config->model.views;
+    for (size_t i = 0; i < views->count; i++) {
+        const struct view *view = views->items[i];
+        enum adoption adoption = ADOPTION_UNKNOWN;
+        if (view->relation == relation && !db_read_adoption(db, view, &adoption, error))
+            return false;
+        *imported = *imported || adoption >= ADOPTION_AWAITING_IMPORT;
+    }
+    return true;
+}
+
+/* If only the like table was loaded, each counter is now too high by just what it has moved. If
+ * only the posts were loaded, those that were liked since the dump are too low. */
+static void guess_what_was_loaded(const struct list *targets, struct relation_facts *relation)
+{
+    int64_t votes = 0;
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct counter_facts *target = targets->items[i];
+        int64_t excess = target->counter - target->total.count;
+        votes += (excess == target->moved) - (excess == 0);
+        if (excess < 0 && target->moved == 0)
+            relation->counters_were_older = true;
+    }
+    relation->rows_were_older = votes > 0;
+}
+
+/* Keeps every counter that would be lowered, if there are more of those than the limit allows. */
+static bool apply_limit(struct db *db, const struct relation *relation, const struct list *targets,
+                        struct error *error)
+{
+    int64_t lowered = 0;
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct counter_facts *target = targets->items[i];
+        lowered += target->goal < target->counter;
+    }
+    if (lowered <= FIX_FLOOR)
+        return true;
+    sql_add(db_statement(db), "SELECT COUNT(*) FROM %n", relation->targets.name);
+    if (!db_run(db, error))
+        return false;
+    bool over = lowered * 100 > db_number(db_row(db)[0]) * db->config->fix_limit_percent;
+    for (size_t i = 0; over && i < targets->count; i++) {
+        struct counter_facts *target = targets->items[i];
+        target->goal = MAX(target->goal, target->counter);
+    }
+    return true;
+}
+
+static void keep_only(struct list *targets, bool (*wanted)(const struct counter_facts *))
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < targets->count; i++)
+        if (wanted(targets->items[i]))
+            targets->items[kept++] = targets->items[i];
+    targets->count = kept;
+}
+
+static bool exists(const struct counter_facts *target)
+{
+    return target->total.exists;
+}
+
+static bool is_wrong(const struct counter_facts *target)
+{
+    return target->goal != target->counter;
+}
+
+/* `targets` are the relation's, sorted. This changes the list. */
+static bool repair_relation(struct db *db, const struct checkpoint *ours,
+                            struct counter_repair *repair, const struct relation *relation,
+                            struct list *targets, struct error *error)
+{
+    bool imported = false;
+    if (!read_was_imported(db, relation, &imported, error) ||
+        !run_in_chunks(db, ours, targets, read_chunk, error))
+        return false;
+    keep_only(targets, exists);
+    struct relation_facts facts = {.trusts_excess = imported || repair->whole_dump};
+    if (!(imported && repair->whole_dump))
+        guess_what_was_loaded(targets, &facts);
+    for (size_t i = 0; i < targets->count; i++) {
+        struct counter_facts *target = targets->items[i];
+        target->goal = counter_goal(target, facts);
+    }
+    if (repair->limited && !apply_limit(db, relation, targets, error))
+        return false;
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct counter_facts *target = targets->items[i];
+        repair->lowered += target->goal < target->counter;
+        repair->above_rows += target->goal > target->total.count;
+    }
+    keep_only(targets, is_wrong);
+    return run_in_chunks(db, ours, targets, write_chunk, error);
+}
+
+bool db_repair_counters(struct db *db, const struct checkpoint *ours, struct counter_repair *repair,
+                        struct error *error)
+{
+    const struct list *relations = &db->config->model.relations;
+    bool ok = true;
+    for (size_t i = 0; ok && i < relations->count; i++) {
+        struct list targets = {0};
+        for (size_t j = 0; j < repair->targets.count; j++)
+            if (((const struct counter_facts *)repair->targets.items[j])->relation->index == i)
+                list_append(&targets, repair->targets.items[j]);
+        list_sort(&targets, total_compare);
+        ok = targets.count == 0 ||
+             repair_relation(db, ours, repair, relations->items[i], &targets, error);
+        list_release(&targets);
+    }
+    return ok;
+}
