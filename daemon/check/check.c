@@ -20,7 +20,7 @@ static bool check_mysql(struct config *config, struct db *db, struct findings *f
 }
 
 /* A starting daemon leaves these out, since they can take seconds and lock a row for a moment.
- * A missing grant has been reported already. */
+ * If MySQL refuses one of their reads, an earlier check has reported why. */
 static bool check_rows(struct db *db, struct findings *findings, struct error *error)
 {
     const struct list *relations = &db->config->model.relations;
@@ -28,7 +28,7 @@ static bool check_rows(struct db *db, struct findings *findings, struct error *e
         const struct relation *relation = relations->items[i];
         bool ok = !relation->bound || (db_check_constants(db, relation, findings, error) &&
                                        db_try_writes(db, relation, findings, error));
-        if (!ok && !db_code_denies_access(db->code))
+        if (!ok && db_code_is_clients(db->code))
             return false;
     }
     return true;

@@ -32,7 +32,7 @@ MUST_CHECK bool db_check_statements(struct db *db, struct findings *findings, st
 
 /* ---- cascades.c, constants.c and trial.c */
 
-/* Each takes a bound relation. The last two also fail if a table may not be read. */
+/* Each takes a bound relation. The last two also fail if MySQL refuses a read. */
 MUST_CHECK bool db_check_cascades(struct db *db, const struct relation *relation,
                                   struct findings *findings, struct error *error);
 MUST_CHECK bool db_check_constants(struct db *db, const struct relation *relation,

@@ -14,25 +14,26 @@ local COMMANDS = {
 }
 local LOGIN_COMMANDS = { 'getdel', [3] = 'zcount zrange zremrangebyrank' }
 
-local function may_run(command, argument_count, stream)
-  local words = {}
-  for word in command:gmatch('[^|]+') do
-    words[#words + 1] = word
-  end
-  for _ = 1, argument_count do
-    words[#words + 1] = stream -- The caller may use this key, or FCALL would have failed.
-  end
-  local known, allowed = pcall(redis.acl_check_cmd, unpack(words))
+local function allows(command, ...)
+  local known, allowed = pcall(redis.acl_check_cmd, command, ...)
   if not known then
-    error('ERR there is no command ' .. command .. ': take it out of rename-command', 0)
+    error('ERR likesync needs the command ' .. command .. ': take it out of rename-command', 0)
   end
   return allowed
 end
 
+-- Every argument is the stream's name. The caller may use that key, or FCALL would have failed.
 local function add_commands(rules, commands, stream)
   for argument_count, names in pairs(commands) do
     for name in names:gmatch('%S+') do
-      rules[#rules + 1] = not may_run(name, argument_count, stream) and '+' .. name or nil
+      local words = {}
+      for word in name:gmatch('[^|]+') do
+        words[#words + 1] = word
+      end
+      for _ = 1, argument_count do
+        words[#words + 1] = stream
+      end
+      rules[#rules + 1] = not allows(unpack(words)) and '+' .. name or nil
     end
   end
 end
@@ -48,14 +49,12 @@ function permissions.missing_rules(stream, args)
   add_commands(rules, args[1] == '1' and LOGIN_COMMANDS or {}, stream)
   for i = 3, #args, 2 do
     -- FCALL needs both read and write access to its key.
-    local allowed = redis.acl_check_cmd('fcall', 'any', '1', args[i])
-    rules[#rules + 1] = not allowed and '~' .. args[i + 1] or nil
+    rules[#rules + 1] = not allows('fcall', 'any', '1', args[i]) and '~' .. args[i + 1] or nil
   end
   -- Redis does not say whether it refuses the command or the channel, and rejects a rule for a
   -- channel if the user has all channels. Rules in parentheses can always be added.
   local wakeups = stream .. ':bell'
-  local publishes = redis.acl_check_cmd('publish', wakeups, '')
-  if not (publishes and redis.acl_check_cmd('subscribe', wakeups, args[2])) then
+  if not (allows('publish', wakeups, '') and allows('subscribe', wakeups, args[2])) then
     rules[#rules + 1] = ('(+publish +subscribe &%s &%s)'):format(wakeups, args[2])
   end
   return rules

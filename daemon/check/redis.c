@@ -56,7 +56,7 @@ static bool has_expiring_sets(const struct model *model)
 {
     for (size_t i = 0; i < model->views.count; i++) {
         const struct view *view = model->views.items[i];
-        if (view->kind->read_members && view->ttl_ms > 0)
+        if (view->kind->read_members && view->ttl_ms > 0 && !view->app_managed)
             return true;
     }
     return false;

@@ -132,13 +132,24 @@ static bool prepare_counter(struct probe *probe, const struct relation *relation
     return ok;
 }
 
+/* MySQL describes only the columns on which the user has some privilege. */
+static bool prepare_all_columns(struct probe *probe, const char *table)
+{
+    sql_add(&probe->sql, "SELECT * FROM %n", table);
+    const char *reason = " in full, so each like would move an ON UPDATE time that it cannot see";
+    return prepare(probe, (struct grant){"SELECT", table, .reason = reason, .optional = true});
+}
+
 static bool prepare_targets(struct probe *probe, const struct relation *relation)
 {
     const struct target_table *table = &relation->targets;
     struct target target = {{"1"}, .delta = 1};
-    return !table->name || (prepare_built(probe, sql_select_targets, relation, &target,
-                                          (struct grant){"SELECT", table->name}) &&
-                            (!table->counter.name || prepare_counter(probe, relation, &target)));
+    if (!table->name)
+        return true;
+    return prepare_built(probe, sql_select_targets, relation, &target,
+                         (struct grant){"SELECT", table->name}) &&
+           (!table->counter.name ||
+            (prepare_counter(probe, relation, &target) && prepare_all_columns(probe, table->name)));
 }
 
 static bool prepare_cache(struct probe *probe, const struct row_cache *cache)

@@ -5,7 +5,7 @@ import pytest
 from harness.deployment import event
 from harness.layouts import SETS
 from harness.permissions import ACLS, AS_DAEMON
-from harness.servers import until
+from harness.servers import RedisServer, until
 
 RULES = ACLS["likesync"][5:]
 
@@ -73,7 +73,7 @@ def test_the_printed_acl_has_every_command_of_the_manual(bare):
     bare.configure("tickets = {};", redis=AS_DAEMON)
     set_rules(bare, [])
     assert run_printed_rules(bare) == ["+fcall", "~likesync:events*"]
-    printed = {rule for rule in re.findall(r"\+[a-z|]+", " ".join(run_printed_rules(bare)))}
+    printed = set(re.findall(r"\+[a-z|]+", " ".join(run_printed_rules(bare))))
     optional = {"+fcall", "+eval", "+select", "+config|get"}
     assert printed == {rule for rule in RULES if rule[0] == "+"} - optional
     assert_works(bare)
@@ -98,6 +98,13 @@ def test_a_missing_command_key_or_channel_is_named(rig, rules, named):
     assert rig.call("followers", "user", 1, 2, 0, 5) == [0, []]
     until(lambda: rig.redis.pubsub_numsub("likesync:events:bell")[0][1], 1)
     assert_works(rig)
+
+
+def test_a_renamed_command_is_named(rig):
+    with RedisServer("--rename-command", "UNLINK", "") as other:
+        rig.config.write_text(rig.config.read_text().replace(rig.redis_server.socket, other.socket))
+        rig.cli("init")
+        assert "needs the command unlink: take it out of rename-command" in problems(rig)
 
 
 def test_a_starting_daemon_logs_what_its_acl_lacks(rig):

@@ -41,6 +41,14 @@ def test_an_on_update_time_needs_its_own_column_grant(rig):
     assert rig.value("SELECT YEAR(edited) FROM post WHERE id = 5") == 2001
 
 
+def test_a_grant_that_may_hide_an_on_update_time_gets_a_warning(rig):
+    rig.sql(f"ALTER TABLE post ADD edited {EDITED}")
+    narrow = ("SELECT (id, user_id, like_count), UPDATE (like_count)", "forum.post")
+    grant_only(rig, [narrow, *(grant for grant in GRANTS if grant[1] != "forum.post")])
+    rig.sql(re.search("would move an ON UPDATE time.* run (GRANT .*)", rig.cli("check"))[1])
+    assert "`edited`" in run_printed_grants(rig)[0]
+
+
 @pytest.mark.parametrize(
     "granted, missing",
     [
@@ -64,6 +72,11 @@ def test_a_logout_needs_a_grant_on_an_expiry_with_on_update(bare):
     bare.sql(f"ALTER TABLE login_ticket MODIFY {expiry} {EDITED}")
     grant_only(bare, [*GRANTS, (f"SELECT, INSERT, UPDATE ({status})", "login_ticket")])
     assert "GRANT UPDATE ON `forum`.`login_ticket`" in run_printed_grants(bare)[0]
+
+
+def test_a_server_that_prepares_nothing_is_no_problem(rig):
+    with rig.mysql_global("max_prepared_stmt_count", 0):
+        assert "the grants were not checked" in rig.cli("check")
 
 
 def test_a_dropped_table_of_likesyncs_own_is_found(rig):
