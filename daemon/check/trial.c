@@ -109,7 +109,8 @@ bool db_try_writes(struct db *db, const struct relation *relation, struct findin
                    struct error *error)
 {
     struct trial trial = {db, findings};
-    bool ok = take_sample(&trial, relation, error) && try_insert(&trial, relation, error) &&
+    bool ok = db_require_writable(db, error) && take_sample(&trial, relation, error) &&
+              try_insert(&trial, relation, error) &&
               (!relation->targets.counter.name || try_counter(&trial, relation, error));
     text_free(&trial.sql);
     return ok;

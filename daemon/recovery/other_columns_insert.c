@@ -33,7 +33,8 @@ static void note_loss(struct other_column *column, const struct change *change, 
         return;
     text_clear(&column->example);
     text_format(&column->example, "%s %s, user %s: %s", change->add->relation->type->name,
-                change->pair.id, change->pair.user, reason);
+                id_with_capitals(change->pair.id, change->add->id_capitals).text,
+                id_with_capitals(change->pair.user, change->add->user_capitals).text, reason);
 }
 
 /* The SQL for a column that gets no value from the dump. */

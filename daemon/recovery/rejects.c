@@ -61,7 +61,9 @@ void rejects_add_batch(struct rejects *rejects, struct batch *batch)
             struct dead_letter key = {.event = text_string(&description)};
             const struct dead_letter *letter =
                 list_find(&batch->dead_letters, &key, compare_letters);
-            rejects_add(rejects, event->relation, span_of(event->id), span_of(event->user),
+            struct id id = id_with_capitals(event->id, event->id_capitals);
+            struct id user = id_with_capitals(event->user, event->user_capitals);
+            rejects_add(rejects, event->relation, span_of(id.text), span_of(user.text),
                         letter->reason);
         }
     }

@@ -61,6 +61,14 @@ def test_replay_keeps_the_spelling_and_heeds_a_later_unlike(bare, settings, spel
     assert likes(bare) == [(VIDEO, "Ann")]
 
 
+def test_replay_names_a_row_that_it_cannot_store_as_the_dump_spells_it(bare):
+    set_up(bare, "")
+    dump, rejects = bare.dump(), bare.folder / "rejects"
+    bare.sql("DELETE post, post_like FROM post, post_like")
+    bare.run("replay", dump, "--rejects", rejects, code=None)
+    assert rejects.read_text().split("\t")[2:4] == [VIDEO, "Ann"]
+
+
 def test_every_call_takes_and_returns_the_applications_spelling(bare):
     set_up(bare)
     bare.start()

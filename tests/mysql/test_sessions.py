@@ -78,7 +78,10 @@ def test_no_command_writes_to_a_read_only_server(admin):
     tables = ", ".join(name for name, in admin.sql("SHOW TABLES"))
     before = admin.sql(f"CHECKSUM TABLE {tables}")
     with admin.mysql_global("read_only", 1):
+        writes = "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_insert', 'Com_update')"
+        tried = admin.sql(writes)
         assert "is read-only" in admin.run("check", code=1).stdout
+        assert admin.sql(writes) == tried
         for command in (
             ("run", "--drain"),
             ("replay", dump),
