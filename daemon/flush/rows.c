@@ -39,7 +39,7 @@ void sql_clear_pairs(struct text *sql, const struct relation *relation, const st
 /* A time from a dump that sets no time zone is local: for a TIMESTAMP, in the server's zone. */
 static void add_time(struct text *sql, const struct time_column *time, const struct event *event)
 {
-    if (event->at_is_null && time == &event->relation->pairs.time)
+    if (event->at_is_null && time->name == event->relation->pairs.time.name)
         sql_add(sql, "NULL");
     else if (!event->at_is_local)
         sql_add_time_value(sql, time, event->at_ms);

@@ -33,9 +33,10 @@ static bool is_from_trigger(unsigned code, const char *sqlstate)
 
 enum error_kind db_classify(unsigned code, const char *sqlstate)
 {
-    /* Oracle's MySQL gives no class to a wrong value (1366) or a failed CHECK (3819). */
+    /* Oracle's MySQL gives no class to a wrong value (1366) or a failed CHECK (3819). Both
+     * servers give the class of warnings to a value that an ENUM lacks (1265). */
     if (is_from_trigger(code, sqlstate) || in_class(sqlstate, "22 23") || code == 1366 ||
-        code == 3819 || code == NO_PARTITION)
+        code == 3819 || code == 1265 || code == NO_PARTITION)
         return ERROR_REFUSED;
     if (is_conflict(code))
         return ERROR_CONFLICT;

@@ -165,8 +165,8 @@ static void add_value(struct text *sql, const struct column_info *info, const st
     bool is_time = value->kind == LITERAL_BYTES && column_is_time(info) && is_printable(value) &&
                    timestamp_parse(value->bytes, &unused);
     if (is_named(info, event->relation->pairs.time.name) && !is_time)
-        text_add(sql, event->at_is_null ? "NULL" : "");
-    else if (value->kind == LITERAL_NULL)
+        return; /* The event says what takes its place. */
+    if (value->kind == LITERAL_NULL)
         text_add(sql, "NULL");
     else if (value->kind != LITERAL_BYTES)
         text_add(sql, value->kind == LITERAL_NONE ? "" : UNREADABLE);

@@ -52,8 +52,8 @@ void other_columns_choose(struct other_columns *others, const struct model *mode
 MUST_CHECK bool other_columns_save(struct other_columns *others, const struct dump_row *row,
                                    struct event *event, struct error *error);
 
-/* Gives `add` the values of its pair's dumped `row`, if the times show that it made that row. A dump
- * without the checkpoint is replayed with the events from before it, too. */
+/* Gives `add` the values of its pair's dumped `row`, if the times show that it made that row. A
+ * dump without the checkpoint is replayed with the events from before it, too. */
 void other_columns_inherit(struct event *add, const struct event *row);
 
 /* Sets the event's `values` to what was saved, in `arena`. Adds their length to `bytes`. */

@@ -104,6 +104,15 @@ def test_only_the_values_that_mysql_refuses_are_lost(rig):
     assert "in 2 of the added rows" in lines["note"]
 
 
+def test_a_value_of_the_wrong_kind_costs_only_itself(rig):
+    kinds = ["JSON", "POINT", "ENUM('a')", "TINYINT", "TIMESTAMP NULL", "INT CHECK (c5 > 0)"]
+    create(rig, ", ".join([ID] + [f"c{i} {kind}" for i, kind in enumerate(kinds)]))
+    values = "'{', 'x', 'b', 999, '2099-13-01', 0"
+    said = replay_text(rig, f"INSERT INTO post_like VALUES (1, 1, NULL, 7, {values});")
+    assert rig.sql("SELECT * FROM post_like") == [(1, 1, None, 7, *[None] * len(kinds))]
+    assert said.count("has a new value") == len(kinds)
+
+
 def test_a_dump_without_valid_times_gets_a_warning(rig):
     said = replay_text(rig, "INSERT INTO post_like (post_id, user_id) VALUES (1, 1), (1, 2);")
     assert said.count("rows.sql:1: the dump has no valid time in post_like.created_at") == 1
