@@ -181,13 +181,14 @@ static bool settle_in_pieces(struct leader *leader, bool with_counts, struct err
              db_read_committed_batch(leader->db, &leader->checkpoint, piece, error);
         position = piece->last;
         bool is_last = entry_id_compare(position, end) == 0;
-        piece->without_counts = !with_counts && !(is_last && entries == 0);
-        piece->unfinished = piece->without_counts || !is_last;
+        bool in_full = with_counts || (is_last && entries == 0);
+        piece->unfinished = !is_last;
         /* To Redis, the pieces are the calls of one long settle. */
         piece->last = end;
         piece->entry_count = entries += piece->entry_count;
         piece->admin_command_count = admin_commands += piece->admin_command_count;
-        ok = ok && settle_batch(leader, piece, error);
+        ok = ok && (in_full ? settle_batch(leader, piece, error)
+                            : settle_without_counts(leader, piece, error));
         batch_free(piece);
     }
     return ok;

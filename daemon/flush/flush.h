@@ -35,4 +35,8 @@ MUST_CHECK bool flush_again(struct leader *leader, struct error *error);
  * `knows_count_changes`. */
 MUST_CHECK bool settle_batch(struct leader *leader, struct batch *batch, struct error *error);
 
+/* Settles only the batch's pairs, which clears their writes from the overlay. */
+MUST_CHECK bool settle_without_counts(struct leader *leader, const struct batch *batch,
+                                      struct error *error);
+
 #endif

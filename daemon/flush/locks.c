@@ -74,7 +74,8 @@ static void name_table(struct lock *lock)
     const char *table = strstr(sql, after);
     table = table ? table + strlen(after) : "";
     bool quoted = table[0] == '`';
-    snprintf(lock->name, sizeof lock->name, "table %.*s, or a row that a write to it needs",
+    snprintf(lock->name, sizeof lock->name,
+             "table %.*s, one of its rows, or a row that it refers to",
              (int)strcspn(table + quoted, quoted ? "`" : " "), table + quoted);
 }
 
@@ -110,8 +111,7 @@ struct holder_search {
 
 static void *find_holder(void *argument)
 {
-    /* Each server's table of lock waits, and its column with the waiting and holding transaction.
-     */
+    /* Each server's table of lock waits, and how the names of its transaction columns end. */
     static const char *const waits[][2] = {
         {"information_schema.INNODB_LOCK_WAITS", "trx_id"},
         {"performance_schema.data_lock_waits", "engine_transaction_id"},

@@ -41,7 +41,7 @@ static void add_total(struct redis *redis, const struct total *total, bool with_
 /* A target with many changes is spread over several calls. */
 static bool settle_pairs(const struct leader *leader, const char *function,
                          const struct batch *batch, const struct relation_batch *relation_batch,
-                         struct error *error)
+                         bool with_counts, struct error *error)
 {
     struct redis *redis = leader->redis;
     const struct relation *relation = relation_batch->relation;
@@ -60,7 +60,7 @@ static bool settle_pairs(const struct leader *leader, const char *function,
             /* The count goes with the target's last changes. Until then, the overlay has writes
              * that the count already includes. */
             bool last = sent == target->changes.count;
-            add_total(redis, &target->total, last && !batch->without_counts);
+            add_total(redis, &target->total, last && with_counts);
             redis_add_number(redis, (int64_t)changes.count);
             for (size_t i = 0; i < changes.count; i++)
                 redis_add(redis, ((const struct pair *)changes.items[i])->user);
@@ -133,9 +133,10 @@ static bool settle_removed_pairs(const struct leader *leader, const struct batch
     batch_merge(undos);
     bool ok = true;
     for (size_t i = 0; ok && i < relations->count; i++)
-        ok = db_read_counts(leader->db, relations->items[i], &undos->relations[i].targets,
-                            &undos->arena, error) &&
-             settle_pairs(leader, "_settle_removed_pairs", undos, &undos->relations[i], error);
+        ok =
+            db_read_counts(leader->db, relations->items[i], &undos->relations[i].targets,
+                           &undos->arena, error) &&
+            settle_pairs(leader, "_settle_removed_pairs", undos, &undos->relations[i], true, error);
     ok = ok && settle_received(leader, undos, error);
     batch_free(undos);
     return ok;
@@ -176,11 +177,19 @@ static bool settle_removals(const struct leader *leader, struct batch *batch, st
     return true;
 }
 
+bool settle_without_counts(struct leader *leader, const struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; i < batch->model->relations.count; i++)
+        if (!settle_pairs(leader, "_settle_pairs", batch, &batch->relations[i], false, error))
+            return false;
+    return true;
+}
+
 bool settle_batch(struct leader *leader, struct batch *batch, struct error *error)
 {
     bool ok = settle_received(leader, batch, error);
     for (size_t i = 0; ok && i < batch->model->relations.count; i++)
-        ok = settle_pairs(leader, "_settle_pairs", batch, &batch->relations[i], error);
+        ok = settle_pairs(leader, "_settle_pairs", batch, &batch->relations[i], true, error);
     if (!ok || !redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) ||
         !settle_removals(leader, batch, error))
         return false;

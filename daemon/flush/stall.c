@@ -83,15 +83,16 @@ bool stall_check_refusals(struct stall *stall, const struct batch *batch, struct
     return true;
 }
 
-/* Stores the batch's events of one kind in a transaction, and rolls it back. Sets `accepted` to the
- * last that MySQL took. */
+/* Stores the batch's events for one kind's table in a transaction, and rolls it back. Sets
+ * `accepted` to the last of that kind that MySQL took. */
 static bool try_out(struct leader *leader, struct batch *batch, size_t kind,
                     struct entry_id *accepted, struct error *error)
 {
+    const struct relation *relation = write_kind_relation(batch->model, kind);
     for (size_t i = 0; i < batch->model->relations.count; i++)
-        if (i != kind / 2)
+        if (batch->relations[i].relation != relation)
             batch->relations[i].events.count = 0;
-    if (kind / 2 < batch->model->relations.count)
+    if (relation)
         batch->ticket_events.count = 0;
     batch_merge(batch);
     batch->hints = leader->hints;
@@ -108,7 +109,7 @@ static bool try_out(struct leader *leader, struct batch *batch, size_t kind,
     return ok || error->kind == ERROR_CONFLICT;
 }
 
-/* Looks behind the batch for an event of the doubted kind that MySQL accepts. */
+/* Looks in the stream after the batch for an event of the doubted kind that MySQL accepts. */
 static bool try_later_events(struct leader *leader, const struct batch *stalled, bool *found,
                              struct error *error)
 {
@@ -143,12 +144,12 @@ static bool fail_refused(struct leader *leader, const struct model *model, struc
 {
     const struct stall *stall = leader->stall;
     size_t kind = stall->doubted->write_kind;
-    const struct relation *relation =
-        kind / 2 < model->relations.count ? model->relations.items[kind / 2] : NULL;
+    const struct relation *relation = write_kind_relation(model, kind);
     const char *add = relation ? relation->verb : "ticket_issue";
     const char *undo = relation ? relation->undo_verb : "ticket_logout";
     error_set(error, ERROR_SERVER, "\"%s%s%s\" cannot be stored in table %s: %s. %s",
-              kind % 2 ? add : undo, relation ? " " : "", relation ? relation->type->name : "",
+              write_kind_adds(kind) ? add : undo, relation ? " " : "",
+              relation ? relation->type->name : "",
               relation ? relation->pairs.name : model->tickets->cache.table, stall->doubted->reason,
               stall->blame == BLAME_TABLE
                   ? "The events wait until you add the partition"

@@ -77,7 +77,6 @@ struct batch {
     bool repeated;            /* The entries were stored once before, and are stored again. */
     bool already_committed;   /* MySQL has the batch already, and only the settle is left. */
     bool unfinished;          /* This is a piece of such a batch, and more pieces follow. */
-    bool without_counts;      /* The settle leaves the cached counts as they are. */
     bool knows_count_changes; /* The targets' `count_change` covers all that the commit did. */
     int64_t began_ms;         /* when the batch was read, by the steady clock */
     int64_t rows_added, rows_removed;   /* set by batch_apply */

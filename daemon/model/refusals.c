@@ -20,6 +20,16 @@ size_t write_kind_of(const struct model *model, const struct relation *relation,
     return 2 * (relation ? relation->index : model->relations.count) + adds;
 }
 
+const struct relation *write_kind_relation(const struct model *model, size_t write_kind)
+{
+    return write_kind / 2 < model->relations.count ? model->relations.items[write_kind / 2] : NULL;
+}
+
+bool write_kind_adds(size_t write_kind)
+{
+    return write_kind % 2;
+}
+
 static void note(struct batch *batch, struct refusal refusal)
 {
     struct refusal *copy = arena_new(&batch->arena, sizeof *copy);
@@ -62,10 +72,11 @@ static struct entry_id last_accepted_ticket(const struct batch *batch, bool issu
 
 struct entry_id refusals_last_accepted(const struct batch *batch, size_t write_kind)
 {
-    bool adds = write_kind % 2;
-    if (write_kind / 2 == batch->model->relations.count)
+    const struct relation *relation = write_kind_relation(batch->model, write_kind);
+    bool adds = write_kind_adds(write_kind);
+    if (!relation)
         return last_accepted_ticket(batch, adds);
-    const struct list *targets = &batch->relations[write_kind / 2].targets;
+    const struct list *targets = &batch->relations[relation->index].targets;
     struct entry_id last = {0};
     for (size_t i = 0; i < targets->count; i++) {
         const struct target *target = targets->items[i];
@@ -96,9 +107,9 @@ enum blame refusals_judge(const struct batch *batch, size_t write_kind, struct r
     struct entry_id accepted =
         entry_id_max(run->proven_to, refusals_last_accepted(batch, write_kind));
     if (!entry_id_is_start(accepted))
-        *run = (struct refusal_run){.proven_to = entry_id_compare(accepted, batch->last) > 0
-                                                     ? accepted
-                                                     : (struct entry_id){0}};
+        *run = (struct refusal_run){0};
+    if (entry_id_compare(accepted, batch->last) > 0) /* It holds for the next batch too. */
+        run->proven_to = accepted;
     bool is_new = run->count == 0;
     const struct refusal *doubted = NULL;
     for (size_t i = 0; i < batch->refusals.count; i++) {

@@ -43,6 +43,8 @@ enum blame {
  * are numbered from 0. `relation` is NULL for tickets. */
 size_t write_kind_count(const struct model *model);
 size_t write_kind_of(const struct model *model, const struct relation *relation, bool adds);
+const struct relation *write_kind_relation(const struct model *model, size_t write_kind);
+bool write_kind_adds(size_t write_kind);
 
 /* Record that MySQL has refused the event, which the caller makes a dead letter. */
 void refusals_note(struct batch *batch, const struct event *event, enum refusal_cause cause,

@@ -13,6 +13,7 @@ import calls
 import drains
 import forgets
 import floods
+import locks
 import report
 from bench_deployment import BenchDeployment
 from harness.servers import MysqlServer, RedisServer, free_port
@@ -22,6 +23,7 @@ PARTS = [drains.zipf, drains.others, drains.tenfold, drains.sizes, calls.functio
 PARTS += [calls.cold, calls.large_set, calls.idle, calls.takeover, replay, reconcile]
 PARTS += [floods.flood, floods.locked_table, floods.expiry]
 PARTS += [forgets.forget_small, forgets.forget_large]
+PARTS += [locks.locked_row]
 MYSQL_OPTIONS = [
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",

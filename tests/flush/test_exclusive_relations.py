@@ -26,8 +26,8 @@ def set_up(rig, batch_size):
 
 
 def vote(rig, count, votes, polite=False):
-    """Sends random events, and applies them to `votes` one by one. Returns how many were refused."""
-    rng, commands, refused = random.Random(count), [], 0
+    """Sends random events and applies each to `votes`. A polite user undoes the other side."""
+    rng, commands = random.Random(count), []
     for _ in range(count):
         verb, pair = rng.choice(list(SCORES)), (rng.randint(1, 3), rng.randint(1, 6))
         other = votes.get(pair, verb)
@@ -41,10 +41,7 @@ def vote(rig, count, votes, polite=False):
         commands.append(event(verb, "post", *pair))
         if other == verb or polite:
             votes[pair] = verb
-        else:
-            refused += 1
     rig.send(commands)
-    return refused
 
 
 def assert_votes(rig, votes):

@@ -1,9 +1,9 @@
 """A leader settles what its predecessor has committed, whatever the two batch sizes."""
-import pytest
 from harness.deployment import STREAM, author_of, event, function
 from harness.servers import until
 
 POSTS = (1, 2, 3)
+CRASHES = (4, 16)  # One is in each of the two passes over the nine pieces.
 
 
 def commit_without_settling(rig, layout):
@@ -33,8 +33,7 @@ def assert_settled(rig):
     assert rig.cli("reconcile") == ""
 
 
-@pytest.mark.parametrize("crash_at", [None, 4, 12])
-def test_no_count_is_wrong_after_a_restart_with_smaller_batches(bare, layout, crash_at):
+def test_no_count_is_wrong_after_a_restart_with_smaller_batches(bare, layout):
     commit_without_settling(bare, layout)
     point, steps = bare.break_at("mid-settle"), 0
     bare.launch()
@@ -43,7 +42,7 @@ def test_no_count_is_wrong_after_a_restart_with_smaller_batches(bare, layout, cr
         first, second, third = bare.once("likes", "post", 1, *POSTS)
         assert first == second == [1, 40] and third in ([1, 40], [1, 41])
         steps += 1
-        if steps == crash_at:
+        if steps in CRASHES:
             bare.kill()
             point.advance()
             bare.launch()
@@ -51,5 +50,5 @@ def test_no_count_is_wrong_after_a_restart_with_smaller_batches(bare, layout, cr
             point.advance()
         until(lambda: point.is_reached() or not bare.status("backlog"))
     point.release()
-    assert steps > (crash_at or 1)
+    assert steps > max(CRASHES)
     assert_settled(bare)
