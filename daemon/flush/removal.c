@@ -6,8 +6,11 @@
 #include "flush/commit.h"
 #include "flush/dead_letters.h"
 #include "login/login.h"
+#include "mysql/errors.h"
 #include "mysql/sql.h"
 #include "tables/clauses.h"
+
+#include <string.h>
 
 enum {
     ROWS_PER_COMMAND = 5000,
@@ -125,21 +128,26 @@ static bool undo_page(struct removal *removal, struct side *side, struct page_cu
     return ok;
 }
 
-/* Sets `cascades` if a foreign key removes the side's rows when their user or target is deleted. */
+/* Sets `cascades` if a foreign key may remove the side's rows when their user or target is deleted.
+ * MariaDB's information_schema hides the delete rules from a user with grants on tables only. */
 static bool find_cascade(struct db *db, const struct side *side, bool *cascades,
                          struct error *error)
 {
-    const char *table = side->relation->pairs.name;
-    sql_add(db_statement(db),
-            "SELECT 1 FROM information_schema.KEY_COLUMN_USAGE k "
-            "JOIN information_schema.REFERENTIAL_CONSTRAINTS r USING (CONSTRAINT_NAME) "
-            "WHERE k.TABLE_SCHEMA = DATABASE() AND k.TABLE_NAME = %s AND k.COLUMN_NAME = %s AND "
-            "r.CONSTRAINT_SCHEMA = DATABASE() AND r.TABLE_NAME = %s AND "
-            "r.DELETE_RULE IN ('CASCADE', 'SET NULL')",
-            table, side->column->name, table);
-    if (!db_run(db, error))
-        return false;
-    *cascades = *cascades || db_row(db);
+    const struct pair_table *table = &side->relation->pairs;
+    sql_add(db_statement(db), "SHOW CREATE TABLE %n", table->name);
+    if (!db_run(db, error)) {
+        *cascades = true;
+        return db_code_denies_access(db->code);
+    }
+    struct text key = {0};
+    sql_add(&key, "FOREIGN KEY (%n", table_column(&table->info, side->column->name)->name);
+    char *rest = NULL;
+    for (char *line = strtok_r(db_row(db)[1], "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest))
+        if (strstr(line, text_string(&key)) &&
+            (strstr(line, " ON DELETE CASCADE") || strstr(line, " ON DELETE SET NULL")))
+            *cascades = true;
+    text_free(&key);
     return true;
 }
 
@@ -156,7 +164,9 @@ static bool note_unknown_keys(struct removal *removal, const struct side *side, 
         return false;
     if (target.exists && side->relation->targets.name)
         return true;
-    if (!side->is_user && side->relation->targets.author.name &&
+    /* A prune leaves the likes received alone: they are a sum over the targets that exist. */
+    if (removal->command->kind == ADMIN_FORGET && !side->is_user &&
+        side->relation->targets.author.name &&
         (side->had_pairs || admin_command_continues(removal->command)))
         outcome->author_unknown = true;
     return side->had_pairs || find_cascade(removal->db, side, &outcome->keys_unknown, error);

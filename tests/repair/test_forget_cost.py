@@ -2,6 +2,8 @@
 import pytest
 from harness.deployment import STREAM, event, function
 from harness.layouts import SETS, app_managed
+from harness.permissions import GRANTS
+from harness.shapes import SHAPES
 
 MANY = 5100  # more rows than one entry removes
 
@@ -76,26 +78,29 @@ def test_only_a_deleted_posts_author_is_searched_for(warm, deleted):
     assert keys_with(warm, "*POSTID:1", "*POST_USERID:1-*") == []
 
 
-def test_a_prune_of_duplicates_or_orphans_needs_no_scan(bare):
-    bare.set_up()
-    bare.insert("follow (user_id, entity_type, entity_id)", [(7, 1, 1)])
-    bare.store_likes(1, [7])
-    bare.start()
-    bare.cli("warm")
-    bare.redis.config_resetstat()
-    bare.send(
+def test_a_prune_needs_no_scan(warm):
+    warm.sql("DELETE FROM post WHERE id = 1")
+    warm.send(
         ("XADD", STREAM, "*", "op", "prune", "type", "post", "id", id, "likesync_verb", "like")
-        for id in (1, 500)
+        for id in (1, 2)
     )
-    bare.wait()
-    assert (calls(bare, "scan"), bare.status("dead")) == (0, 0)
-    assert bare.redis.exists("POSTID:1", "POST_USERID:1-7", "follower:1:1") == 3
+    warm.wait()
+    assert calls(warm, "scan") == 0
+    warm.assert_likes({(2, 7), (2, 8)})
+    assert sorted(keys_with(warm, "POSTID:[12]", "POST_USERID:*-7")) == [
+        "POSTID:2",
+        "POST_USERID:2-7",
+    ]
 
 
 def test_rows_that_a_foreign_key_has_deleted_still_leave_the_cache(warm):
     warm.sql(
         "ALTER TABLE post_like ADD FOREIGN KEY (post_id) REFERENCES post (id) ON DELETE CASCADE"
     )
+    warm.stop()
+    warm.sql("REVOKE ALL ON forum.* FROM app@localhost")
+    for privileges, table in GRANTS:
+        warm.sql(f"GRANT {privileges} ON {table} TO app@localhost")
     warm.sql("DELETE FROM post WHERE id = 1")
     warm.cli("forget", "post", 1)
     assert keys_with(warm, "*POSTID:1", "*POST_USERID:1-*") == []
@@ -161,6 +166,7 @@ def test_a_large_forget_outlasts_a_crash_and_is_named_once(large):
     large.kill()
     point.release()
     large.drain()
+    assert large.redis.xlen(STREAM) == 2
     large.assert_likes({(2, 7)})
     assert keys_with(large, "*POSTID:1", "*POST_USERID:1-*") == []
     large.store_likes(1, range(1, MANY + 1))
@@ -181,6 +187,13 @@ def test_a_half_done_forget_can_be_undone(large):
     assert "Undoing the forget of post 1\n" in large.cli("resume", "--undo-forget")
     large.drain()
     assert large.value("SELECT COUNT(*) FROM post_like") == MANY + 1
+
+
+def test_inactive_rows_are_deleted_in_several_transactions_too(bare):
+    SHAPES["status"].set_up(bare)
+    bare.insert("post_like (post_id, user_id, status)", [(1, id, 0) for id in range(1, 20_100)])
+    bare.cli("forget", "post", 1)
+    assert (bare.value("SELECT COUNT(*) FROM post_like"), bare.redis.xlen(STREAM)) == (0, 2)
 
 
 def test_a_user_with_many_likes_leaves_every_counter(bare):
