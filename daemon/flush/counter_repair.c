@@ -1,16 +1,18 @@
 #include "flush/counter_repair.h"
 
+#include "base/clock.h"
 #include "flush/commit.h"
 #include "leader/adoption.h"
 #include "leader/checkpoint_row.h"
 #include "mysql/sql.h"
 #include "tables/read.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
+#include <strings.h>
 
-enum { TARGETS_PER_TRANSACTION = 1000 };
+enum { TARGETS_PER_TRANSACTION = 1000, TRIES = 6 };
 
 int64_t counter_goal(const struct counter_facts *target, struct relation_facts relation)
 {
@@ -31,13 +33,18 @@ void counter_repair_free(struct counter_repair *repair)
     arena_free(&repair->arena);
 }
 
-/* Returns the target's slot, or the empty one that it would take. */
+/* Returns the target's slot, or the empty one that it would take. Where MySQL ignores case, all
+ * spellings of an id have one counter, and so one slot. */
 static struct counter_facts **find_slot(const struct counter_repair *repair,
                                         const struct relation *relation, const char *id)
 {
-    for (size_t i = crc32_z(relation->index, (const Bytef *)id, strlen(id));; i++) {
+    int (*compare)(const char *, const char *) = relation->targets.mixed ? strcasecmp : strcmp;
+    uint64_t hash = relation->index;
+    for (const char *c = id; *c; c++)
+        hash = (hash ^ (uint64_t)tolower((unsigned char)*c)) * 1099511628211U; /* FNV-1a's prime */
+    for (uint64_t i = hash;; i++) {
         struct counter_facts **slot = &repair->slots[i % repair->slot_count];
-        if (!*slot || ((*slot)->relation == relation && strcmp((*slot)->total.id, id) == 0))
+        if (!*slot || ((*slot)->relation == relation && compare((*slot)->total.id, id) == 0))
             return slot;
     }
 }
@@ -126,18 +133,27 @@ typedef bool chunk_step(struct db *db, const struct relation *relation, const st
                         struct error *error);
 
 /* The lock keeps the leader's commits from coming between a counter and its rows. */
+static bool try_chunk(struct db *db, const struct checkpoint *ours, const struct list *chunk,
+                      chunk_step *step, struct error *error)
+{
+    struct checkpoint found;
+    bool ok = db_lock_checkpoint(db, &found, error) &&
+              (!ours || checkpoint_check(&found, ours, error)) &&
+              step(db, ((const struct counter_facts *)chunk->items[0])->relation, chunk, error) &&
+              db_commit_transaction(db, error);
+    db_rollback(db);
+    return ok;
+}
+
 static bool run_in_chunks(struct db *db, const struct checkpoint *ours, const struct list *targets,
                           chunk_step *step, struct error *error)
 {
     for (size_t start = 0; start < targets->count; start += TARGETS_PER_TRANSACTION) {
         struct list chunk = list_slice(targets, start, TARGETS_PER_TRANSACTION);
-        struct checkpoint found;
-        if (!db_lock_checkpoint(db, &found, error) ||
-            (ours && !checkpoint_check(&found, ours, error)) ||
-            !step(db, ((const struct counter_facts *)chunk.items[0])->relation, &chunk, error) ||
-            !db_commit_transaction(db, error)) {
-            db_rollback(db);
-            return false;
+        for (int tries = 1; !try_chunk(db, ours, &chunk, step, error); tries++) {
+            if (error->kind != ERROR_CONFLICT || tries == TRIES)
+                return false;
+            clock_sleep(tries);
         }
     }
     return true;

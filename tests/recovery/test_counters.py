@@ -102,3 +102,21 @@ def test_a_repeated_forget_lowers_a_counter_once(rig, tables):
     store(rig, ("like", 3, 2))
     restore(rig, dump)
     assert counters(rig) == [499, 1, 1]
+
+
+def test_two_spellings_of_an_id_have_one_counter(bare):
+    text = "VARCHAR(9) CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci"
+    bare.sql(f"CREATE TABLE post (id {text} PRIMARY KEY, like_count INT)")
+    bare.sql(f"CREATE TABLE post_like (post_id {text}, user_id INT, UNIQUE (post_id, user_id))")
+    bare.insert("post", [("Ab", 0)])
+    bare.configure(
+        """mixed_case_ids = true; batch_size = 1; relations = ({ verb = "like"; type = "post";
+        pairs = { table = "post_like"; target = "post_id"; user = "user_id"; };
+        targets = { table = "post"; counter = "like_count"; };
+        by_target = { key = "likes:{id}"; }; });"""
+    )
+    bare.cli("init")
+    dump = bare.dump("post_like")
+    store(bare, ("like", "Ab", 1), ("like", "AB", 2))
+    restore(bare, dump)
+    assert bare.value("SELECT like_count FROM post") == 2

@@ -111,3 +111,15 @@ def test_a_slow_dump_outlasts_both_servers_idle_timeouts(rig):
         rig.redis.config_set("timeout", 0)
     assert replay.returncode == 0
     rig.assert_likes({(1, 1)})
+
+
+def test_a_restart_of_redis_is_not_taken_for_an_idle_timeout(rig):
+    command = [rig.program, "replay", "-", "-c", rig.config]
+    text = rig.dump().read_text()
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True, env=rig.environment) as replay:
+        until(lambda: any(int(client["idle"]) > 1 for client in rig.redis.client_list()))
+        with rig.redis_server.down():
+            pass
+        said = replay.communicate(text)[1]
+    assert replay.returncode == 3 and "may have restarted" in said
