@@ -160,10 +160,7 @@ static bool settle_removal(const struct leader *leader, const struct batch *batc
 
 static bool settle_removals(const struct leader *leader, struct batch *batch, struct error *error)
 {
-    /* A pass without counts is followed by another, and a command must be continued only once. */
-    if (batch->admin_commands.count == 0 || batch->without_counts)
-        return true;
-    if (!settle_removed_pairs(leader, batch, error))
+    if (batch->admin_commands.count > 0 && !settle_removed_pairs(leader, batch, error))
         return false;
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
         struct admin_command *command = batch->admin_commands.items[i];
