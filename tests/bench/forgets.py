@@ -36,7 +36,6 @@ def forget_small(rig, record, repeats):
     rig.reset()
     store_likes(rig, range(1, 2 * repeats + 1), LIKES_EACH)
     rig.start()
-    rig.cli("warm")
     baselines = [timed(forget_users, rig, [next(users)]) for _ in range(repeats)]
     store_likes(rig, range(10**6, 10**6 + CACHED_LIKES // 10), 10)
     rig.cli("warm")
