@@ -3,6 +3,7 @@
 --
 -- While a library loads, Redis offers `redis.register_function` and nothing else, not even ipairs.
 -- So the modules that are required here only define things.
+local continuation = require('flush.continuation')
 local dead_letters = require('repair.dead_letters')
 local deployments = require('stream.deployment')
 local election = require('leader.election')
@@ -104,6 +105,7 @@ for_leader('settle_received', settle.received)
 for_leader('settle_tickets', settle.tickets)
 for_leader('settle_removed_pairs', settle.removed_pairs)
 for_leader('settle_removal', settle.removal)
+for_leader('continue_removal', continuation.append)
 for_leader('settle_forgotten', settle.forgotten)
 for_leader('settle_finish', settle.finish)
 for_leader('wanted', fill.queued_keys)

@@ -255,6 +255,19 @@ void flush_abandon(struct leader *leader)
     leader->stored = leader->ahead = NULL;
 }
 
+bool flush_remaining_rows(struct leader *leader, const struct admin_command *command,
+                          struct error *error)
+{
+    struct admin_command copy = *command;
+    struct batch *batch = batch_new(&leader->daemon->config->model, leader->checkpoint.position);
+    batch->repeated = true;
+    list_append(&batch->admin_commands, &copy);
+    batch_merge(batch);
+    bool ok = commit(leader, batch, NULL, error);
+    batch_free(batch);
+    return ok;
+}
+
 static bool repeat_batch(struct leader *leader, struct replay_filter *filter,
                          struct counter_repair *counters, struct entry_id *position, bool *more,
                          struct error *error)

@@ -29,6 +29,16 @@ void flush_abandon(struct leader *leader);
  * repeat. */
 MUST_CHECK bool flush_again(struct leader *leader, struct error *error);
 
+/* Removes all the rows that a committed prune or forget has left, in one transaction. */
+MUST_CHECK bool flush_remaining_rows(struct leader *leader, const struct admin_command *command,
+                                     struct error *error);
+
+/* ---- continuation.c */
+
+/* For a command that is `unfinished`. It stays so only if this appends its continuation. */
+MUST_CHECK bool continue_removal(struct leader *leader, struct admin_command *command,
+                                 struct error *error);
+
 /* ---- settle.c */
 
 /* The batch's pairs and totals must match MySQL. Does not use the connection to MySQL if the batch

@@ -1,8 +1,8 @@
 /* The step of a commit that removes rows for an admin command: a prune or a forget.
  *
  * It notes the pairs that it removes, so that the settle touches only their keys. One command takes
- * a few thousand rows at most. If there are more, the settle appends the command to the stream
- * again, and the events that have arrived meanwhile are stored first. */
+ * a few thousand rows at most. If there are more, continuation.c goes on with them. In a
+ * `repeated` batch it takes them all, and a resync corrects the keys. */
 #include "flush/commit.h"
 #include "flush/dead_letters.h"
 #include "login/login.h"
@@ -72,7 +72,13 @@ static bool delete_rows(struct removal *removal, const struct side *side, struct
     return true;
 }
 
-/* Stores the page as undo events. A removed target's own counter is left to db_recount. */
+/* A removed target's own counter is left to db_recount. */
+static bool lowers_counters(const struct side *side)
+{
+    return side->is_user && side->relation->targets.counter.name;
+}
+
+/* Stores the page as undo events. */
 static bool store_undos(struct db *db, const struct side *side, struct batch *page,
                         struct error *error)
 {
@@ -80,8 +86,7 @@ static bool store_undos(struct db *db, const struct side *side, struct batch *pa
     page->lock_targets = true;
     batch_merge(page);
     bool ok = db_look_at_rows(db, page, undos, error) && db_write_rows(db, page, undos, error) &&
-              (!side->is_user || !side->relation->targets.counter.name ||
-               db_move_counters(db, page, undos, error));
+              (!lowers_counters(side) || db_move_counters(db, page, undos, error));
     if (page->dead_letters.count == 0)
         return ok;
     const struct dead_letter *refusal = page->dead_letters.items[0];
@@ -172,11 +177,11 @@ static bool note_unknown_keys(struct removal *removal, const struct side *side, 
     return side->had_pairs || find_cascade(removal->db, side, &outcome->keys_unknown, error);
 }
 
-/* A resume has no other flush to make way for, so it takes all the pairs at once. */
 static bool undo_pairs(struct removal *removal, struct side *side, struct error *error)
 {
     struct removal_outcome *outcome = &removal->command->outcome;
-    struct page_cursor cursor = {0};
+    /* A repeated batch is not settled, so it needs the pairs only for their counters. */
+    struct page_cursor cursor = {.ended = removal->batch->repeated && !lowers_counters(side)};
     bool ok = true;
     while (ok && !cursor.ended &&
            (outcome->pair_count < ROWS_PER_COMMAND || removal->batch->repeated))

@@ -142,7 +142,7 @@ static bool settle_removed_pairs(const struct leader *leader, const struct batch
     return ok;
 }
 
-/* Drops the id's own keys, or appends the command again if it is unfinished. */
+/* Drops the id's own keys once its rows are gone, and asks for any resync that it needs. */
 static bool settle_removal(const struct leader *leader, const struct batch *batch,
                            const struct admin_command *command, struct error *error)
 {
@@ -152,13 +152,12 @@ static bool settle_removal(const struct leader *leader, const struct batch *batc
     redis_add(redis, admin_command_kind_name(command->kind));
     redis_add(redis, command->type->name);
     redis_add(redis, command->id);
-    redis_add(redis, command->relation ? command->relation->verb : "");
-    redis_add(redis, outcome->unfinished ? entry_id_format(command->origin).text : "");
+    redis_add_number(redis, !outcome->unfinished);
     redis_add(redis, outcome->keys_unknown ? "keys" : outcome->author_unknown ? "author" : "");
     return redis_call(redis, error);
 }
 
-static bool settle_removals(const struct leader *leader, struct batch *batch, struct error *error)
+static bool settle_removals(struct leader *leader, struct batch *batch, struct error *error)
 {
     if (batch->admin_commands.count > 0 && !settle_removed_pairs(leader, batch, error))
         return false;
@@ -168,11 +167,10 @@ static bool settle_removals(const struct leader *leader, struct batch *batch, st
             continue;
         if (batch->already_committed && !db_read_removal(leader->db, batch, command, error))
             return false;
+        if (command->outcome.unfinished && !continue_removal(leader, command, error))
+            return false;
         if (!command->outcome.only_duplicates && !settle_removal(leader, batch, command, error))
             return false;
-        /* The stream has grown since it was read, and a drain must not end here. */
-        if (command->outcome.unfinished && leader->ahead)
-            leader->ahead->more = true;
     }
     return true;
 }

@@ -145,11 +145,11 @@ function settle.tickets(deployment, args)
   tickets.settle(deployment, table.remove(args, 1), args)
 end
 
--- likesync__settle_removal: last forget|prune type id verb origin unknown -> nil
---   origin   if rows remain, the entry with which the command began; else empty
---   unknown  what the removed pairs did not lead to: "keys", "author", or empty for nothing
+-- likesync__settle_removal: last forget|prune type id finished unknown -> nil
+--   finished  0 if a later entry continues the command, else 1
+--   unknown   what the removed pairs did not lead to: "keys", "author", or empty for nothing
 function settle.removal(deployment, args)
-  local last, op, type_name, id, verb, origin, unknown = unpack(args)
+  local last, op, type_name, id, finished, unknown = unpack(args)
   begin(deployment, last)
   if unknown == 'keys' then
     queues.request_resync(deployment.stream, { type_name .. ' ' .. id })
@@ -159,11 +159,7 @@ function settle.removal(deployment, args)
   if op == 'forget' then
     import.note_forget(deployment, type_name, id)
   end
-  if origin ~= '' then
-    local entry =
-      entries.append_admin_command(deployment, op, type_name, id, verb, 'likesync_origin', origin)
-    redis.call('HSET', deployment.state, 'continuation', entry)
-  else
+  if finished == '1' then
     resync.drop_own_keys(deployment, type_name, id)
     rows.forget(deployment, type_name, id)
   end

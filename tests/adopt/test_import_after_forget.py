@@ -1,13 +1,9 @@
 """An import brings back nothing that an earlier event has removed."""
 import pytest
-from harness.deployment import STREAM, event
+from harness.deployment import STREAM, event, forget
 from harness.layouts import LAYOUTS, app_managed
 
 PAIRS = {(post, user) for post in (1, 2) for user in (7, 8)}
-
-
-def forget(kind, id):
-    return ("XADD", STREAM, "*", "op", "forget", "type", kind, "id", id)
 
 
 @pytest.fixture(params=["flags", "sets", "the application's flags", "the application's sets"])

@@ -22,6 +22,10 @@ def event(op, kind, target, user, *more):
     return ("XADD", STREAM, "*", "op", op, "type", kind, "id", target, "user", user, *more)
 
 
+def forget(kind, id):
+    return ("XADD", STREAM, "*", "op", "forget", "type", kind, "id", id)
+
+
 def function(name, *args):
     if SCRIPT:
         return ("EVALSHA", SCRIPT, 1, STREAM, name, *args)

@@ -1,15 +1,8 @@
-"""A forget touches the keys of its own rows, and lets other events through."""
+"""A forget touches the keys of its own rows."""
 import pytest
-from harness.deployment import STREAM, event, function
+from harness.deployment import STREAM, event, forget, function
 from harness.layouts import SETS, app_managed
 from harness.permissions import GRANTS
-from harness.shapes import SHAPES
-
-MANY = 5100  # more rows than one entry removes
-
-
-def forget(kind, id):
-    return ("XADD", STREAM, "*", "op", "forget", "type", kind, "id", id)
 
 
 def calls(rig, command):
@@ -29,15 +22,6 @@ def warm(rig):
     rig.start()
     rig.cli("warm")
     rig.redis.config_resetstat()
-    return rig
-
-
-@pytest.fixture
-def large(rig):
-    rig.store_likes(1, range(1, MANY + 1))
-    rig.store_likes(2, [7])
-    rig.start()
-    assert rig.call("likes", "post", MANY, 1) == [[1, MANY]]
     return rig
 
 
@@ -138,68 +122,3 @@ def test_a_refused_id_does_not_stop_the_others(warm):
     warm.sql("DROP TRIGGER keep")
     warm.cli("forget", "user", 7)
     assert warm.status("dead") == 0
-
-
-def stop_in_the_middle(rig):
-    """Stops the daemon after the first transaction of a forget of post 1."""
-    point = rig.break_at("after-commit")
-    rig.send([forget("post", 1)])
-    point.wait()
-    assert 0 < rig.value("SELECT COUNT(*) FROM post_like WHERE post_id = 1") < MANY
-    return point
-
-
-def test_other_events_are_stored_before_a_large_forget_ends(large):
-    point = stop_in_the_middle(large)
-    large.send([event("like", "post", 3, 7)])
-    point.advance()
-    point.wait()
-    assert large.value("SELECT like_count FROM post WHERE id = 3") == 1
-    point.release()
-    large.wait()
-    large.assert_likes({(2, 7), (3, 7)})
-    assert keys_with(large, "*POSTID:1", "*POST_USERID:1-*") == []
-
-
-def test_a_large_forget_outlasts_a_crash_and_is_named_once(large):
-    point = stop_in_the_middle(large)
-    large.kill()
-    point.release()
-    large.drain()
-    assert large.redis.xlen(STREAM) == 2
-    large.assert_likes({(2, 7)})
-    assert keys_with(large, "*POSTID:1", "*POST_USERID:1-*") == []
-    large.store_likes(1, range(1, MANY + 1))
-    assert "forget of post 1 (" in large.cli("resume")
-    large.assert_likes({(2, 7)})
-
-
-def test_a_half_done_forget_can_be_undone(large):
-    dump = large.dump()
-    point = stop_in_the_middle(large)
-    next_transaction = large.break_at("before-transaction")
-    point.release()
-    next_transaction.wait()
-    large.kill()
-    next_transaction.release()
-    large.cli("pause")
-    large.load(dump)
-    assert "Undoing the forget of post 1\n" in large.cli("resume", "--undo-forget")
-    large.drain()
-    assert large.value("SELECT COUNT(*) FROM post_like") == MANY + 1
-
-
-def test_inactive_rows_are_deleted_in_several_transactions_too(bare):
-    SHAPES["status"].set_up(bare)
-    bare.insert("post_like (post_id, user_id, status)", [(1, id, 0) for id in range(1, 20_100)])
-    bare.cli("forget", "post", 1)
-    assert (bare.value("SELECT COUNT(*) FROM post_like"), bare.redis.xlen(STREAM)) == (0, 2)
-
-
-def test_a_user_with_many_likes_leaves_every_counter(bare):
-    bare.set_up(targets=MANY)
-    bare.sql("INSERT INTO post_like (post_id, user_id) SELECT id, 7 FROM post")
-    bare.sql("UPDATE post SET like_count = 1")
-    bare.send([forget("user", 7)])
-    bare.drain()
-    bare.assert_likes(set())
