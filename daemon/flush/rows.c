@@ -23,11 +23,11 @@ void sql_clear_pairs(struct text *sql, const struct relation *relation, const st
 {
     const struct pair_table *table = &relation->pairs;
     if (table->status.column.name) {
-        sql_add(sql, "UPDATE %n SET ", table->name);
+        sql_add(sql, "UPDATE ");
+        sql_add_pair_tables(sql, table, pairs);
+        sql_add(sql, " SET ");
         sql_add_status(sql, &table->status, false);
-        sql_add(sql, " WHERE ");
-        sql_add_pairs(sql, table, pairs);
-        sql_add(sql, " AND ");
+        sql_add_where_pairs(sql, table, pairs);
     } else {
         sql_add(sql, sql_should_join(table, pairs) ? "DELETE %n" : "DELETE", table->name);
         sql_add_from_pairs(sql, table, pairs);

@@ -5,6 +5,7 @@
 #include "tables/indexes.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { JOIN_PAIRS_MIN = 10 };
 
@@ -64,18 +65,27 @@ void sql_add_count(struct text *sql, const struct pair_table *table, const struc
     sql_add(sql, table->unique ? "COUNT(%n)" : "COUNT(DISTINCT %n)", member->name);
 }
 
-/* MySQL refuses to compare columns with two collations. So the target's id is converted to that of
- * the pairs, whose index the subquery needs. A collation's name starts with its character set's. */
+/* "`post` = CONVERT(t.id USING ascii) COLLATE ascii_bin". MySQL refuses to compare two collations,
+ * and the column's index works only with its own. A collation's name starts with its character
+ * set's. */
+static void add_equals(struct text *sql, const struct pair_table *table,
+                       const struct column *column, const char *other_table,
+                       const char *other_column)
+{
+    const char *collation = table_column(&table->info, column->name)->collation;
+    char charset[32];
+    snprintf(charset, sizeof charset, "%.*s", (int)strcspn(collation, "_"), collation);
+    sql_add(sql, collation[0] ? "%n = CONVERT(%n.%n USING %n) COLLATE %n" : "%n = %n.%n",
+            column->name, other_table, other_column, charset, collation);
+}
+
 void sql_add_rows_of_target(struct text *sql, const struct relation *relation)
 {
     const struct pair_table *pairs = &relation->pairs;
-    const char *collation = table_column(&pairs->info, pairs->target.name)->collation;
-    char charset[32];
-    snprintf(charset, sizeof charset, "%.*s", (int)strcspn(collation, "_"), collation);
     sql_add(sql, " FROM %n p WHERE ", pairs->name);
     sql_add_active_rows(sql, pairs);
-    sql_add(sql, collation[0] ? "p.%n = CONVERT(t.%n USING %n) COLLATE %n" : "p.%n = t.%n",
-            pairs->target.name, relation->targets.id.name, charset, collation);
+    sql_add(sql, "p.");
+    add_equals(sql, pairs, &pairs->target, "t", relation->targets.id.name);
 }
 
 /* One term for each target. On MariaDB, (a, b) IN (...) is over ten times slower in a DELETE. */
@@ -96,34 +106,89 @@ void sql_add_pairs(struct text *sql, const struct pair_table *table, const struc
     sql_add(sql, "))");
 }
 
-/* Only integer ids are joined: for strings, JSON_TABLE would need the column's collation. */
 bool sql_should_join(const struct pair_table *table, const struct list *pairs)
 {
     const char *target = table->target.name;
     const char *user = table->user.name;
-    return pairs->count >= JOIN_PAIRS_MIN && !table->target.is_text && !table->user.is_text &&
+    return pairs->count >= JOIN_PAIRS_MIN &&
            (index_finds_rows(table, target, user) || index_finds_rows(table, user, target));
+}
+
+/* Whether the table takes an earlier pair in the list for the same one. A join would then find its
+ * rows twice. */
+static bool is_second_spelling(const struct pair_table *table, const struct list *pairs, size_t at)
+{
+    bool any_id = column_ignores_case(table_column(&table->info, table->target.name));
+    bool any_user = column_ignores_case(table_column(&table->info, table->user.name));
+    const struct pair *pair = pairs->items[at];
+    for (size_t i = 0; (any_id || any_user) && i < at; i++) {
+        const struct pair *other = pairs->items[i];
+        if ((any_user ? strcasecmp : strcmp)(pair->user, other->user) == 0 &&
+            (any_id ? strcasecmp : strcmp)(pair->id, other->id) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Of the characters that JSON or SQL must escape, an id can have only the backslash. */
+static void add_json_id(struct text *sql, const struct column *column, const char *id)
+{
+    if (!column->is_text) {
+        sql_add(sql, "%v", column, id);
+        return;
+    }
+    text_add(sql, "\"");
+    for (const char *found = NULL; (found = strchr(id, '\\')); id = found + 1)
+        text_format(sql, "%.*s\\\\", (int)(found - id), id);
+    text_format(sql, "%s\"", id);
+}
+
+static const char *json_type(const struct column *column)
+{
+    return column->is_text ? "VARCHAR(64) CHARACTER SET ascii" : "BIGINT UNSIGNED";
+}
+
+_Static_assert(LIKESYNC_ID_MAX <= 64, "json_type must hold any id");
+
+void sql_add_pair_tables(struct text *sql, const struct pair_table *table, const struct list *pairs)
+{
+    if (sql_should_join(table, pairs)) {
+        bool has_text = table->target.is_text || table->user.is_text;
+        for (size_t i = 0; i < pairs->count; i++) {
+            const struct pair *pair = pairs->items[i];
+            if (has_text && is_second_spelling(table, pairs, i))
+                continue;
+            text_add(sql, i == 0 ? "JSON_TABLE('[[" : "],[");
+            add_json_id(sql, &table->target, pair->id);
+            text_add(sql, ",");
+            add_json_id(sql, &table->user, pair->user);
+        }
+        text_format(sql,
+                    "]]', '$[*]' COLUMNS (likesync_target %s PATH '$[0]', likesync_user %s PATH "
+                    "'$[1]')) AS likesync_pairs STRAIGHT_JOIN ",
+                    json_type(&table->target), json_type(&table->user));
+    }
+    sql_add(sql, "%n", table->name);
+}
+
+void sql_add_where_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
+{
+    sql_add(sql, " WHERE ");
+    if (sql_should_join(table, pairs)) {
+        add_equals(sql, table, &table->target, "likesync_pairs", "likesync_target");
+        sql_add(sql, " AND ");
+        add_equals(sql, table, &table->user, "likesync_pairs", "likesync_user");
+    } else {
+        sql_add_pairs(sql, table, pairs);
+    }
+    sql_add(sql, " AND ");
 }
 
 void sql_add_from_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs)
 {
-    if (!sql_should_join(table, pairs)) {
-        sql_add(sql, " FROM %n WHERE ", table->name);
-        sql_add_pairs(sql, table, pairs);
-        sql_add(sql, " AND ");
-        return;
-    }
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct pair *pair = pairs->items[i];
-        sql_add(sql, i == 0 ? " FROM JSON_TABLE('[[%v,%v]" : ",[%v,%v]", &table->target, pair->id,
-                &table->user, pair->user);
-    }
-    sql_add(
-        sql,
-        "]', '$[*]' COLUMNS (likesync_target BIGINT UNSIGNED PATH '$[0]', likesync_user BIGINT "
-        "UNSIGNED PATH '$[1]')) AS likesync_pairs STRAIGHT_JOIN %n WHERE %n = likesync_target AND "
-        "%n = likesync_user AND ",
-        table->name, table->target.name, table->user.name);
+    sql_add(sql, " FROM ");
+    sql_add_pair_tables(sql, table, pairs);
+    sql_add_where_pairs(sql, table, pairs);
 }
 
 void sql_add_time_column(struct text *sql, const struct time_column *time)

@@ -29,12 +29,19 @@ void sql_add_rows_of_target(struct text *sql, const struct relation *relation);
 /* "(`post`=1 AND `user` IN (7,8) OR `post`=2 AND `user` IN (7))", from a sorted list of pairs. */
 void sql_add_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
 
-/* Whether to join the list of pairs with the table, instead of using that condition. Planning a
- * long condition takes up to ten times as long as reading its rows, but a join needs an index. */
+/* Whether to join the list of pairs with the table, instead of using that condition. A long
+ * condition is slow to plan, and is then tested term by term for each row. A join needs an index.
+ */
 bool sql_should_join(const struct pair_table *table, const struct list *pairs);
 
 /* " FROM ... WHERE ... AND ": the rows of these pairs, by a join or by the condition. */
 void sql_add_from_pairs(struct text *sql, const struct pair_table *table, const struct list *pairs);
+
+/* Its two parts, for an UPDATE: what follows FROM, and " WHERE ... AND ". */
+void sql_add_pair_tables(struct text *sql, const struct pair_table *table,
+                         const struct list *pairs);
+void sql_add_where_pairs(struct text *sql, const struct pair_table *table,
+                         const struct list *pairs);
 
 /* The first converts a row's time to epoch ms. The second converts epoch ms for the column. */
 void sql_add_time_column(struct text *sql, const struct time_column *time);
