@@ -19,16 +19,18 @@ static bool check_mysql(struct config *config, struct db *db, struct findings *f
            db_check_conventions(db, findings, error);
 }
 
-/* A starting daemon leaves these out, since they can take seconds and lock a row for a moment.
+/* A starting daemon leaves these out, since they can take seconds and write a trial row.
  * If MySQL refuses one of their reads, an earlier check has reported why. */
 static bool check_rows(struct db *db, struct findings *findings, struct error *error)
 {
     const struct list *relations = &db->config->model.relations;
     for (size_t i = 0; i < relations->count; i++) {
         const struct relation *relation = relations->items[i];
-        bool ok = !relation->bound || (db_check_constants(db, relation, findings, error) &&
-                                       db_try_writes(db, relation, findings, error));
-        if (!ok && db_code_is_clients(db->code))
+        if (!relation->bound)
+            continue;
+        if (!db_check_constants(db, relation, findings, error) && db_code_is_clients(db->code))
+            return false;
+        if (!try_insert(db->config, relation, findings, error))
             return false;
     }
     return true;

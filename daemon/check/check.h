@@ -30,15 +30,22 @@ MUST_CHECK bool db_check_health(struct db *db, struct findings *findings, struct
 /* Checks that likesync's own tables exist, and that MySQL accepts the daemon's statements. */
 MUST_CHECK bool db_check_statements(struct db *db, struct findings *findings, struct error *error);
 
-/* ---- cascades.c, constants.c and trial.c */
+/* ---- foreign_keys.c, constants.c and trial.c */
 
-/* Each takes a bound relation. The last two also fail if MySQL refuses a read. */
-MUST_CHECK bool db_check_cascades(struct db *db, const struct relation *relation,
-                                  struct findings *findings, struct error *error);
+/* Each takes a bound relation. db_check_constants also fails if MySQL refuses a read. */
+MUST_CHECK bool db_check_foreign_keys(struct db *db, const struct relation *relation,
+                                      struct findings *findings, struct error *error);
 MUST_CHECK bool db_check_constants(struct db *db, const struct relation *relation,
                                    struct findings *findings, struct error *error);
-MUST_CHECK bool db_try_writes(struct db *db, const struct relation *relation,
-                              struct findings *findings, struct error *error);
+MUST_CHECK bool try_insert(const struct config *config, const struct relation *relation,
+                           struct findings *findings, struct error *error);
+
+/* With no index, a search reads the whole table. Each server obeys one of the two time limits. */
+#define SELECT_FOR_2_SECONDS                                                                       \
+    "/*M! SET STATEMENT max_statement_time = 2 FOR */ SELECT /*+ MAX_EXECUTION_TIME(2000) */ "
+
+/* Adds LIMIT 1 to such a search, and runs it. One that runs out of time has found no row. */
+MUST_CHECK bool db_find_row(struct db *db, char ***row, struct error *error);
 
 /* ---- conventions.c */
 

@@ -8,12 +8,7 @@
 
 enum { VALUE_SHOWN = 40, MARIADB_TIMED_OUT = 1969, MYSQL_TIMED_OUT = 3024 };
 
-/* With no index, a search reads the whole table. Each server obeys one of the two time limits. */
-#define SELECT_FOR_2_SECONDS                                                                       \
-    "/*M! SET STATEMENT max_statement_time = 2 FOR */ SELECT /*+ MAX_EXECUTION_TIME(2000) */ "
-
-/* Ends and runs the statement. A search that runs out of time has found no row. */
-static bool find_row(struct db *db, char ***row, struct error *error)
+bool db_find_row(struct db *db, char ***row, struct error *error)
 {
     sql_add(&db->sql, " LIMIT 1");
     bool ok = db_run(db, error);
@@ -80,7 +75,7 @@ static bool check_condition(struct db *db, const struct relation *relation, cons
     char **row = NULL;
     sql_add(db_statement(db), SELECT_FOR_2_SECONDS "1 FROM %n WHERE ", table->name);
     text_add(&db->sql, condition);
-    if (!find_row(db, &row, error))
+    if (!db_find_row(db, &row, error))
         return false;
     *met = row != NULL;
     if (*met)
@@ -90,7 +85,7 @@ static bool check_condition(struct db *db, const struct relation *relation, cons
         sql_add(&db->sql, i > 0 ? ", %n" : "%n", column_at(table, i));
     sql_add(&db->sql, " FROM %n WHERE ", table->name);
     add_is_stray(&db->sql, &db->config->model, table->name);
-    if (!find_row(db, &row, error))
+    if (!db_find_row(db, &row, error))
         return false;
     if (row)
         report(relation, condition, row, findings);

@@ -81,7 +81,7 @@ static bool check_relation(struct db *db, const struct relation *relation,
 {
     const struct pair_table *pairs = &relation->pairs;
     advise_on_indexes(relation, findings);
-    return db_check_cascades(db, relation, findings, error) &&
+    return db_check_foreign_keys(db, relation, findings, error) &&
            check_triggers(db, relation, findings, error) &&
            check_ids(db, relation, &pairs->target, &relation->id_rule, findings, error) &&
            check_ids(db, relation, &pairs->user, &relation->user_rule, findings, error);

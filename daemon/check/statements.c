@@ -5,6 +5,7 @@
 #include "login/login.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
+#include "tables/clauses.h"
 #include "tables/schema.h"
 
 enum { READ_ONLY = 1290, INNODB_READ_ONLY = 1836, NO_PREPARED_STATEMENTS = 1461 };
@@ -111,10 +112,32 @@ static bool prepare_pairs(struct probe *probe, const struct relation *relation)
            prepare_forget(probe, table);
 }
 
+/* Besides the columns of sql_select_pairs, fills and `reconcile` read only the primary key: they
+ * page by it where no index has the order that they need. */
+static bool prepare_paging(struct probe *probe, const struct relation *relation)
+{
+    const struct pair_table *table = &relation->pairs;
+    if (!sql_pages_by_key(table, &table->target, &table->user) &&
+        !(relation->views[VIEW_BY_USER].name &&
+          sql_pages_by_key(table, &table->user, &table->target)))
+        return true;
+    sql_add(&probe->sql, "SELECT %n FROM %n", table->key.name, table->name);
+    const char *reason = "'s primary key, by which it reads long lists";
+    return prepare(probe, (struct grant){"SELECT", table->name, .reason = reason});
+}
+
 static bool prepare_counter(struct probe *probe, const struct relation *relation,
                             struct target *target)
 {
     const struct target_table *table = &relation->targets;
+    if (table_column(&table->info, table->counter.name)->generated) {
+        findings_add(
+            probe->findings, FOUND_PROBLEM,
+            "likesync cannot update the generated column '%s' of table %s: make it a plain "
+            "column, or take `counter` out of the config",
+            table->counter.name, table->name);
+        return true;
+    }
     struct grant update = {"UPDATE", table->name};
     struct text columns = {0};
     sql_add(&columns, "%n", table->counter.name);
@@ -199,7 +222,8 @@ bool db_check_statements(struct db *db, struct findings *findings, struct error 
     for (size_t i = 0; ok && i < model->relations.count; i++) {
         const struct relation *relation = model->relations.items[i];
         ok = !relation->bound ||
-             (prepare_pairs(&probe, relation) && prepare_targets(&probe, relation));
+             (prepare_pairs(&probe, relation) && prepare_paging(&probe, relation) &&
+              prepare_targets(&probe, relation));
     }
     for (size_t i = 0; ok && i < model->row_caches.count; i++) {
         const struct row_cache *cache = model->row_caches.items[i];

@@ -30,8 +30,7 @@ int db_idle_seconds(const struct db *db)
     return db->role == DB_WRITER ? DB_WRITER_IDLE_SECONDS : READER_IDLE_SECONDS;
 }
 
-/* `db->sql` may hold the statement that is waiting for the session, so these have their own text.
- */
+/* `db->sql` may hold a statement that waits for the session, so this file never uses it. */
 static bool run_and_free(struct db *db, struct text *sql, struct error *error)
 {
     bool ok = db_run_text(db, text_string(sql), error);

@@ -66,6 +66,17 @@ def test_a_grant_on_only_some_columns_of_the_pairs_is_found(bare, granted, missi
     assert_stores_a_like(bare)
 
 
+def test_a_list_that_is_read_by_primary_key_needs_a_grant_on_it(bare):
+    Shape(f"post_like ({SURROGATE}, {PAIR}, KEY (post_id))").set_up(bare, "sets")
+    bare.store_likes(1, [2, 3])
+    others = [("ALL", table) for (table,) in bare.sql("SHOW TABLES") if table != "post_like"]
+    narrow = "SELECT (post_id, user_id, created_at), INSERT, DELETE"
+    grant_only(bare, [(narrow, "post_like"), *others])
+    assert "GRANT SELECT ON `forum`.`post_like`" in run_printed_grants(bare)[0]
+    bare.start()
+    assert bare.call("likes", "post", 2, 1) == [[1, 2]]
+
+
 def test_a_logout_needs_a_grant_on_an_expiry_with_on_update(bare):
     bare.set_up("tickets = {};")
     _, _, status, expiry = (row[0] for row in bare.sql("SHOW COLUMNS FROM login_ticket"))
@@ -110,30 +121,54 @@ def test_a_table_that_refuses_every_like_is_a_problem(bare, change, cause, remed
     Shape(f"post_like ({PAIR}, source INT)", TIMED + " insert = { source = 0; };").set_up(bare)
     bare.sql("INSERT INTO post_like VALUES (1, 1, '2001-01-01', 1)")
     bare.sql(f"ALTER TABLE {change}")
+    grant_only(bare, [grant for grant in GRANTS if "comment" not in grant[1]])
     assert re.search(f"^problem: .*{cause}", bare.run("check", code=1).stdout, re.M)
     bare.sql(f"ALTER TABLE {remedy}")
+    bare.sql("GRANT UPDATE ON post TO app@localhost")
     bare.cli("check")
     assert_stores_a_like(bare)
 
 
-def test_the_trial_writes_leave_no_trace_and_give_way_to_a_lock(bare):
+def test_the_trial_row_leaves_no_trace(bare):
     Shape(f"post_like ({SURROGATE}, {PAIR}, UNIQUE (post_id, user_id))").set_up(bare)
-    bare.sql("UPDATE post SET like_count = -1")
     bare.cli("check")
-    assert bare.value("SELECT MAX(like_count) FROM post") == -1
     bare.sql("INSERT INTO post_like (post_id, user_id) VALUES (3, 3)")
-    bare.sql("START TRANSACTION")
-    bare.sql("SELECT * FROM post FOR UPDATE")
-    assert "trial" not in bare.cli("check")
-    bare.sql("COMMIT")
     assert bare.sql("SELECT id FROM post_like") == [(1,)]
 
 
-def test_no_trial_write_fires_a_visible_trigger(rig):
+@pytest.mark.parametrize(
+    "lock", ["SELECT * FROM post_like FOR UPDATE", "LOCK TABLES post_like READ"]
+)
+def test_the_trial_gives_way_to_a_lock(rig, lock):
+    rig.store_likes(1, [2])
+    rig.sql("START TRANSACTION")
+    rig.sql(lock)
+    assert "trial" not in rig.cli("check")
+
+
+def test_no_trial_fires_a_trigger_even_one_that_the_user_cannot_see(rig):
     rig.sql("CREATE TABLE audit (n INT) ENGINE=MyISAM")
-    rig.sql("CREATE TRIGGER t BEFORE INSERT ON post_like FOR EACH ROW INSERT INTO audit VALUES (1)")
+    for table, verb in (("post_like", "INSERT"), ("post", "UPDATE")):
+        action = "FOR EACH ROW INSERT INTO audit VALUES (1)"
+        rig.sql(f"CREATE TRIGGER on_{verb} BEFORE {verb} ON {table} {action}")
+    grant_only(rig, GRANTS)
     rig.cli("check")
     assert rig.sql("SELECT * FROM audit") == []
+
+
+def test_a_constraint_that_refuses_only_some_pairs_is_no_problem(rig):
+    rig.sql("ALTER TABLE follow ADD CHECK (entity_type <> 3 OR entity_id > user_id)")
+    rig.insert("follow (entity_type, entity_id, user_id)", [(1, 1, 1)])
+    assert re.search("^warning: .* the made-up ids", rig.cli("check"), re.M)
+    rig.insert("follow (entity_type, entity_id, user_id)", [(3, 9, 5)])
+    assert "trial" not in rig.cli("check")
+
+
+def test_a_view_in_place_of_the_pairs_table_is_named(rig):
+    rig.sql("RENAME TABLE post_like TO real_like")
+    rig.sql("CREATE VIEW post_like AS SELECT * FROM real_like")
+    assert "post_like is a view, but likesync must write" in rig.run("check", code=None).stdout
+    assert "name the table behind it" in rig.stderr_of("run", "--drain", code=2)
 
 
 @pytest.mark.parametrize("counter", ['counter = "like_count";', ""])
@@ -187,6 +222,30 @@ def test_a_foreign_key_that_removes_likes_gets_a_warning_with_two_remedies(bare,
 def test_only_a_foreign_key_that_leaves_a_count_wrong_gets_a_warning(bare, key, warns):
     with_foreign_key(key).set_up(bare)
     assert ("foreign key" in bare.cli("check")) == warns
+
+
+def test_a_foreign_key_that_refuses_a_constant_is_found(bare):
+    shape = with_foreign_key("(referrer) REFERENCES member (id)")
+    replace(shape, pairs=TIMED + " insert = { referrer = 9; };").set_up(bare)
+    assert "gets referrer = 9, which its foreign key refuses" in bare.run("check", code=1).stdout
+    bare.sql("INSERT INTO member VALUES (9)")
+    assert "foreign key" not in bare.cli("check")
+    grant_only(bare, [grant for grant in GRANTS if "comment" not in grant[1]])
+    assert "refuses unless a parent row has it" in bare.cli("check")
+    assert_stores_a_like(bare)
+    assert "foreign key" not in bare.cli("check")
+
+
+@pytest.mark.parametrize("rule, dead", [("RESTRICT", 1), ("CASCADE", 0)])
+def test_a_foreign_key_that_blocks_an_unlike_gets_a_warning(bare, rule, dead):
+    notices = f"notice (cause INT, FOREIGN KEY (cause) REFERENCES post_like (id) ON DELETE {rule})"
+    Shape(f"post_like ({SURROGATE}, {PAIR})", after=(f"CREATE TABLE {notices}",)).set_up(bare)
+    assert bare.cli("check").count("table notice has a foreign key on `cause`") == dead
+    assert_stores_a_like(bare)
+    bare.sql("INSERT INTO notice SELECT id FROM post_like")
+    bare.send([event("unlike", "post", 5, 7)])
+    bare.drain()
+    assert bare.status("dead") == dead
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,20 @@ def test_reconcile_accepts_both_passes_of_the_repeated_hour(bare, column):
         assert "another time" in bare.run("reconcile", code=1).stdout
 
 
+def test_import_restores_first_times_in_both_passes_of_the_repeated_hour(bare):
+    autumn, first = now() - MONTH, 1_600_000_000
+    with zone(bare, (autumn - MONTH, SUMMER), (autumn, WINTER)) as name:
+        shape = with_time("DATETIME", f'time_zone = "{name}";', "")
+        shape.set_up(bare)
+        bare.configure(shape.settings("sets").replace('{id}"; };', '{id}"; sorted = true; };', 1))
+        bare.redis.zadd("like:entity:1:1", {1: first * 1000, 2: first * 1000})
+        bare.send([like_at(1, autumn - HOUR // 2), like_at(2, autumn + HOUR // 2)])
+        bare.drain()
+        bare.cli("import")
+    stored = "TIMESTAMPDIFF(SECOND, '1970-01-01', created_at)"
+    assert bare.sql(f"SELECT {stored} FROM post_like") == [(first + HOUR,)] * 2
+
+
 def test_cached_rows_and_tickets_use_the_offset_of_their_own_date(bare):
     expiry = now() + 2 * MONTH
     with zone(bare, (now() + MONTH, SUMMER)) as name:
