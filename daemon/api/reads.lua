@@ -19,13 +19,15 @@ end
 -- Returns each key's number or size, or false where it is not cached.
 local function read_counts(deployment, view, key_ids)
   local counts = view:read_counts(deployment, key_ids)
-  local missing, kept = {}, key_ids
+  local missing
   for i = 1, #key_ids do
     if not counts[i] then
+      missing = missing or {}
       missing[#missing + 1] = key_ids[i]
     end
   end
-  if #missing > 0 and not queues.request(deployment, view, missing) then
+  local kept = key_ids
+  if missing and not queues.request(deployment, view, missing) then
     kept = {}
     for i = 1, #key_ids do
       kept[#kept + 1] = counts[i] and key_ids[i] or nil
@@ -45,15 +47,16 @@ local function viewer_states(deployment, relation, viewer, ids)
     return zeros
   end
   local states = views.read_states(deployment, relation, ids, viewer)
-  local active, unknown = {}, {}
+  local active, unknown = {}, nil
   for i = 1, #ids do
     if states[i] == 1 then
       active[#active + 1] = ids[i]
     elseif not states[i] then
+      unknown = unknown or {}
       unknown[#unknown + 1] = ids[i]
     end
   end
-  if #unknown > 0 and views.request_states(deployment, relation, unknown, viewer) then
+  if unknown and views.request_states(deployment, relation, unknown, viewer) then
     relation.state_view:keep_states(deployment, unknown, viewer)
   end
   relation.state_view:keep_states(deployment, active, viewer)

@@ -22,8 +22,7 @@ enum {
 enum queue { QUEUE_NOW, QUEUE_SOON, QUEUE_BULK, QUEUE_COUNT };
 static const char *const queue_names[] = {"now", "soon", "bulk"};
 
-/* A view or row cache whose table is missing, forbidden or locked backs off, and delays no other.
- */
+/* A view or row cache backs off alone when its table is missing, forbidden or locked. */
 struct backoff {
     struct outage outage;
     int64_t until_ms;

@@ -28,22 +28,23 @@ local function must_wait(deployment, view, key_id)
   return deployment.settling ~= deployment.settled and view and view:has_pending(deployment, key_id)
 end
 
--- Returns a queue member's view, if there is such a view, and its key_id.
-local function parse(deployment, member)
-  local name, key_id = member:match('^(%S*) ?(.*)$')
-  return views.all(deployment)[name], key_id
+local function without_waiting(deployment, members)
+  local all, ready = views.all(deployment), {}
+  for _, member in ipairs(members) do
+    local name, key_id = member:match('^(%S*) ?(.*)$')
+    if not must_wait(deployment, all[name], key_id) then
+      ready[#ready + 1] = member
+    end
+  end
+  return ready
 end
 
 local function sample(deployment, queue, count)
-  local members = {}
-  for _, member in ipairs(redis.call('SRANDMEMBER', queues.key(deployment, queue), count)) do
-    members[#members + 1] = not must_wait(deployment, parse(deployment, member)) and member or nil
-  end
-  return members
+  local members = redis.call('SRANDMEMBER', queues.key(deployment, queue), count)
+  return without_waiting(deployment, members)
 end
 
 -- The overflow's first members and those of "now" alternate, as a round may not get to them all.
--- Here the overflow's keys are recorded as used, which their callers have left out.
 local function sample_urgent(deployment, count)
   local ranked = ranking.first(queues.key(deployment, 'overflow'), count)
   local now, members, taken = sample(deployment, 'now', count), {}, {}
@@ -52,15 +53,20 @@ local function sample_urgent(deployment, count)
       members[#members + 1], taken[member] = member, true
     end
   end
+  ranked = without_waiting(deployment, ranked)
   for i = 1, math.max(#ranked, #now) do
-    local view, key_id = parse(deployment, ranked[i] or '')
-    if view then
-      queues.keep_after_read(deployment, view, { key_id })
-    end
-    take(not must_wait(deployment, view, key_id) and ranked[i])
+    take(ranked[i])
     take(now[i])
   end
   return members
+end
+
+-- A caller whose request goes to the overflow does not record the key as used, since the request
+-- may be dropped. So that is done just before the fill, which undoes it if the id is made up.
+local function keep_if_overflowed(deployment, view, key_id)
+  if redis.call('ZSCORE', queues.key(deployment, 'overflow'), view.name .. ' ' .. key_id) then
+    queues.keep_after_read(deployment, view, { key_id })
+  end
 end
 
 -- likesync__wanted: urgent background -> [position, now, soon, bulk]
@@ -100,6 +106,7 @@ function fill.values(deployment, args)
   local view, filled = views.all(deployment)[args[3]], {}
   for i = 4, #args, 2 do
     if not must_wait(deployment, view, args[i]) then
+      keep_if_overflowed(deployment, view, args[i])
       view:fill_value(deployment, args[i], tonumber(args[i + 1]))
       filled[#filled + 1] = args[i]
     end
@@ -128,6 +135,7 @@ end
 function fill.members(deployment, args)
   check_snapshot(deployment, args[1], args[2])
   local view, key_id = views.all(deployment)[args[3]], args[4]
+  keep_if_overflowed(deployment, view, key_id)
   local reply = view:fill_members(deployment, key_id, args[5], args[6], { unpack(args, 7) })
   if reply == 'done' then
     queues.remove(deployment, view, { key_id })

@@ -26,11 +26,10 @@ function cache.open(deployment, name)
   if not settings then
     return nil
   end
-  restarts.detect(deployment)
   return {
     deployment = deployment,
     settings = settings,
-    generation = redis.call('HGET', deployment.state, 'generation') or '',
+    generation = restarts.generation(deployment),
     queue = queues.key(deployment, name),
     order = deployment.stream .. ':order:' .. name,
     absent = deployment.stream .. ':absent:' .. name,

@@ -19,15 +19,18 @@ function restarts.distrust(deployment)
   redis.call('HSET', deployment.state, 'distrusted_at', deployments.now_ms(deployment))
 end
 
--- Call this before each use of a login cache.
-function restarts.detect(deployment)
+-- Returns the generation of the login caches (login/cache.lua), which is new after a restart.
+function restarts.generation(deployment)
+  local generation, run_id = unpack(redis.call('HMGET', deployment.state, 'generation', 'run_id'))
   if run_ids then
-    local before, now = run_ids[deployment.stream], redis.call('HGET', deployment.state, 'run_id')
-    if before == nil or (before and before ~= now) then
+    local before = run_ids[deployment.stream]
+    if before == nil or (before and before ~= run_id) then
       restarts.distrust(deployment)
+      generation = redis.call('HGET', deployment.state, 'generation')
     end
-    run_ids[deployment.stream] = now
+    run_ids[deployment.stream] = run_id
   end
+  return generation or ''
 end
 
 -- Whether Redis may have lost what followed this entry, such as the logout after an issue.

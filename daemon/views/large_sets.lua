@@ -34,18 +34,27 @@ function large_sets.note_size(deployment, key, size)
   end
 end
 
+-- A set whose size is not its marker's has been written by the application. It may have members
+-- that MySQL lacks, and the application may yet renew its TTL.
+local function unlink_if_unchanged(deployment, key)
+  local marker, ttl_ms = deployment.marker_prefix .. key, redis.call('PTTL', key)
+  local size = tonumber(redis.pcall('SCARD', key)) or tonumber(redis.pcall('ZCARD', key))
+  if ttl_ms < 0 or not size or size ~= tonumber(redis.call('GET', marker)) then
+    return
+  elseif ttl_ms > MARGIN_MAX_MS then -- The set has been filled again.
+    schedule(deployment, key, ttl_ms)
+  else
+    redis.call('UNLINK', key, marker)
+  end
+end
+
 -- Unlinks some of the sets that are due, with their markers.
 function large_sets.unlink_due(deployment)
   local earliest = redis.call('ZREVRANGE', schedule_key(deployment), -20, -1, 'WITHSCORES')
   for i = 1, #earliest, 2 do
     if tonumber(earliest[i + 1]) <= deployments.now_ms(deployment) then
-      local key, ttl_ms = earliest[i], redis.call('PTTL', earliest[i])
-      redis.call('ZREM', schedule_key(deployment), key)
-      if ttl_ms > MARGIN_MAX_MS then -- The key has been replaced since.
-        schedule(deployment, key, ttl_ms)
-      elseif ttl_ms >= 0 then
-        redis.call('UNLINK', key, deployment.marker_prefix .. key)
-      end
+      redis.call('ZREM', schedule_key(deployment), earliest[i])
+      unlink_if_unchanged(deployment, earliest[i])
     end
   end
 end

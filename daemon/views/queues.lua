@@ -12,7 +12,6 @@
 -- A key is kept warm for `keep_ms` after an event or a read has used it. For each view, the hash
 -- "<stream>:recent:<view>" has that time by key_id, in epoch ms: see fill/keep_warm.lua.
 local deployments = require('stream.deployment')
-local ranking = require('views.ranking')
 
 local queues = {}
 
@@ -64,10 +63,11 @@ function queues.wake_daemon(deployment)
 end
 
 -- Requests fills for a caller who waits. Returns false if they went to the overflow, which may drop
--- them. Those keys are not to be kept warm until the daemon takes them: see fill/fill.lua.
+-- them. Those keys are not to be kept warm until they are filled: see fill/fill.lua.
 function queues.request(deployment, view, key_ids)
   local overflow, waiting = queues.key(deployment, 'overflow'), queues.size(deployment, 'now')
   if waiting >= NOW_LIMIT or redis.call('ZCARD', overflow) > 0 then
+    local ranking = require('views.ranking') -- only here: the script would run it in every call
     ranking.add(deployment, overflow, members(view, key_ids), OVERFLOW_LIMIT)
     return false
   end

@@ -137,3 +137,21 @@ def test_a_real_ticket_passes_a_full_queue_of_guessed_ones(bare):
         pipeline.execute(raise_on_error=False)
     with after_fills(rig, 1, "before-row-fill"):
         assert rig.once("ticket_lookup", "real") == answer
+
+
+def test_requests_that_were_dropped_are_not_kept_warm_and_are_served_when_made_again(rig):
+    rig.insert("follow (user_id, entity_type, entity_id)", [(1, 3, 9)])
+    crawl(rig, 1000, 500, "follows", "user", "")
+    rig.once("follows", "user", "", 9)
+    point = rig.break_at("before-fill")
+    rig.start()
+    point.wait()  # The daemon has taken its sample, which a round is too short to finish.
+    crawl(rig, 2000, 10_250, "follows", "user", "")
+    assert rig.redis.zscore(OVERFLOW, "follow:user:by_target 9") is None
+    rig.kill()
+    point.release()
+    assert kept_warm(rig) == {str(user) for user in range(1000, 1250)}  # those in NOW
+
+    rig.start()
+    assert rig.call("follows", "user", "", 9) == [[0, 1]]
+    assert "9" in kept_warm(rig)

@@ -66,3 +66,14 @@ def test_a_set_whose_lifetime_was_renewed_or_removed_stays(bare):
     until(lambda: bare.redis.zcount(SCHEDULE, 0, 1), 0)
     assert bare.redis.exists(KEY, "like:entity:1:6") == 2
     assert bare.redis.zscore(SCHEDULE, KEY) > 1
+
+
+def test_a_set_that_the_application_has_written_since_stays(bare):
+    bare.set_up(SETS + 'keep_cached = "never";')
+    bare.store_likes(5, range(2000))
+    bare.start()
+    bare.call("likes", "post", "", 5)
+    with bare.redis.pipeline() as together:
+        together.sadd(KEY, 9000).expire(KEY, 3600).zadd(SCHEDULE, {KEY: 1}).execute()
+    until(lambda: bare.redis.zscore(SCHEDULE, KEY), None)
+    assert bare.redis.exists(KEY)
