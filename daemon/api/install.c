@@ -10,12 +10,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { UPGRADE_NOTE_MS = 10000 };
+
 /* Whether the installed library is ours, or a later revision. */
 static bool is_current(struct reply version)
 {
     int64_t revision = reply_number(reply_at(version, 0));
     return revision > embedded_library_revision ||
            strcmp(reply_string(reply_at(version, 1)), embedded_library_digest) == 0;
+}
+
+/* A new library looks like a restart of Redis to login/restarts.lua, which would have every ticket
+ * read from MySQL again. This note tells it which server it is on. The note expires soon, so that a
+ * real restart does not find it. */
+static bool announce_upgrade(struct redis *redis, struct error *error)
+{
+    struct reply info;
+    if (!redis_read_info(redis, "server", &info, error))
+        return false;
+    redis_begin(redis, "SET");
+    redis_add_key(redis, "upgrading");
+    redis_add_span(redis, reply_info(info, "run_id"));
+    redis_add(redis, "PX");
+    redis_add_number(redis, UPGRADE_NOTE_MS);
+    return redis_call(redis, error);
 }
 
 bool redis_load_library(struct redis *redis, struct error *error)
@@ -37,6 +55,8 @@ bool redis_load_library(struct redis *redis, struct error *error)
     if (installed && is_current(version))
         return reply_check(version, error);
 
+    if (installed && redis_model(redis)->row_caches.count > 0 && !announce_upgrade(redis, error))
+        return false;
     redis_begin(redis, "FUNCTION");
     redis_add(redis, "LOAD");
     redis_add(redis, "REPLACE");

@@ -66,7 +66,8 @@ end
 -- them. Those keys are not to be kept warm until they are filled: see fill/fill.lua.
 function queues.request(deployment, view, key_ids)
   local overflow, waiting = queues.key(deployment, 'overflow'), queues.size(deployment, 'now')
-  if waiting >= NOW_LIMIT or redis.call('ZCARD', overflow) > 0 then
+  -- An empty `now` takes any request, since the functions of release 0.1.0 serve no overflow.
+  if waiting >= NOW_LIMIT or (waiting > 0 and redis.call('ZCARD', overflow) > 0) then
     local ranking = require('views.ranking') -- only here: the script would run it in every call
     ranking.add(deployment, overflow, members(view, key_ids), OVERFLOW_LIMIT)
     return false

@@ -1,9 +1,8 @@
 """A Redis that is past maxmemory refuses to load functions, and the daemon has to free it."""
-import re
-
 import pytest
 import redis
 from harness.deployment import STREAM, event
+from harness.older_library import install_older_library
 from harness.permissions import ACLS, AS_DAEMON
 from harness.servers import until
 
@@ -12,13 +11,6 @@ PAIRS = {(post, user) for post in range(1, 11) for user in range(2000)}
 
 def remove_library(rig):
     rig.redis.execute_command("FUNCTION", "FLUSH")
-
-
-def install_older_library(rig):
-    code = rig.redis.execute_command("FUNCTION", "LIST", "WITHCODE")[0][-1]
-    older = re.sub(r"DIGEST = \d+, '\w+'", "DIGEST = 0, 'older'", code)
-    older = older.replace("on_stream('claim'", "on_stream('former_claim'")
-    rig.redis.execute_command("FUNCTION", "LOAD", "REPLACE", older)
 
 
 def fill_up(rig, acl=ACLS["likesync"]):

@@ -155,3 +155,11 @@ def test_requests_that_were_dropped_are_not_kept_warm_and_are_served_when_made_a
     rig.start()
     assert rig.call("follows", "user", "", 9) == [[0, 1]]
     assert "9" in kept_warm(rig)
+
+
+def test_a_request_reaches_a_daemon_that_serves_no_overflow(rig):
+    """Such as release 0.1.0, when the application has the current script."""
+    crawl(rig, 1000, 500, "likes", "post", "")
+    rig.redis.delete(NOW)
+    rig.once("likes", "post", "", 5)
+    assert rig.redis.smembers(NOW) == {"like:post:count 5"}

@@ -7,6 +7,7 @@ import redis
 from harness import login
 from harness.deployment import STREAM
 from harness.login import issue, refusal
+from harness.older_library import install_older_library
 from harness.servers import TcpRedisServer
 
 
@@ -78,3 +79,20 @@ def test_the_script_doubts_an_old_issue_as_soon_as_a_daemon_is_elected(rig):
     with pytest.raises(redis.ResponseError, match="^COLD"):
         rig.redis.eval(rig.cli("script"), 1, STREAM, "ticket_lookup", ticket)
     point.release()
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_an_upgrade_leaves_tickets_cached_unless_redis_has_restarted(rig, restarted):
+    cached, cached_answer = issue(rig)
+    rig.drain()
+    pending, pending_answer = issue(rig)
+    install_older_library(rig)
+    if restarted:
+        with undone_by_a_restart(rig):
+            pass
+    rig.cli("init")
+    if restarted:
+        assert refusal(rig, "ticket_lookup", cached).startswith("COLD")
+    else:
+        assert rig.once("ticket_lookup", cached) == cached_answer
+        assert rig.once("ticket_lookup", pending) == pending_answer
