@@ -3,7 +3,6 @@
 
 #include "base/fault.h"
 #include "flush/dead_letters.h"
-#include "flush/locks.h"
 #include "leader/checkpoint_row.h"
 #include "login/login.h"
 #include "mysql/errors.h"
@@ -29,7 +28,8 @@ bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint, struct 
 {
     fault_point("before-transaction");
     batch->lock_targets = batch->lock_targets || batch->hints.met_trigger;
-    return db_hold_checkpoint(db, checkpoint, error) && db_limit_lock_waits(db, true, error) &&
+    /* While we wait for one row, the application waits for the others that we have locked. */
+    return db_limit_lock_waits(db, true, error) && db_hold_checkpoint(db, checkpoint, error) &&
            db_store_rows(db, batch, error) && db_store_tickets(db, batch, error);
 }
 
@@ -61,16 +61,14 @@ bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch
 
 void db_end_commit(struct db *db, struct batch *batch)
 {
-    struct error unused; /* A new connection starts with the usual limit. */
     batch->met_lock = db->code == DB_LOCK_TIMEOUT;
     db_rollback(db);
-    IGNORE_FAILURE(db->handle && db_limit_lock_waits(db, false, &unused));
 }
 
 bool db_read_committed_batch(struct db *db, const struct checkpoint *checkpoint,
                              struct batch *batch, struct error *error)
 {
-    bool ok = db_hold_checkpoint(db, checkpoint, error) &&
+    bool ok = db_limit_lock_waits(db, false, error) && db_hold_checkpoint(db, checkpoint, error) &&
               db_read_tickets(db, &batch->tickets, &batch->arena, error);
     for (size_t i = 0; ok && i < batch->model->relations.count; i++) {
         struct relation_batch *relation_batch = &batch->relations[i];

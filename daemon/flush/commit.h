@@ -19,7 +19,9 @@ enum { COMMIT_TRIES = 6 };
  * After all three, the checkpoint has moved (unless the batch is `repeated`), and the batch's
  * pairs, totals and tickets match MySQL. After ERROR_CONFLICT nothing is stored, and the same batch
  * can be tried again. After any other failure the reply to COMMIT may have been lost, so only the
- * checkpoint row can tell whether the batch is stored. */
+ * checkpoint row can tell whether the batch is stored.
+ *
+ * They leave db_limit_lock_waits on, which saves the next commit a round trip. */
 MUST_CHECK bool db_begin_commit(struct db *db, const struct checkpoint *checkpoint,
                                 struct batch *batch, struct error *error);
 MUST_CHECK bool db_move_all_counters(struct db *db, struct batch *batch, struct error *error);
@@ -54,9 +56,10 @@ MUST_CHECK bool db_write_rows(struct db *db, struct batch *batch,
  * ERROR_CONFLICT, and later calls read every pair until many in a row have been new. */
 MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch, struct error *error);
 
-/* Makes dead letters of the change's adds or undos, which the last statement was refused for. */
-void db_reject_change(const struct db *db, struct batch *batch, struct change *change, bool adds,
-                      const struct error *refusal);
+/* Makes dead letters of the change's adds or undos, which the last statement was refused for, with
+ * the reason in `refusal`. Returns whether the batch may go on: see refusals_exceed_max. */
+MUST_CHECK bool db_reject_change(const struct db *db, struct batch *batch, struct change *change,
+                                 bool adds, const struct error *refusal);
 
 /* ---- exclusive.c */
 
@@ -67,9 +70,11 @@ bool relation_is_exclusive(const struct model *model, const struct relation *rel
  * the pair to such a relation. */
 void batch_reject_excluded_adds(struct batch *batch);
 
-/* Rejects `change->add` if MySQL has the pair in such a relation. */
-MUST_CHECK bool db_reject_if_excluded(struct db *db, struct batch *batch, struct change *change,
-                                      bool *rejected, struct error *error);
+/* For an insert that has met a duplicate key. If such a relation has the pair active, rejects
+ * `change->add`. If it has an inactive row, takes that over for the caller to reactivate. Sets
+ * `resolved` in both cases. */
+MUST_CHECK bool db_resolve_exclusion(struct db *db, struct batch *batch, struct change *change,
+                                     bool *resolved, struct error *error);
 
 /* ---- counters.c */
 

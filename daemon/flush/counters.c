@@ -27,8 +27,9 @@ static bool counter_refused(struct db *db, const struct chunks *chunks, void *re
     const struct target *target = refused;
     for (size_t i = 0; i < target->changes.count; i++) {
         struct change *change = target->changes.items[i];
-        if (change_delta(change) * target->delta > 0)
-            db_reject_change(db, chunks->context, change, target->delta > 0, error);
+        if (change_delta(change) * target->delta > 0 &&
+            !db_reject_change(db, chunks->context, change, target->delta > 0, error))
+            return false;
     }
     return true;
 }

@@ -1,6 +1,8 @@
 /* Relations that exclude each other. Up and down votes may share a table whose unique key allows
  * one row for a user and a post. Then the order of a pair's events matters across relations too. */
 #include "flush/commit.h"
+#include "mysql/sql.h"
+#include "tables/clauses.h"
 #include "tables/read.h"
 
 #include <string.h>
@@ -16,12 +18,22 @@ static bool agree_on(const struct pair_table *a, const struct pair_table *b, con
            (strcasecmp(column, a->user.name) == 0 && strcasecmp(column, b->user.name) == 0);
 }
 
+/* If not, the two relations can be active in the same row, each with its own status column. */
+static bool have_separate_rows(const struct pair_table *a, const struct pair_table *b)
+{
+    for (size_t i = 0; i < a->where.count; i++) {
+        const char *column = ((const struct constant *)a->where.items[i])->column.name;
+        if (constant_find(&b->where, column) && !agree_on(a, b, column))
+            return true;
+    }
+    return false;
+}
+
 static bool excludes(const struct relation *relation, const struct relation *other)
 {
     const struct pair_table *a = &relation->pairs;
     const struct pair_table *b = &other->pairs;
-    /* Relations with a status column can be active in the same row. */
-    if (a == b || strcmp(a->name, b->name) != 0 || a->status.column.name || b->status.column.name)
+    if (strcmp(a->name, b->name) != 0 || !have_separate_rows(a, b))
         return false;
     for (size_t i = 0; i < a->info.indexes.count; i++) {
         const struct index_info *index = a->info.indexes.items[i];
@@ -102,21 +114,55 @@ void batch_reject_excluded_adds(struct batch *batch)
     list_release(&events);
 }
 
-bool db_reject_if_excluded(struct db *db, struct batch *batch, struct change *change,
-                           bool *rejected, struct error *error)
+/* Moves the other relation's inactive row to the change's relation, where it is inactive too. */
+static bool take_over_row(struct db *db, struct change *change, const struct pair_table *other,
+                          struct error *error)
 {
-    *rejected = false;
-    for (size_t i = 0; !*rejected && i < batch->model->relations.count; i++) {
+    const struct pair_table *table = &change->add->relation->pairs;
+    void *only = change;
+    struct text *sql = db_statement(db);
+    sql_add(sql, "UPDATE %n SET ", table->name);
+    sql_add_status(sql, &table->status, false);
+    for (size_t i = 0; i < table->where.count; i++) {
+        const struct constant *constant = table->where.items[i];
+        sql_add(sql, ", %n = %v", constant->column.name, &constant->column, constant->value);
+    }
+    sql_add(sql, " WHERE ");
+    sql_add_own_rows(sql, other);
+    sql_add(sql, "(");
+    sql_add_is_active(sql, &other->status);
+    sql_add(sql, ") IS NOT TRUE AND ");
+    sql_add_pairs(sql, other, &(struct list){&only, .count = 1});
+    if (!db_run(db, error))
+        return error->kind == ERROR_REFUSED;
+    change->pair.rows = (int)db->affected;
+    return true;
+}
+
+bool db_resolve_exclusion(struct db *db, struct batch *batch, struct change *change, bool *resolved,
+                          struct error *error)
+{
+    const struct relation *relation = change->add->relation;
+    *resolved = false;
+    for (size_t i = 0; !*resolved && i < batch->model->relations.count; i++) {
         const struct relation *other = batch->model->relations.items[i];
         struct pair pair = change->pair;
         void *only = &pair;
-        if (!excludes(change->add->relation, other))
+        if (!excludes(relation, other))
             continue;
         if (!db_read_pairs(db, other, &(struct list){&only, .count = 1}, error))
             return false;
-        *rejected = pair.active;
-        if (*rejected)
+        /* In a repeated batch, the other relation may be about to reactivate its row. */
+        const struct change *rival = find_change(&batch->relations[i], change->add);
+        if (pair.active) {
             reject(batch, change, change->add, other);
+            *resolved = true;
+        } else if (pair.rows > 0 && change->pair.rows == 0 && relation->pairs.status.column.name &&
+                   !(rival && rival->add)) {
+            if (!take_over_row(db, change, &other->pairs, error))
+                return false;
+            *resolved = change->pair.rows > 0;
+        }
     }
     return true;
 }

@@ -37,7 +37,7 @@ struct pipeline {
 /* How many more entries the batch takes. */
 static size_t room_in(const struct leader *leader, const struct batch *batch)
 {
-    size_t size = (size_t)leader->daemon->config->batch_size;
+    size_t size = stall_batch_size(leader->stall);
     if (batch->closed)
         return 0;
     /* The cache's position never moves back, so an interrupted settle is repeated whole. */
@@ -130,6 +130,7 @@ static bool commit(struct leader *leader, struct batch *batch, struct pipeline *
 {
     int64_t began_ms = clock_steady_ms();
     batch->hints = leader->hints;
+    batch->refusals_max = stall_refusals_max(leader->stall);
     for (int tries = 1; !try_commit(leader, batch, pipeline, error); tries++) {
         if (error->kind != ERROR_CONFLICT || batch->met_lock || tries == COMMIT_TRIES)
             return false;
@@ -214,7 +215,9 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     *more = true;
     if (has_unsettled_commits(leader))
         return settle_committed(leader, error);
-    if (!stall_await_lock(leader))
+    if (!stall_await_lock(leader, error))
+        return false;
+    if (stall_is_on_lock(leader->stall))
         return true;
     struct batch *batch = leader->ahead;
     leader->ahead = NULL;
@@ -277,7 +280,9 @@ static bool repeat_batch(struct leader *leader, struct replay_filter *filter,
         return false;
     if (state.halted || state.redo != leader->redo || stop_requested())
         return FAIL(error, ERROR_TERM_ENDED, "the resume was interrupted");
-    if (!stall_await_lock(leader))
+    if (!stall_await_lock(leader, error))
+        return false;
+    if (stall_is_on_lock(leader->stall))
         return true;
     struct batch *batch = batch_new(&leader->daemon->config->model, *position);
     batch->repeated = true;
@@ -306,7 +311,8 @@ bool flush_again(struct leader *leader, struct error *error)
     bool ok = db_read_dead_entries(leader->db, &filter, error);
     for (bool more = true; ok && more;)
         ok = repeat_batch(leader, &filter, &counters, &position, &more, error);
-    ok = ok && db_repair_counters(leader->db, &leader->checkpoint, &counters, error);
+    ok = ok && db_limit_lock_waits(leader->db, false, error) &&
+         db_repair_counters(leader->db, &leader->checkpoint, &counters, error);
     if (ok && counters.lowered + counters.above_rows > 0)
         log_warning("the resume has lowered %" PRId64 " counters, and left %" PRId64
                     " above their rows: `likesync reconcile` lists those",

@@ -8,26 +8,16 @@
 
 #include <string.h>
 
-enum { SHORT_WAIT_SECONDS = 1, IDS_PER_SELECT = 900, LOOK_AFTER_MS = 300 };
-
-bool db_limit_lock_waits(struct db *db, bool on, struct error *error)
-{
-    char sql[128]; /* not `db->sql`, which db_find_lock needs */
-    int seconds = on ? SHORT_WAIT_SECONDS : DB_LOCK_SECONDS;
-    snprintf(sql, sizeof sql, "SET SESSION innodb_lock_wait_timeout = %d, lock_wait_timeout = %d",
-             seconds, seconds);
-    return db_run_text(db, sql, error);
-}
+enum { IDS_PER_SELECT = 900, LOOK_AFTER_MS = 300 };
 
 /* Runs `db->sql` in a transaction, and rolls that back. Returns whether it timed out on a lock. */
 static bool times_out(struct db *db)
 {
     struct error error;
-    bool timed_out = db_begin(db, "START TRANSACTION", &error) &&
-                     db_limit_lock_waits(db, true, &error) && !db_run(db, &error) &&
+    bool timed_out = db_limit_lock_waits(db, true, &error) &&
+                     db_begin(db, "START TRANSACTION", &error) && !db_run(db, &error) &&
                      db->code == DB_LOCK_TIMEOUT;
     db_rollback(db);
-    IGNORE_FAILURE(db->handle && db_limit_lock_waits(db, false, &error));
     return timed_out;
 }
 
@@ -84,9 +74,6 @@ void db_find_lock(struct db *db, const struct batch *batch, struct lock *lock)
     lock_free(lock);
     text_add(&lock->statement, text_string(&db->sql));
     name_table(lock);
-    struct error unused;
-    if (!db_limit_lock_waits(db, true, &unused))
-        return;
     for (size_t i = 0; !lock->is_narrow && i < batch->model->relations.count; i++) {
         const struct relation *relation = batch->relations[i].relation;
         const struct target_table *table = &relation->targets;
@@ -99,7 +86,6 @@ void db_find_lock(struct db *db, const struct batch *batch, struct lock *lock)
         snprintf(lock->name, sizeof lock->name, "the row of table %s with %s %s", table->name,
                  table->id.name, ((const struct total *)target)->id);
     }
-    IGNORE_FAILURE(db->handle && db_limit_lock_waits(db, false, &unused));
 }
 
 /* MySQL shows who holds a lock only while someone waits for it. So a thread with a connection of

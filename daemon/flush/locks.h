@@ -14,10 +14,6 @@ struct lock {
     bool searched;         /* for the holder */
 };
 
-/* While this is on, a statement waits only a second for a lock. The application waits just as long
- * for the other rows that the transaction has locked. */
-MUST_CHECK bool db_limit_lock_waits(struct db *db, bool on, struct error *error);
-
 /* Call this when the batch's transaction is rolled back, and `db->sql` has timed out. */
 void db_find_lock(struct db *db, const struct batch *batch, struct lock *lock);
 

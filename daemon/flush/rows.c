@@ -158,19 +158,19 @@ static bool check_changed(struct db *db, const struct chunks *chunks, const stru
     return db->affected >= chunk->count || fail_concurrent_change(chunks->relation, error);
 }
 
-void db_reject_change(const struct db *db, struct batch *batch, struct change *change, bool adds,
+bool db_reject_change(const struct db *db, struct batch *batch, struct change *change, bool adds,
                       const struct error *refusal)
 {
     refusals_note(batch, change_event(change, adds), db_refusal_cause(db->code, db->sqlstate),
                   refusal->text);
     batch_reject_change(batch, change, adds, refusal->text);
+    return !refusals_exceed_max(batch);
 }
 
 static bool clear_refused(struct db *db, const struct chunks *chunks, void *change,
                           struct error *error)
 {
-    db_reject_change(db, chunks->context, change, false, error);
-    return true;
+    return db_reject_change(db, chunks->context, change, false, error);
 }
 
 /* A duplicate key may mean that someone else has inserted this pair since we read it. That is a
@@ -185,35 +185,38 @@ static bool check_no_concurrent_insert(struct db *db, const struct relation *rel
            (pair.rows == expected || fail_concurrent_change(relation, error));
 }
 
-/* Rejects `change->add`, which MySQL has just refused for the reason in `error`. */
-static bool reject_add(struct db *db, struct batch *batch, struct change *change,
-                       struct error *error)
+/* Handles `change->add`, which MySQL has just refused for the reason in `error`. */
+static bool handle_refused_add(struct db *db, struct batch *batch, struct change *change,
+                               struct error *error)
 {
     struct error refusal = *error;
     enum refusal_cause cause = db_refusal_cause(db->code, db->sqlstate);
-    bool excluded = false;
+    bool resolved = false;
     if (db->code == DB_DUPLICATE_KEY &&
         !(check_no_concurrent_insert(db, change->add->relation, change, error) &&
-          db_reject_if_excluded(db, batch, change, &excluded, error)))
+          db_resolve_exclusion(db, batch, change, &resolved, error)))
         return false;
-    if (!excluded) {
-        refusals_note(batch, change->add, cause, refusal.text);
-        batch_reject_event(batch, change, change->add, refusal.text);
-    }
-    return true;
+    if (resolved)
+        return true;
+    refusals_note(batch, change->add, cause, refusal.text);
+    batch_reject_event(batch, change, change->add, refusal.text);
+    *error = refusal;
+    return !refusals_exceed_max(batch);
 }
 
 /* MySQL may have refused only the event's time. So the pair's next add is tried too, as it would be
  * in a batch of its own. */
-static bool add_refused(struct db *db, const struct chunks *chunks, void *change,
+static bool add_refused(struct db *db, const struct chunks *chunks, void *refused,
                         struct error *error)
 {
+    struct change *change = refused;
+    int rows = change->pair.rows; /* If it gains one, a later step reactivates that. */
     do {
-        if (error->kind != ERROR_REFUSED || !reject_add(db, chunks->context, change, error))
+        if (error->kind != ERROR_REFUSED || !handle_refused_add(db, chunks->context, change, error))
             return false;
-        if (!change_inserts(change))
+        if (!change_inserts(change) || change->pair.rows != rows)
             return true;
-        chunks->build(db_statement(db), chunks->relation, &(struct list){&change, .count = 1});
+        chunks->build(db_statement(db), chunks->relation, &(struct list){&refused, .count = 1});
     } while (!db_run(db, error));
     return true;
 }

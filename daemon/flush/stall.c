@@ -16,8 +16,8 @@
 enum {
     DOUBT_MS = 2000, /* how long refusals wait for later events, before anything is concluded */
     RETRY_MS = 100,
-    TRIALS_MS = 1000, /* how long one search for an accepted event may take */
-    TRIAL_ENTRIES = 1000,
+    TRIALS_MS = 500,   /* how long one search for an accepted event may take */
+    SMALL_BATCH = 250, /* entries */
     WIDE_WAIT_PAUSE_MS = 1000,
 };
 
@@ -25,6 +25,7 @@ struct stall {
     /* For each kind of write: as of the last commit, and with the batch that is being stored. */
     struct refusal_run *runs, *next_runs;
     size_t write_kinds;
+    size_t batch_size, full_batch_size;
 
     const struct refusal *doubted; /* in the batch that has just failed */
     enum blame blame;
@@ -37,10 +38,11 @@ struct stall {
     bool shown;           /* `status` shows a reason. */
 };
 
-struct stall *stall_new(const struct model *model)
+struct stall *stall_new(const struct config *config)
 {
     struct stall *stall = memory_new(sizeof *stall);
-    stall->write_kinds = write_kind_count(model);
+    stall->write_kinds = write_kind_count(&config->model);
+    stall->batch_size = stall->full_batch_size = (size_t)config->batch_size;
     stall->runs = memory_new(stall->write_kinds * sizeof *stall->runs);
     stall->next_runs = memory_new(stall->write_kinds * sizeof *stall->runs);
     stall->outage.job = "sync";
@@ -53,6 +55,16 @@ void stall_free(struct stall *stall)
     free(stall->runs);
     free(stall->next_runs);
     free(stall);
+}
+
+size_t stall_batch_size(const struct stall *stall)
+{
+    return stall->batch_size;
+}
+
+size_t stall_refusals_max(const struct stall *stall)
+{
+    return stall->batch_size > SMALL_BATCH ? SMALL_BATCH : 0;
 }
 
 static bool has_waited(const struct stall *stall)
@@ -122,7 +134,7 @@ static bool try_later_events(struct leader *leader, const struct batch *stalled,
     while (ok && more && entry_id_is_start(accepted) && clock_steady_ms() < deadline_ms) {
         struct batch *batch =
             batch_new(stalled->model, entry_id_max(stall->tried_to, stalled->last));
-        ok = redis_read_page(leader->redis, batch, ENTRY_ID_END, TRIAL_ENTRIES, &more, error) &&
+        ok = redis_read_page(leader->redis, batch, ENTRY_ID_END, SMALL_BATCH, &more, error) &&
              (batch->entry_count == 0 || try_out(leader, batch, kind, &accepted, error));
         stall->tried_to = more ? batch->last : (struct entry_id){0};
         batch_free(batch);
@@ -182,6 +194,9 @@ bool stall_examine(struct leader *leader, const struct batch *batch, struct erro
     if (error->kind == ERROR_CONFLICT && batch->met_lock) {
         db_find_lock(leader->db, batch, &stall->lock);
         goes_on = true;
+    } else if (error->kind == ERROR_REFUSED && refusals_exceed_max(batch)) {
+        stall->batch_size = SMALL_BATCH;
+        goes_on = true;
     } else if (error->kind == ERROR_REFUSED && stall->doubted) {
         goes_on = examine_refusal(leader, batch, error);
     }
@@ -189,7 +204,15 @@ bool stall_examine(struct leader *leader, const struct batch *batch, struct erro
     return goes_on;
 }
 
-bool stall_await_lock(struct leader *leader)
+bool stall_check_duration(const struct daemon_context *daemon, int64_t since_ms, const char *reason,
+                          struct error *error)
+{
+    return !(daemon->drains || daemon->for_admin_session) ||
+           clock_steady_ms() - since_ms < daemon->config->mysql.timeout_ms ||
+           FAIL(error, ERROR_SERVER, "no event was stored within MySQL's timeout: %s", reason);
+}
+
+bool stall_await_lock(struct leader *leader, struct error *error)
 {
     struct stall *stall = leader->stall;
     const struct lock *lock = &stall->lock;
@@ -205,7 +228,7 @@ bool stall_await_lock(struct leader *leader)
     show(leader, &reason);
     /* Such a statement may lock other rows while it waits, so the application gets a turn. */
     stop_wait(lock->is_narrow ? 0 : WIDE_WAIT_PAUSE_MS, -1);
-    return false;
+    return stall_check_duration(leader->daemon, stall->outage.began_ms, reason.text, error);
 }
 
 bool stall_is_on_lock(const struct stall *stall)
@@ -217,6 +240,7 @@ void stall_end(struct leader *leader)
 {
     struct stall *stall = leader->stall;
     memcpy(stall->runs, stall->next_runs, stall->write_kinds * sizeof *stall->runs);
+    stall->batch_size = MIN(2 * stall->batch_size, stall->full_batch_size);
     outage_over(&stall->outage);
     if (stall->shown)
         redis_show_stall(leader->redis, NULL);

@@ -85,6 +85,7 @@ struct batch {
     struct list admin_commands, dead_letters;
     size_t dead_letter_bytes;
     struct list refusals; /* struct refusal, in model/refusals.h */
+    size_t refusals_max;  /* A commit gives up after more than this many, unless it is 0. */
     struct commit_hints hints;
     struct arena arena; /* owns everything above */
 };

@@ -58,6 +58,11 @@ void refusals_note_ticket(struct batch *batch, const struct ticket_event *event,
                                  event->entry, event->user ? event->user : event->ticket, reason});
 }
 
+bool refusals_exceed_max(const struct batch *batch)
+{
+    return batch->refusals_max > 0 && batch->refusals.count > batch->refusals_max;
+}
+
 static struct entry_id last_accepted_ticket(const struct batch *batch, bool issues)
 {
     struct entry_id last = {0};

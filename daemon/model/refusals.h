@@ -52,6 +52,8 @@ void refusals_note(struct batch *batch, const struct event *event, enum refusal_
 void refusals_note_ticket(struct batch *batch, const struct ticket_event *event,
                           enum refusal_cause cause, const char *reason);
 
+bool refusals_exceed_max(const struct batch *batch);
+
 /* The last entry of this kind that MySQL has accepted, or 0-0. The batch's rows and counters must
  * be written, and batch_apply must not have run. */
 struct entry_id refusals_last_accepted(const struct batch *batch, size_t write_kind);

@@ -46,7 +46,25 @@ void db_disconnect(struct db *db)
     if (db->handle)
         mysql_close(db->handle);
     db->handle = NULL;
-    db->in_transaction = false;
+    db->in_transaction = db->short_lock_waits = false;
+}
+
+/* If the server itself has raised the last error, gives it the SQLSTATE of an ordinary SIGNAL, and
+ * the number and text that the client library may have hidden. */
+static void confirm_signal(struct db *db, struct error *error)
+{
+    MYSQL_RES *result =
+        mysql_query(db->handle, "SHOW ERRORS") == 0 ? mysql_store_result(db->handle) : NULL;
+    if (!result)
+        return;
+    char **row = mysql_num_fields(result) == 3 ? mysql_fetch_row(result) : NULL;
+    unsigned code = row ? (unsigned)db_number(row[1]) : 0;
+    if (row && db_code_is_reported_as(code, db->code)) {
+        db->code = code;
+        snprintf(db->sqlstate, sizeof db->sqlstate, "%s", DB_SIGNAL_STATE);
+        error_set(error, ERROR_REFUSED, "%s (error %u)", row[2], code);
+    }
+    mysql_free_result(result);
 }
 
 static bool fail(struct db *db, struct error *error)
@@ -55,6 +73,8 @@ static bool fail(struct db *db, struct error *error)
     snprintf(db->sqlstate, sizeof db->sqlstate, "%s", mysql_sqlstate(db->handle));
     error_set(error, db_classify(db->code, db->sqlstate), "%s (error %u)", mysql_error(db->handle),
               db->code);
+    if (db->in_transaction && db_may_be_signal(db->code, db->sqlstate))
+        confirm_signal(db, error);
     if (error->kind == ERROR_REFUSED) /* This becomes a dead letter's reason. */
         return FAIL_WITHIN(error, "MySQL refuses it");
     /* After a failover, the address may lead to a better server. */

@@ -39,6 +39,7 @@ struct db {
     int64_t used_ms;      /* when the last statement ended, by the steady clock */
     int64_t checked_ms;   /* when the server was last seen to be writable */
     bool in_transaction;
+    bool short_lock_waits; /* see db_limit_lock_waits */
     struct server_zone zone;
 
     /* The last statement. */
@@ -90,6 +91,10 @@ void db_rollback(struct db *db);
 /* For db_connect. */
 MUST_CHECK bool db_set_up_session(struct db *db, struct error *error);
 int db_idle_seconds(const struct db *db); /* after which the server closes the connection */
+
+/* While this is on, a statement waits a second for a lock, instead of DB_LOCK_SECONDS. It lasts as
+ * long as the connection, and costs a round trip only when it changes. */
+MUST_CHECK bool db_limit_lock_waits(struct db *db, bool on, struct error *error);
 
 /* Fails if the server is read-only, even if this user has the privilege to write anyway. It then
  * disconnects, since after a failover the address may lead to a better server. Otherwise it brings

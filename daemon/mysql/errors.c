@@ -5,10 +5,9 @@
 enum {
     NO_PARTITION = 1526,
     SIGNAL_DEFAULT = 1644, /* of a SIGNAL that sets no number */
-    /* "Malformed packet": MariaDB's library reports this in place of a SIGNAL whose number it
-     * reserves, such as 5001. A connection that is really broken fails its next statement too. */
-    HIDDEN_SIGNAL = 2027,
-    UNUSED_CODES = 20000, /* Only a SIGNAL sets a number from here on. */
+    /* MariaDB's library reports this in place of any number that it reserves for its own errors,
+     * whether a SIGNAL has set it (5001) or a proxy has lost its server (2013). */
+    MALFORMED_PACKET = 2027,
 };
 
 /* Whether the SQLSTATE starts with one of these classes, which are separated by spaces. */
@@ -23,12 +22,24 @@ static bool is_conflict(unsigned code)
     return code == DB_LOCK_TIMEOUT || code == 1213 || code == 1020;
 }
 
-/* A trigger can signal any SQLSTATE. These are the classes in which the server itself reports a
- * fault of the connection, the statement, the transaction, or anything else ("HY"). */
 static bool is_from_trigger(unsigned code, const char *sqlstate)
 {
-    return code == SIGNAL_DEFAULT || code == HIDDEN_SIGNAL || code >= UNUSED_CODES ||
-           !in_class(sqlstate, "00 01 07 08 0A 22 23 25 28 2F 3D 40 42 70 HY IM S1 XA");
+    return code == SIGNAL_DEFAULT || in_class(sqlstate, "45");
+}
+
+/* These are the classes in which the server itself reports a fault of the connection, the
+ * statement, the transaction, or anything else ("HY"). */
+bool db_may_be_signal(unsigned code, const char *sqlstate)
+{
+    return code == MALFORMED_PACKET ||
+           (!is_from_trigger(code, sqlstate) &&
+            !in_class(sqlstate, "00 01 07 08 0A 22 23 25 28 2F 3D 40 42 70 HY IM S1 XA"));
+}
+
+bool db_code_is_reported_as(unsigned raised, unsigned reported)
+{
+    bool is_reserved = db_code_is_clients(raised) || (raised >= 5000 && raised < 6000);
+    return raised == reported || (reported == MALFORMED_PACKET && is_reserved);
 }
 
 enum error_kind db_classify(unsigned code, const char *sqlstate)

@@ -55,6 +55,22 @@ static bool set_variables(struct db *db, struct error *error)
     return run_and_free(db, &sql, error);
 }
 
+bool db_limit_lock_waits(struct db *db, bool on, struct error *error)
+{
+    if (on && !db_connect(db, error))
+        return false;
+    if (on == db->short_lock_waits)
+        return true;
+    int seconds = on ? 1 : DB_LOCK_SECONDS;
+    struct text sql = {0};
+    text_format(&sql, "SET SESSION innodb_lock_wait_timeout = %d, lock_wait_timeout = %d", seconds,
+                seconds);
+    if (!run_and_free(db, &sql, error))
+        return false;
+    db->short_lock_waits = on;
+    return true;
+}
+
 static struct utc_offset offset_of(const char *value)
 {
     long minutes = value ? strtol(value, NULL, 10) : 0;

@@ -28,6 +28,7 @@ struct sync {
     struct leader leader;
     bool redis_checked, data_checked, drained;
     bool standing_by, redis_full; /* as last logged, so that each is logged once */
+    int64_t unstalled_ms;         /* when a standby last saw that the leader was not stalled */
     struct halt halt;
     struct outage outage;
 };
@@ -118,14 +119,17 @@ static bool stand_by(struct sync *sync, struct error *error)
     sync->leader.is_newcomer = false; /* Another daemon uses this Redis, so it is the right one. */
     outage_over(&sync->outage);
     stop_wait(TICK_MS, -1);
-    if (!sync->leader.daemon->drains)
+    const struct daemon_context *daemon = sync->leader.daemon;
+    if (!daemon->drains && !daemon->for_admin_session)
         return true;
 
     struct stream_status status;
     if (!redis_read_status(sync->leader.redis, &status, error))
         return false;
-    sync->drained = status_has_passed(&status, ENTRY_ID_END);
-    return true;
+    sync->drained = daemon->drains && status_has_passed(&status, ENTRY_ID_END);
+    if (!status.stall[0] || !sync->unstalled_ms)
+        sync->unstalled_ms = clock_steady_ms();
+    return stall_check_duration(daemon, sync->unstalled_ms, status.stall, error);
 }
 
 static bool begin_term(struct sync *sync, struct error *error)
@@ -168,7 +172,9 @@ static bool serve(struct sync *sync, struct error *error)
         return false;
     sync->data_checked = true;
     bool held = false;
-    if (!db_connect(leader->db, error) || !lease_take(daemon->lease, STATE_STARTING, &held, error))
+    /* An election may have to wait for a frozen leader's lock on the checkpoint row. */
+    if (!db_connect(leader->db, error) || !db_limit_lock_waits(leader->db, false, error) ||
+        !lease_take(daemon->lease, STATE_STARTING, &held, error))
         return false;
     bool ok = held ? begin_term(sync, error) && lead(sync, error) : stand_by(sync, error);
     flush_abandon(leader);
@@ -224,7 +230,7 @@ static bool run(struct daemon_context *daemon, struct error *error)
         .data_checked = daemon->for_admin_session,
         .outage = {.job = "sync"},
     };
-    sync.leader.stall = stall_new(&daemon->config->model);
+    sync.leader.stall = stall_new(daemon->config);
     heartbeat_begin(LOOP_SYNC);
     bool ok = true;
     while (ok && !stop_requested() && !sync.drained) {

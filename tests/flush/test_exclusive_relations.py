@@ -7,17 +7,23 @@ from harness.deployment import event
 SCORES = {"up": 1, "down": -1}
 
 
-def set_up(rig, batch_size):
+@pytest.fixture(params=["", 'status = { column = "live"; };'], ids=["deleted", "marked"])
+def status(request):
+    """Whether an undo deletes the row, or marks it."""
+    return request.param
+
+
+def set_up(rig, batch_size, status):
     rig.set_up()
     rig.sql("ALTER TABLE post ADD ups INT NOT NULL DEFAULT 0, ADD downs INT NOT NULL DEFAULT 0")
     rig.sql(
         "CREATE TABLE vote (post BIGINT UNSIGNED, user BIGINT UNSIGNED, score INT NOT NULL,"
-        " PRIMARY KEY (post, user), KEY (user))"
+        " live INT NOT NULL DEFAULT 1, PRIMARY KEY (post, user), KEY (user))"
     )
     relations = [
         f'{{ verb = "{verb}"; type = "post"; targets = {{ table = "post"; counter = "{verb}s"; }};'
         f' pairs = {{ table = "vote"; target = "post"; user = "user";'
-        f" where = {{ score = {score}; }}; }};"
+        f" where = {{ score = {score}; }}; {status} }};"
         f' count = {{ key = "{verb}s:{{id}}"; }}; flag = {{ key = "{verb}:{{id}}:{{user}}"; }}; }}'
         for verb, score in SCORES.items()
     ]
@@ -45,7 +51,7 @@ def vote(rig, count, votes, polite=False):
 
 
 def assert_votes(rig, votes):
-    rows = rig.sql("SELECT post, user, score FROM vote")
+    rows = rig.sql("SELECT post, user, score FROM vote WHERE live")
     assert sorted(rows) == sorted((*pair, SCORES[verb]) for pair, verb in votes.items())
     for post, *counters in rig.sql("SELECT id, ups, downs FROM post WHERE id <= 3"):
         verbs = [verb for pair, verb in votes.items() if pair[0] == post]
@@ -53,8 +59,8 @@ def assert_votes(rig, votes):
 
 
 @pytest.mark.parametrize("batch_size", [1, 7, 1000])
-def test_batches_make_no_difference_to_votes(bare, batch_size):
-    set_up(bare, batch_size)
+def test_batches_make_no_difference_to_votes(bare, batch_size, status):
+    set_up(bare, batch_size, status)
     votes = {}
     for count in (100, 101):
         vote(bare, count, votes)
@@ -64,8 +70,8 @@ def test_batches_make_no_difference_to_votes(bare, batch_size):
 
 
 @pytest.mark.parametrize("batch_size", [7, 1000])
-def test_recoveries_end_with_each_users_last_vote(bare, batch_size):
-    set_up(bare, batch_size)
+def test_recoveries_end_with_each_users_last_vote(bare, batch_size, status):
+    set_up(bare, batch_size, status)
     votes = {}
     vote(bare, 100, votes, polite=True)
     bare.drain()

@@ -1,6 +1,7 @@
 """The application holds a lock that a batch needs."""
 import contextlib
 
+import pytest
 from harness.deployment import assert_recovers, event, function
 from harness.servers import until
 
@@ -53,3 +54,31 @@ def test_a_locked_table_is_named_and_the_stream_can_be_paused_meanwhile(rig):
         rig.cli("pause")
     rig.cli("resume")
     assert_recovers(rig, PAIRS)
+
+
+@pytest.mark.parametrize("beside_a_daemon", [False, True])
+def test_a_drain_and_a_command_give_up_on_a_lock(rig, beside_a_daemon):
+    with holding(rig, "UPDATE post SET user_id = 7 WHERE id = 5"):
+        if beside_a_daemon:
+            stall(rig, "post with id 5")
+        else:
+            rig.send(function("like", "post", *pair) for pair in PAIRS)
+        rig.configure(mysql='timeout = "2s";')
+        command = ("forget", "user", 9) if beside_a_daemon else ("run", "--drain")
+        assert "post with id 5" in rig.stderr_of(*command, code=3)
+    rig.configure()
+    rig.drain()
+    assert_recovers(rig, PAIRS)
+
+
+def test_ordinary_flushes_set_no_variables(rig):
+    def count_sets():
+        return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_set_option'")[0][1])
+
+    rig.configure('flush_interval = "1ms";')
+    rig.start()
+    before = count_sets()
+    for user in range(1, 31):
+        rig.send([event("like", "post", 1, user)])
+        until(lambda: rig.value("SELECT COUNT(*) FROM post_like"), user)
+    assert count_sets() - before < 30  # A new connection sets some.

@@ -1,10 +1,13 @@
 """Errors and server settings in MySQL that must cost no event and make no dead letter."""
 import contextlib
 import random
+import select
+import struct
 import threading
 
 import pytest
 from harness.deployment import assert_recovers, event, traffic
+from harness.proxy import Proxy
 from harness.servers import until
 
 
@@ -17,6 +20,47 @@ def test_a_connection_that_dies_in_a_transaction_loses_nothing(rig):
         rig.sql(f"KILL {thread}")
     point.release()
     assert_recovers(rig, {(1, 1)})
+
+
+def packet(number, payload):
+    return struct.pack("<I", len(payload) | number << 24) + payload
+
+
+class FailingOver(Proxy):
+    """At the first inserts of likes, loses the transaction and reports an error of its own, while
+    the client's connection stays open."""
+
+    errors = ()
+
+    def forward(self, client, server):
+        while True:
+            source = select.select([client, server], [], [])[0][0]
+            data = source.recv(1 << 16)
+            if not data:
+                return
+            if source is client and b"INSERT INTO `post_like`" in data and self.errors:
+                server.sendall(packet(0, b"\3ROLLBACK"))
+                server.recv(1 << 16)
+                code, state = self.errors.pop()
+                client.sendall(packet(1, struct.pack("<BH", 255, code) + b"#" + state + b"gone"))
+            else:
+                (server if source is client else client).sendall(data)
+
+
+@pytest.mark.parametrize("error", [(2013, b"HY000"), (9006, b"Y0000")])
+def test_a_proxys_own_error_is_no_refusal(rig, error):
+    address = rig.folder / "proxy"
+    with FailingOver(rig.mysql_server.socket, address) as proxy:
+        config = rig.config.read_text()
+        rig.config.write_text(config.replace(str(rig.mysql_server.socket), str(address)))
+        rig.start()
+        proxy.errors = [error] * 3  # enough to single out the first row
+        with rig.redis.pipeline() as together:
+            for user in (1, 2):
+                together.execute_command(*event("like", "post", 1, user))
+            together.execute()
+        assert_recovers(rig, {(1, 1), (1, 2)})
+        assert proxy.errors == []
 
 
 def test_a_read_only_mysql_makes_no_dead_letters(rig):

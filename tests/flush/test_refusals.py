@@ -9,10 +9,10 @@ from harness.servers import until
 EVERYONE = {(post, user) for post in (1, 2, 3) for user in range(1, 11)}
 
 
-def refuse(rig, moment, table, condition, number=1001):
+def refuse(rig, moment, table, condition, number=1001, state="45000"):
     rig.sql(
         f"CREATE TRIGGER refuse BEFORE {moment} ON {table} FOR EACH ROW IF {condition} THEN"
-        f" SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = {number}, MESSAGE_TEXT = 'not now'; END IF"
+        f" SIGNAL SQLSTATE '{state}' SET MYSQL_ERRNO = {number}, MESSAGE_TEXT = 'not now'; END IF"
     )
 
 
@@ -38,14 +38,44 @@ def partition_by_time(rig, end):
     )
 
 
-@pytest.mark.parametrize("batch_size, number", [(1, 1001), (1000, 1001), (1000, 5001)])
-def test_banned_users_make_dead_letters_once_a_later_like_succeeds(bare, batch_size, number):
+@pytest.mark.parametrize(
+    "batch_size, error", [(1, (1001, "45000")), (1000, (1001, "P0001")), (1000, (5001, "45000"))]
+)
+def test_banned_users_make_dead_letters_once_a_later_like_succeeds(bare, batch_size, error):
     bare.set_up(f"batch_size = {batch_size};")
-    refuse(bare, "INSERT", "post_like", "NEW.user_id > 100", number)
+    refuse(bare, "INSERT", "post_like", "NEW.user_id > 100", *error)
     bare.send(event("like", "post", 1, user) for user in (1, 101, 102, 103, 2))
     bare.drain()
     bare.assert_likes({(1, 1), (1, 2)})
-    assert bare.status("dead") == 3
+    assert ["not now" in letter["reason"] for letter in bare.json("dead", "list")] == [True] * 3
+
+
+def test_a_stall_is_found_without_trying_every_event_of_a_large_batch(rig):
+    rig.sql("CREATE TABLE tried (user_id INT PRIMARY KEY) ENGINE = MEMORY")
+    rig.sql(
+        "CREATE TRIGGER refuse BEFORE INSERT ON post_like FOR EACH ROW BEGIN"
+        " REPLACE tried VALUES (NEW.user_id); SIGNAL SQLSTATE '45000'; END"
+    )
+    pairs = {(1, user) for user in range(1, 5001)}
+    send(rig, "like", pairs)
+    point = rig.break_at("before-transaction")
+    rig.launch()
+    for _ in range(3):
+        point.wait()
+        point.advance()
+    point.wait()
+    assert 0 < rig.value("SELECT COUNT(*) FROM tried") < 1000
+    rig.sql("DROP TRIGGER refuse")
+    point.release()
+    assert_recovers(rig, pairs)
+
+
+def test_many_refusals_among_good_events_become_dead_letters(rig):
+    refuse(rig, "INSERT", "post_like", "NEW.user_id % 2")
+    send(rig, "like", {(1, user) for user in range(1, 1201)})
+    rig.drain()
+    rig.assert_likes({(1, user) for user in range(2, 1201, 2)})
+    assert rig.status("dead") == 600
 
 
 def test_one_banned_user_does_not_stall_a_quiet_stream(rig):

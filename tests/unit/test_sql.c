@@ -51,6 +51,28 @@ static void only_an_events_own_fault_makes_it_a_dead_letter(void **state)
     assert_int_equal(db_classify(1452, "23000"), ERROR_REFUSED);
 }
 
+static void a_proxy_or_a_cluster_refuses_no_event(void **state)
+{
+    (void)state;
+    const struct {
+        unsigned code;
+        const char *sqlstate;
+        bool may_be_signal;
+    } errors[] = {
+        {9001, "HY000", false},  /* ProxySQL reaches no server */
+        {9006, "Y0000", true},   /* ProxySQL has tied the connection to another server */
+        {2027, "HY000", true},   /* a proxy's 2013, through MariaDB's library */
+        {1047, "08S01", false},  /* a Galera node is not ready */
+        {1180, "HY000", false},  /* COMMIT has failed */
+        {63141, "HY000", false}, /* a managed service's own number */
+    };
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        assert_int_equal(db_classify(errors[i].code, errors[i].sqlstate), ERROR_SERVER);
+        assert_int_equal(db_may_be_signal(errors[i].code, errors[i].sqlstate),
+                         errors[i].may_be_signal);
+    }
+}
+
 static void a_broken_constraint_is_the_events_fault(void **state)
 {
     (void)state;
@@ -64,8 +86,7 @@ static void a_broken_constraint_is_the_events_fault(void **state)
         {1406, "22001", REFUSED_BY_CONSTRAINT}, {4025, "23000", REFUSED_BY_CONSTRAINT},
         {3819, "HY000", REFUSED_BY_CONSTRAINT}, {1526, "HY000", REFUSED_FOR_PARTITION},
         {1644, "45000", REFUSED_BY_TRIGGER},    {1644, "HY000", REFUSED_BY_TRIGGER},
-        {1001, "45000", REFUSED_BY_TRIGGER},    {1205, "P0001", REFUSED_BY_TRIGGER},
-        {30001, "HY000", REFUSED_BY_TRIGGER},
+        {1001, "45000", REFUSED_BY_TRIGGER},    {1205, "45001", REFUSED_BY_TRIGGER},
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         assert_int_equal(db_classify(refused[i].code, refused[i].sqlstate), ERROR_REFUSED);
@@ -88,6 +109,7 @@ int main(void)
         cmocka_unit_test(names_and_values_stay_text),
         cmocka_unit_test(pairs_are_grouped_by_target_under_the_constants),
         cmocka_unit_test(only_an_events_own_fault_makes_it_a_dead_letter),
+        cmocka_unit_test(a_proxy_or_a_cluster_refuses_no_event),
         cmocka_unit_test(a_broken_constraint_is_the_events_fault),
         cmocka_unit_test(an_error_that_may_quote_a_ticket_is_not_known_to_be_safe),
     };
