@@ -16,9 +16,13 @@ enum { TARGETS_PER_TRANSACTION = 1000, TRIES = 6 };
 
 int64_t counter_goal(const struct counter_facts *target, struct relation_facts relation)
 {
-    int64_t counter = target->counter - (relation.rows_were_older ? target->moved : 0);
+    int64_t counted_twice = relation.rows_were_older   ? target->moved
+                            : relation.predates_import ? target->reimported
+                                                       : 0;
+    int64_t counter = target->counter - counted_twice;
     int64_t rows = target->total.count;
-    if (counter <= rows) /* The dump may be from before the import. */
+    /* A counter with no excess may be from before the import, too. */
+    if (counter <= rows || (relation.predates_import && target->imported > 0))
         return MAX(rows, target->imported);
     int64_t explained = !relation.trusts_excess        ? target->events
                         : relation.counters_were_older ? target->undos
@@ -94,10 +98,18 @@ static void note_target(struct counter_repair *repair, const struct relation *re
                         const struct target *target)
 {
     struct counter_facts *facts = facts_of(repair, relation, target->total.id);
+    int64_t reimported = 0;
+    for (size_t i = 0; i < target->changes.count; i++) {
+        const struct change *change = target->changes.items[i];
+        reimported += change->add && change->add->reimported;
+    }
+    if (reimported > 0)
+        repair->import_votes += target->count_change >= reimported ? 1 : -1;
+    facts->reimported += reimported;
     facts->moved += target->count_change;
     facts->imported += facts->imported > 0 ? target->count_change : 0;
     if (target->recount)
-        facts->moved = facts->imported = 0;
+        facts->moved = facts->reimported = facts->imported = 0;
 }
 
 /* The forget of a user has lowered the counter of each target that they liked. */
@@ -191,8 +203,8 @@ static bool write_chunk(struct db *db, const struct relation *relation, const st
     return ok;
 }
 
-static bool read_was_imported(struct db *db, const struct relation *relation, bool *imported,
-                              struct error *error)
+bool db_read_was_imported(struct db *db, const struct relation *relation, bool *imported,
+                          struct error *error)
 {
     const struct list *views = &db->config->model.views;
     for (size_t i = 0; i < views->count; i++) {
@@ -267,11 +279,13 @@ static bool repair_relation(struct db *db, const struct checkpoint *ours,
                             struct list *targets, struct error *error)
 {
     bool imported = false;
-    if (!read_was_imported(db, relation, &imported, error) ||
+    if (!db_read_was_imported(db, relation, &imported, error) ||
         !run_in_chunks(db, ours, targets, read_chunk, error))
         return false;
     keep_only(targets, exists);
-    struct relation_facts facts = {.trusts_excess = imported || repair->whole_dump};
+    struct relation_facts facts = {.trusts_excess = imported || repair->whole_dump,
+                                   .predates_import =
+                                       !repair->whole_dump && repair->import_votes > 0};
     if (!(imported && repair->whole_dump))
         guess_what_was_loaded(targets, &facts);
     for (size_t i = 0; i < targets->count; i++) {

@@ -17,15 +17,17 @@ struct counter_facts {
     const struct relation *relation;
     int64_t events, undos; /* `events` includes `undos`. */
     int64_t moved;         /* what storing the events again has added to the counter */
+    int64_t reimported;    /* the part of `moved` that is from imported likes */
     int64_t imported;      /* the count that a retained import set, with later moves; or 0 */
     int64_t counter, goal; /* as it is, and as it should be */
 };
 
 /* What is known of all of one relation's counters. */
 struct relation_facts {
-    bool trusts_excess;   /* Events alone are no reason to lower a counter. */
-    bool rows_were_older; /* The counters had the events already, and must not have moved. */
-    bool counters_were_older;
+    bool trusts_excess;       /* Events alone are no reason to lower a counter. */
+    bool rows_were_older;     /* The counters had the events already, and must not have moved. */
+    bool counters_were_older; /* The rows had the events already, and the counters did not. */
+    bool predates_import; /* The rows lacked the imported likes, which must not move a counter. */
 };
 
 int64_t counter_goal(const struct counter_facts *target, struct relation_facts relation);
@@ -37,6 +39,7 @@ struct counter_repair {
 
     int64_t lowered, above_rows; /* the results: counters lowered, and left above their rows */
 
+    int64_t import_votes;         /* above 0 if most targets lacked all of their imported likes */
     struct list targets;          /* struct counter_facts */
     struct counter_facts **slots; /* the same, in a hash table that is at most half full */
     size_t slot_count;
@@ -50,6 +53,10 @@ void counter_repair_note_events(struct counter_repair *repair, const struct batc
 
 /* For a batch that was stored again: notes its events, and what it did to the counters. */
 void counter_repair_note_commit(struct counter_repair *repair, const struct batch *batch);
+
+/* Whether any of the relation's keys have had an import, or await one. Never clears `imported`. */
+MUST_CHECK bool db_read_was_imported(struct db *db, const struct relation *relation, bool *imported,
+                                     struct error *error);
 
 /* Takes a writer's connection. Each of its transactions locks the checkpoint row, and fails with
  * ERROR_TERM_ENDED if that is not `ours`. Pass NULL unless the caller is the leader. */

@@ -54,6 +54,7 @@ struct event {
     bool at_is_local; /* `at_ms` is a dump's date and time in an unknown zone, parsed as UTC. */
     bool at_is_null;  /* The dump's row has no time, and the column accepts NULL. */
     bool imported;    /* The counter may include this event already, so a recount follows. */
+    bool reimported;  /* A resume repeats this imported event, and lets it move the counter. */
     bool repeats;     /* The cache showed the pair as active already. */
     bool retried;     /* `dead retry` put this event back into the stream. */
     bool dead;        /* The event has become a dead letter. */

@@ -1,6 +1,7 @@
 #include "model/later_events.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* The latest add of a pair, the latest undo of a pair, or the latest forget of an id. */
 struct latest {
@@ -11,6 +12,7 @@ struct latest {
         const char *type; /* for a forget: the name of the id's type */
     };
     bool adds;
+    bool any_case;         /* for a forget, which is kept both ways: see id_rule's `mixed` */
     struct entry_id entry; /* not part of the key */
 };
 
@@ -27,8 +29,11 @@ static size_t list_overruling_keys(const struct model *model, const struct event
                                    struct latest keys[KEYS])
 {
     keys[OPPOSITE] = key_of_event(event, !event->adds);
-    keys[TARGET_FORGET] = (struct latest){.id = event->id, .type = event->relation->type->name};
-    keys[USER_FORGET] = (struct latest){.id = event->user, .type = model->user_type};
+    keys[TARGET_FORGET] = (struct latest){.id = event->id,
+                                          .type = event->relation->type->name,
+                                          .any_case = event->relation->id_rule.mixed};
+    keys[USER_FORGET] = (struct latest){
+        .id = event->user, .type = model->user_type, .any_case = event->relation->user_rule.mixed};
     return event->adds ? KEYS : 1;
 }
 
@@ -36,8 +41,13 @@ static int key_order(const struct latest *left, const struct latest *right)
 {
     if (left->relation != right->relation)
         return (uintptr_t)left->relation < (uintptr_t)right->relation ? -1 : 1;
-    int order = strcmp(left->id, right->id);
-    order = order ? order : strcmp(left->user, right->user);
+    if (left->any_case != right->any_case)
+        return left->any_case - right->any_case;
+    const struct relation *relation = left->relation;
+    bool mixed_id = relation ? relation->id_rule.mixed : left->any_case;
+    bool mixed_user = relation && relation->user_rule.mixed;
+    int order = (mixed_id ? strcasecmp : strcmp)(left->id, right->id);
+    order = order ? order : (mixed_user ? strcasecmp : strcmp)(left->user, right->user);
     return order ? order : left->adds - right->adds;
 }
 
@@ -104,11 +114,14 @@ void later_events_read_forgets(struct later_events *later, const struct batch *b
 {
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
         const struct admin_command *command = batch->admin_commands.items[i];
-        struct latest key = {.id = command->id, .type = command->type->name};
-        key.entry = command->entry;
-        if (command->kind == ADMIN_FORGET &&
-            (!later->watching || is_forget_of_watched(later, &key)))
-            append(later, key)->id = arena_string(&later->arena, key.id);
+        for (int any_case = 0; command->kind == ADMIN_FORGET && any_case <= 1; any_case++) {
+            struct latest key = {.id = command->id,
+                                 .type = command->type->name,
+                                 .any_case = any_case,
+                                 .entry = command->entry};
+            if (!later->watching || is_forget_of_watched(later, &key))
+                append(later, key)->id = arena_string(&later->arena, key.id);
+        }
     }
 }
 

@@ -32,7 +32,8 @@ struct replay {
     struct entry_id undone_before;   /* Earlier recoveries have undone the forgets up to here. */
     struct entry_id undoes_to;       /* This replay undoes the forgets up to here. */
     struct replay_filter filter;
-    struct later_events later; /* all forgets, and the undos that came after the sort */
+    struct later_events later;  /* all forgets, and the undos that came after the sort */
+    struct later_events undone; /* with --undo-forget: the forgets, undone or not */
     struct counter_repair counters;
 };
 
@@ -54,24 +55,45 @@ static bool db_find_missing_rows(struct db *db, struct batch *batch, bool reacti
     return true;
 }
 
+/* Marks the target for a recount if it gets a row, and sets the least that its counter may be.
+ *
+ * A forget has lowered the counter for each row that it removed, and counting the rows does not
+ * undo that for an imported count. But if the target lacks other rows too, the forget may have
+ * found none to remove. */
+static void plan_recount(struct replay *replay, struct target *target, bool was_imported)
+{
+    int64_t missing = 0;
+    int64_t forgotten = 0;
+    for (size_t i = 0; i < target->changes.count; i++) {
+        const struct change *change = target->changes.items[i];
+        if (change_inserts(change)) {
+            missing++;
+            forgotten += was_imported && later_events_overrule(&replay->undone, change->add);
+        }
+    }
+    target->recount = missing > 0;
+    /* The count is from before any trigger counted the inserts. */
+    target->least = target->total.count + (forgotten == missing ? forgotten : 0);
+}
+
 /* Inserts the missing rows, raises their targets' counters to their rows, and commits the
  * transaction that has locked the checkpoint row. */
-static bool db_add_missing_rows(struct db *db, struct other_columns *others, struct batch *batch,
-                                struct error *error)
+static bool db_add_missing_rows(struct replay *replay, struct batch *batch, struct error *error)
 {
+    struct db *db = replay->session.writer;
+    struct other_columns *others = &replay->others;
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         struct relation_batch *relation_batch = &batch->relations[i];
         /* Relations can share a row, which an earlier one may have added just now. */
         bool may_share_rows = i > 0 && relation_batch->relation->pairs.status.column.name;
-        if ((may_share_rows && !db_look_at_rows(db, batch, relation_batch, error)) ||
+        bool was_imported = false;
+        if ((replay->options->undo_forget &&
+             !db_read_was_imported(db, relation_batch->relation, &was_imported, error)) ||
+            (may_share_rows && !db_look_at_rows(db, batch, relation_batch, error)) ||
             !db_restore_rows(db, others, batch, relation_batch, error))
             return false;
-        for (size_t j = 0; j < relation_batch->targets.count; j++) {
-            struct target *target = relation_batch->targets.items[j];
-            target->least = target->total.count; /* from before any trigger counted the inserts */
-            for (size_t k = 0; k < target->changes.count; k++)
-                target->recount = target->recount || change_inserts(target->changes.items[k]);
-        }
+        for (size_t j = 0; j < relation_batch->targets.count; j++)
+            plan_recount(replay, relation_batch->targets.items[j], was_imported);
     }
     for (size_t i = 0; i < batch->model->relations.count; i++)
         if (!db_recount(db, batch, &batch->relations[i], error))
@@ -101,6 +123,8 @@ static bool sort_batch(void *context, struct batch *batch, struct error *error)
     retained_list_forgets(batch, replay->undone_before,
                           replay->options->undo_forget ? replay->filter.undone_to : ENTRY_ID_END,
                           &replay->report->forgets);
+    if (replay->options->undo_forget)
+        later_events_read_forgets(&replay->undone, batch);
     replay_filter_apply(&replay->filter, batch);
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         for (size_t j = 0; j < batch->relations[i].events.count; j++) {
@@ -168,7 +192,7 @@ static bool try_chunk(struct replay *replay, struct batch *batch, struct error *
         return FAIL(error, ERROR_NO, "a server has lost data since this began: run again");
     review_chunk(replay, batch);
     return db_find_missing_rows(session->writer, batch, reactivates, error) &&
-           db_add_missing_rows(session->writer, &replay->others, batch, error);
+           db_add_missing_rows(replay, batch, error);
 }
 
 static void count_outcomes(struct replay_report *report, const struct batch *batch)
@@ -230,10 +254,15 @@ static bool fold_pair(struct replay *replay, struct sorted_event *next, struct b
     if (is_from_dump(&first.event) && !(first_add.adds && is_from_dump(&first_add)))
         withdraw_row(replay, &first.event);
     other_columns_inherit(&first_add, &first.event);
+    if (!first_add.adds)
+        return true;
+    if (first_add.relation->id_rule.mixed)
+        first.id = id_with_capitals(first.id.text, first_add.id_capitals);
+    if (first_add.relation->user_rule.mixed)
+        first.user = id_with_capitals(first.user.text, first_add.user_capitals);
     first_add.id = first.id.text;
     first_add.user = first.user.text;
-    if (first_add.adds)
-        batch_add_event(batch, &first_add);
+    batch_add_event(batch, &first_add);
     return true;
 }
 
@@ -323,9 +352,13 @@ static bool replay_live(void *context, struct error *error)
 bool replay_run(struct config *config, const struct replay_options *options,
                 struct replay_report *report, struct error *error)
 {
-    struct replay replay = {
-        admin_session_new(config),    options, report, sorter_new(), .later = {&config->model},
-        .counters = {.limited = true}};
+    struct replay replay = {.session = admin_session_new(config),
+                            .options = options,
+                            .report = report,
+                            .sorter = sorter_new(),
+                            .later = {&config->model},
+                            .undone = {&config->model},
+                            .counters = {.limited = true}};
     struct dead_count dead = {0};
     bool ok = rejects_open(&report->rejects, options->rejects_path, error) &&
               admin_session_open(&replay.session, error);
@@ -340,6 +373,7 @@ bool replay_run(struct config *config, const struct replay_options *options,
     report->dead = dead.listed;
     counter_repair_free(&replay.counters);
     later_events_free(&replay.later);
+    later_events_free(&replay.undone);
     replay_filter_free(&replay.filter);
     sorter_free(replay.sorter);
     progress_clear(&replay.session.progress);

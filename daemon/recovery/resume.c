@@ -53,8 +53,9 @@ bool resume_run(struct config *config, struct resumption *resumption, struct err
         resume_preview(session.redis, session.db, resumption, error) &&
         (resumption->dry_run || (db_create_tables(session.db, &created, error) &&
                                  resume_begin(session.redis, session.db, resumption, error) &&
-                                 admin_session_run(&session, wait_until_stored, &session, error) &&
-                                 db_count_dead_letters(session.db, &dead, error)));
+                                 admin_session_run(&session, wait_until_stored, &session, error)));
+    struct error unused; /* Before a dry run, the dump may have left no table of dead letters. */
+    IGNORE_FAILURE(ok && db_count_dead_letters(session.db, &dead, &unused));
     resumption->dead = dead.listed;
     text_free(&created);
     admin_session_free(&session);

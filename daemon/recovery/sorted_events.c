@@ -2,19 +2,23 @@
  * before every stream entry, and among themselves in the order of their times, with NULL last.
  *
  * Each field of a record is its length in one byte, and then an id's characters or a number's
- * bytes, most significant first. So memcmp orders the fields as id_compare and < do. */
+ * bytes, most significant first. So memcmp orders the fields as id_compare and < do.
+ *
+ * Ids whose column ignores case come back in lower case, with their capitals noted in the event, so
+ * that all spellings of a pair are together. */
 #include "recovery/recovery.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { ADDS = 1, AT_IS_LOCAL = 2 };
 
-static void put_id(char **at, const char *id)
+static void put_id(char **at, const struct id_rule *rule, const char *id)
 {
     size_t length = strlen(id);
     *(*at)++ = (char)length;
-    memcpy(*at, id, length); /* NOLINT(bugprone-not-null-terminated-result) */
-    *at += length;
+    for (size_t i = 0; i < length; i++)
+        *(*at)++ = (char)(rule->mixed ? tolower((unsigned char)id[i]) : id[i]);
 }
 
 static void put_number(char **at, uint64_t number)
@@ -46,15 +50,15 @@ bool sorted_events_add(struct sorter *sorter, const struct event *event, struct 
     char record[SORTER_RECORD_MAX];
     char *at = record;
     put_number(&at, event->relation->index);
-    put_id(&at, event->id);
-    put_id(&at, event->user);
+    put_id(&at, &event->relation->id_rule, event->id);
+    put_id(&at, &event->relation->user_rule, event->user);
     put_number(&at, event->entry.ms);
     put_number(&at, event->entry.sequence);
     put_number(&at, event->at_is_null);
     put_number(&at, (uint64_t)event->at_ms);
     put_number(&at, event->saved_at);
-    put_number(&at, event->id_capitals);
-    put_number(&at, event->user_capitals);
+    put_number(&at, event->id_capitals | id_capitals(event->id));
+    put_number(&at, event->user_capitals | id_capitals(event->user));
     *at++ = (char)((event->adds ? ADDS : 0) | (event->at_is_local ? AT_IS_LOCAL : 0));
     return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
 }

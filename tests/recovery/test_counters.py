@@ -104,7 +104,31 @@ def test_a_repeated_forget_lowers_a_counter_once(rig, tables):
     assert counters(rig) == [499, 1, 1]
 
 
-def test_two_spellings_of_an_id_have_one_counter(bare):
+@pytest.mark.parametrize("stored, cached", [(500, 500), (100, 500), (3, 3)])
+def test_resume_counts_an_imported_like_once(rig, stored, cached):
+    rig.sql("UPDATE post SET like_count = %s WHERE id = 1", [stored])
+    rig.redis.set("POSTID:1", 1)
+    rig.drain()
+    dump = rig.dump("post", "post_like")
+    import_count(rig, cached)
+    store(rig, ("like", 1, 4))
+    restore(rig, dump)
+    assert counters(rig) == [cached + 1, 0, 0]
+
+
+@pytest.mark.parametrize("count, lost_first", [(500, False), (4, False), (500, True)])
+def test_replay_adds_an_undone_forget_back_to_an_imported_count(rig, count, lost_first):
+    import_count(rig, count)
+    dump = rig.dump()
+    if lost_first:
+        rig.sql("DELETE FROM post_like")
+    rig.cli("forget", "user", 1)
+    for added in (3 if lost_first else 1, 0):
+        assert rig.json("replay", dump, "--undo-forget")["added"] == added
+        assert counters(rig) == [count, 0, 0]
+
+
+def use_mixed_case_ids(bare):
     text = "VARCHAR(9) CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci"
     bare.sql(f"CREATE TABLE post (id {text} PRIMARY KEY, like_count INT)")
     bare.sql(f"CREATE TABLE post_like (post_id {text}, user_id INT, UNIQUE (post_id, user_id))")
@@ -116,6 +140,23 @@ def test_two_spellings_of_an_id_have_one_counter(bare):
         by_target = { key = "likes:{id}"; }; });"""
     )
     bare.cli("init")
+
+
+def test_replay_matches_a_row_with_its_events_in_any_spelling(bare):
+    use_mixed_case_ids(bare)
+    bare.insert("post", [("Cd", 0)])
+    store(bare, *[("like", "Ab", user) for user in (1, 2, 3)], ("like", "Cd", 1))
+    dump = bare.dump()
+    store(bare, ("unlike", "AB", 1), ("unlike", "ab", 2), ("like", "aB", 2))
+    bare.cli("forget", "post", "CD")
+    bare.sql("DELETE FROM post_like")
+    bare.cli("replay", dump)
+    assert set(bare.sql("SELECT post_id, user_id FROM post_like")) == {("aB", 2), ("Ab", 3)}
+    assert bare.value("SELECT SUM(like_count) FROM post") == 2
+
+
+def test_two_spellings_of_an_id_have_one_counter(bare):
+    use_mixed_case_ids(bare)
     dump = bare.dump("post_like")
     store(bare, ("like", "Ab", 1), ("like", "AB", 2))
     restore(bare, dump)

@@ -49,6 +49,7 @@ def test_dead_letters_are_reported_and_can_be_retried_afterwards(rig, command):
     rig.drain()
     rig.insert("post (id, user_id)", [(101, 1)])
     args = [command, rig.dump()] if command == "replay" else [command]
+    assert "2 dead letters are waiting" in rig.cli(*args, "--dry-run")
     assert "2 dead letters are waiting" in rig.cli(*args)
     rig.cli("dead", "retry", "--all")
     rig.assert_likes({(101, 1), (101, 2)})
