@@ -7,11 +7,12 @@
 #include "login/login.h"
 #include "mysql/errors.h"
 
-static bool run_admin_commands(struct db *db, struct batch *batch, struct error *error)
+static bool run_admin_commands(struct db *db, struct batch *batch, int64_t term,
+                               struct error *error)
 {
     if (batch->admin_commands.count == 0)
         return true;
-    if (!db_remove_rows(db, batch, error))
+    if (!db_remove_rows(db, batch, term, error))
         return false;
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         struct relation_batch *relation_batch = &batch->relations[i];
@@ -46,7 +47,7 @@ bool db_finish_commit(struct db *db, struct checkpoint *checkpoint, struct batch
 {
     struct checkpoint next = *checkpoint;
     next.position = batch->repeated ? checkpoint->position : batch->last;
-    if (!run_admin_commands(db, batch, error) ||
+    if (!run_admin_commands(db, batch, checkpoint->term, error) ||
         !db_write_dead_letters(db, checkpoint, batch, error))
         return false;
     fault_point("before-commit");

@@ -95,9 +95,9 @@ MUST_CHECK bool db_recount(struct db *db, struct batch *batch,
 /* ---- removal.c */
 
 /* Carries out the batch's prunes and forgets, and sets their `outcome`. Lowers the counters that
- * included a forgotten user. The counter of a pruned or forgotten target is left to db_recount. A
- * command that MySQL refuses becomes a dead letter. */
-MUST_CHECK bool db_remove_rows(struct db *db, struct batch *batch, struct error *error);
+ * included the removed pairs. A command that MySQL refuses becomes a dead letter. */
+MUST_CHECK bool db_remove_rows(struct db *db, struct batch *batch, int64_t term,
+                               struct error *error);
 
 /* For a prune or a forget that is stored already: sets its `outcome` from the rows that remain. */
 MUST_CHECK bool db_read_removal(struct db *db, struct batch *batch, struct admin_command *command,

@@ -25,6 +25,7 @@ static bool search_page(const struct leader *leader, const struct admin_command 
     redis_add(redis, command->id);
     redis_add(redis, command->relation ? command->relation->verb : "");
     redis_add_entry(redis, command->origin);
+    redis_add(redis, command->outcome.progress ? command->outcome.progress : "");
     redis_add_entry(redis, *position);
     struct reply reply;
     if (!redis_call_for_reply(redis, &reply, error))

@@ -28,13 +28,13 @@ local function adds_row(settings, flat, type_name, id)
   return user and user:lower() == id
 end
 
--- likesync__continue_removal: forget|prune type id verb origin after -> [outcome, entry]
+-- likesync__continue_removal: forget|prune type id verb origin progress after -> [outcome, entry]
 -- Looks at one page of the entries that follow the entry `after`. The outcomes are:
 --   "add"       `entry` adds a row with the forgotten id
 --   "more"      no entry up to `entry` does, and a further call must look at the rest
 --   "appended"  no entry does, and `entry` continues the command
 function continuation.append(deployment, args)
-  local op, type_name, id, verb, origin, after = unpack(args)
+  local op, type_name, id, verb, origin, progress, after = unpack(args)
   if op == 'forget' then
     local page = redis.call('XRANGE', deployment.stream, '(' .. after, '+', 'COUNT', READ_LIMIT)
     for _, entry in ipairs(page) do
@@ -46,8 +46,8 @@ function continuation.append(deployment, args)
       return { 'more', page[#page][1] }
     end
   end
-  local entry =
-    entries.append_admin_command(deployment, op, type_name, id, verb, 'likesync_origin', origin)
+  local entry = entries.append_admin_command(deployment, op, type_name, id, verb,
+    'likesync_origin', origin, 'likesync_progress', progress)
   redis.call('HSET', deployment.state, 'continuation', entry)
   return { 'appended', entry }
 end

@@ -10,6 +10,8 @@
 #include "mysql/sql.h"
 #include "tables/clauses.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -32,6 +34,9 @@ struct removal {
     struct admin_command *command;
     struct list sides;
     size_t noted; /* pairs, for the batch's earlier commands */
+    int64_t term;
+    size_t sides_done;         /* how many sides have no active pair left */
+    struct page_cursor cursor; /* in the next side */
 };
 
 static struct list list_sides(struct batch *batch, const struct admin_command *command)
@@ -72,12 +77,6 @@ static bool delete_rows(struct removal *removal, const struct side *side, struct
     return true;
 }
 
-/* A removed target's own counter is left to db_recount. */
-static bool lowers_counters(const struct side *side)
-{
-    return side->is_user && side->relation->targets.counter.name;
-}
-
 /* Stores the page as undo events. */
 static bool store_undos(struct db *db, const struct side *side, struct batch *page,
                         struct error *error)
@@ -86,7 +85,7 @@ static bool store_undos(struct db *db, const struct side *side, struct batch *pa
     page->lock_targets = true;
     batch_merge(page);
     bool ok = db_look_at_rows(db, page, undos, error) && db_write_rows(db, page, undos, error) &&
-              (!lowers_counters(side) || db_move_counters(db, page, undos, error));
+              (!side->relation->targets.counter.name || db_move_counters(db, page, undos, error));
     if (page->dead_letters.count == 0)
         return ok;
     const struct dead_letter *refusal = page->dead_letters.items[0];
@@ -110,8 +109,7 @@ static void note_pair(struct removal *removal, const struct event *undo)
     list_append_in(arena, &outcome->undos, copy);
 }
 
-static bool undo_page(struct removal *removal, struct side *side, struct page_cursor *cursor,
-                      struct error *error)
+static bool undo_page(struct removal *removal, struct side *side, struct error *error)
 {
     const char *id = removal->command->id;
     struct view view = {side->is_user ? &by_user_kind : &by_target_kind,
@@ -120,7 +118,8 @@ static bool undo_page(struct removal *removal, struct side *side, struct page_cu
     snprintf(key.id.text, sizeof key.id.text, "%s", id);
     struct batch *page = batch_new(removal->batch->model, (struct entry_id){0});
     struct list members = {0};
-    bool ok = view.kind->read_members(removal->db, &key, cursor, &page->arena, &members, error);
+    bool ok =
+        view.kind->read_members(removal->db, &key, &removal->cursor, &page->arena, &members, error);
     for (size_t i = 0; i < members.count; i++) {
         struct pair pair = view_key_pair(&key, ((struct member *)members.items[i])->id);
         struct event undo = {.relation = side->relation, .id = pair.id, .user = pair.user};
@@ -177,17 +176,57 @@ static bool note_unknown_keys(struct removal *removal, const struct side *side, 
     return side->had_pairs || find_cascade(removal->db, side, &outcome->keys_unknown, error);
 }
 
+/* Undoes the side's pairs from the cursor on, until the command has taken its share. */
 static bool undo_pairs(struct removal *removal, struct side *side, struct error *error)
 {
     struct removal_outcome *outcome = &removal->command->outcome;
-    /* A repeated batch is not settled, so it needs the pairs only for their counters. */
-    struct page_cursor cursor = {.ended = removal->batch->repeated && !lowers_counters(side)};
+    bool repeated = removal->batch->repeated;
+    /* A repeated batch is not settled, so it needs the pairs only to find a user's counters. */
+    if (repeated && !(side->is_user && side->relation->targets.counter.name))
+        return true;
+    while (!removal->cursor.ended && (outcome->pair_count < ROWS_PER_COMMAND || repeated))
+        if (!undo_page(removal, side, error))
+            return false;
+    outcome->unfinished = !removal->cursor.ended;
+    return true;
+}
+
+/* A command's progress is "<term> <sides that are done> <cursor in the next side>". It saves
+ * reading the rows that a status column has switched off. Another term may have another config, or
+ * a restored table, so it starts from the beginning. */
+static void read_progress(struct removal *removal)
+{
+    char *rest = NULL;
+    const char *progress = removal->command->progress;
+    if (!progress || removal->batch->repeated || strtoll(progress, &rest, 10) != removal->term)
+        return;
+    removal->sides_done = strtoul(rest, &rest, 10);
+    if (rest[0] && rest[1])
+        page_cursor_move(&removal->cursor, rest + 1, "");
+}
+
+static void note_progress(struct removal *removal)
+{
+    struct text text = {0};
+    text_format(&text, "%" PRId64 " %zu %s", removal->term, removal->sides_done,
+                text_string(&removal->cursor.first));
+    removal->command->outcome.progress = arena_string(&removal->batch->arena, text_string(&text));
+    text_free(&text);
+}
+
+static bool undo_sides(struct removal *removal, struct error *error)
+{
     bool ok = true;
-    while (ok && !cursor.ended &&
-           (outcome->pair_count < ROWS_PER_COMMAND || removal->batch->repeated))
-        ok = undo_page(removal, side, &cursor, error);
-    outcome->unfinished = !cursor.ended;
-    page_cursor_free(&cursor);
+    read_progress(removal);
+    for (; removal->sides_done < removal->sides.count; removal->sides_done++) {
+        ok = undo_pairs(removal, removal->sides.items[removal->sides_done], error);
+        if (!ok || removal->command->outcome.unfinished)
+            break;
+        page_cursor_free(&removal->cursor);
+        removal->cursor = (struct page_cursor){0};
+    }
+    note_progress(removal);
+    page_cursor_free(&removal->cursor);
     return ok;
 }
 
@@ -195,9 +234,8 @@ static bool undo_pairs(struct removal *removal, struct side *side, struct error 
 static bool remove_sides(struct removal *removal, struct error *error)
 {
     const struct removal_outcome *outcome = &removal->command->outcome;
-    for (size_t i = 0; i < removal->sides.count && !outcome->unfinished; i++)
-        if (!undo_pairs(removal, removal->sides.items[i], error))
-            return false;
+    if (!undo_sides(removal, error))
+        return false;
     for (size_t i = 0; i < removal->sides.count && !outcome->unfinished; i++)
         if (!delete_rows(removal, removal->sides.items[i], error))
             return false;
@@ -282,16 +320,31 @@ static bool run_command(struct removal *removal, struct error *error)
     return db_run_text(removal->db, "ROLLBACK TO SAVEPOINT removal", error);
 }
 
-bool db_remove_rows(struct db *db, struct batch *batch, struct error *error)
+/* A recount reads all the rows that remain, so only a command's last transaction makes one. */
+static void plan_recounts(const struct removal *removal)
+{
+    for (size_t i = 0; i < removal->sides.count && !removal->batch->repeated; i++) {
+        const struct side *side = removal->sides.items[i];
+        if (side->is_user)
+            continue;
+        struct target *target =
+            list_find(&removal->batch->relations[side->relation->index].targets,
+                      &(struct total){.id = removal->command->id}, total_compare);
+        target->recount = !removal->command->outcome.unfinished;
+    }
+}
+
+bool db_remove_rows(struct db *db, struct batch *batch, int64_t term, struct error *error)
 {
     size_t noted = 0;
     for (size_t i = 0; i < batch->admin_commands.count; i++) {
         struct admin_command *command = batch->admin_commands.items[i];
         if (command->kind == ADMIN_RECOUNT)
             continue;
-        struct removal removal = {db, batch, command, list_sides(batch, command), noted};
+        struct removal removal = {db, batch, command, list_sides(batch, command), noted, term};
         if (!run_command(&removal, error))
             return false;
+        plan_recounts(&removal);
         noted += command->outcome.undos.count;
         batch->more = batch->more || command->outcome.unfinished;
     }

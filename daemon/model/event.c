@@ -28,6 +28,7 @@ bool fields_read(const struct model *model, const struct entry *entry, struct fi
         {"likesync_repeat", &fields->repeat},
         {"likesync_retried", &fields->retried},
         {"likesync_origin", &fields->origin},
+        {"likesync_progress", &fields->progress},
     };
     *fields = (struct fields){0};
     size_t size = 0;
@@ -200,6 +201,8 @@ bool admin_command_decode(const struct model *model, struct entry_id entry,
         !entry_id_parse(arena_copy(arena, fields->origin.bytes, fields->origin.length),
                         &command->origin))
         return FAIL(error, ERROR_INPUT, "likesync_origin must be the id of an entry");
+    if (fields->progress.bytes)
+        command->progress = arena_copy(arena, fields->progress.bytes, fields->progress.length);
     if (command->kind == ADMIN_FORGET)
         return read_forget(model, fields, arena, command, error);
     for (size_t i = 0; i < model->relations.count; i++) {

@@ -12,7 +12,7 @@
  *   op forget  type T id N
  *
  * The leader continues a prune or a forget of many rows by appending it again, with the id of its
- * first entry in the field likesync_origin.
+ * first entry in the field likesync_origin, and how far it has come in likesync_progress.
  *
  * When a decoder fails, the error's text becomes the dead letter's reason. event.lua decodes events
  * inside Redis, and must agree with this module. */
@@ -35,8 +35,8 @@ struct entry {
 /* The values of an entry's known fields, without JSON quotes. A missing one has NULL `bytes`. */
 struct fields {
     struct span op, id, user, at;
-    struct span verb, least, imported, repeat, retried,
-        origin; /* likesync_*: only likesync writes these */
+    struct span verb, least, imported, repeat, retried, origin,
+        progress; /* likesync_*: only likesync writes these */
     const struct type *type;
 };
 
@@ -77,6 +77,7 @@ struct removal_outcome {
     bool author_unknown;  /* The target's row is gone, and it named the author. */
     bool only_duplicates; /* A prune has found its target, so no pair has changed. */
     bool unfinished;      /* Rows remain. */
+    const char *progress; /* for the continuation, or NULL */
 };
 
 struct admin_command {
@@ -87,6 +88,7 @@ struct admin_command {
     const char *id;
     int64_t least; /* the lowest result of a recount; LEAST_COUNTER for the counter's own value */
     struct entry_id origin; /* `entry`, or the first entry of the command that this one continues */
+    const char *progress;   /* of a continuation, or NULL: see flush/removal.c */
     struct removal_outcome outcome;
     bool already_counted; /* A resume repeats this recount, and the dump has its result. */
 };

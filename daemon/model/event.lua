@@ -15,7 +15,7 @@ local ADD_TIME, UNDO_TIME = { max = '253402300799999' }, { max = '18446744073709
 local KNOWN_FIELDS = {
   op = true, type = true, id = true, user = true, at = true, likesync_verb = true,
   likesync_least = true, likesync_imported = true, likesync_repeat = true, likesync_retried = true,
-  likesync_origin = true,
+  likesync_origin = true, likesync_progress = true,
 }
 
 -- Takes an entry's names and values. Returns the known fields without their quotes, and `op` in

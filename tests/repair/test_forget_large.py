@@ -22,7 +22,8 @@ def stop_in_the_middle(rig):
     point = rig.break_at("after-commit")
     rig.send([forget("post", 1)])
     point.wait()
-    assert 0 < rig.value("SELECT COUNT(*) FROM post_like WHERE post_id = 1") < MANY
+    rows = rig.value("SELECT COUNT(*) FROM post_like WHERE post_id = 1")
+    assert 0 < rows == rig.value("SELECT like_count FROM post WHERE id = 1") < MANY
     return point
 
 
@@ -74,6 +75,22 @@ def test_inactive_rows_are_deleted_in_several_transactions_too(bare):
     assert (bare.value("SELECT COUNT(*) FROM post_like"), bare.redis.xlen(STREAM)) == (0, 2)
 
 
+def test_a_continuation_does_not_read_the_earlier_rows_again(bare):
+    SHAPES["status"].set_up(bare)
+    bare.store_likes(1, range(1, 2 * MANY))
+    bare.start()
+    point = bare.break_at("after-commit")
+    bare.send([forget("post", 1)])
+    point.wait()
+    bare.sql("UPDATE post_like SET status = 1 WHERE user_id = 1")
+    point.advance()
+    point.wait()
+    assert bare.value("SELECT MIN(user_id) FROM post_like WHERE status") == 1
+    point.release()
+    bare.wait()
+    bare.assert_likes(set())
+
+
 def test_a_user_with_many_likes_leaves_every_counter(bare):
     bare.set_up(targets=MANY)
     bare.sql("INSERT INTO post_like (post_id, user_id) SELECT id, 7 FROM post")
@@ -123,8 +140,9 @@ def test_a_forget_that_is_settled_again_spares_what_was_stored_after_it(rig):
     """Redis returns to a snapshot in which the forget and the like were both in the backlog."""
     rig.drain()
     rig.send([forget("user", 7), event("like", "post", 1, 7)])
+    progress = ("settled", "settling", "consumed")
     state = rig.redis.hgetall(f"{STREAM}:state")
     rig.drain()
-    rig.redis.hset(f"{STREAM}:state", mapping={key: state[key] for key in ("settled", "settling")})
+    rig.redis.hset(f"{STREAM}:state", mapping={key: state[key] for key in progress})
     rig.drain()
     rig.assert_likes({(1, 7)})
