@@ -138,7 +138,7 @@ static bool reject_event(struct db *db, const struct chunks *chunks, void *refus
     refusals_note_ticket(chunks->context, event, db_refusal_cause(db->code, db->sqlstate),
                          error->text);
     batch_reject_ticket(chunks->context, event, error->text);
-    return true;
+    return !refusals_exceed_max(chunks->context);
 }
 
 bool db_store_tickets(struct db *db, struct batch *batch, struct error *error)
