@@ -24,6 +24,7 @@ int64_t counter_goal(const struct counter_facts *target, struct relation_facts r
     /* A counter with no excess may be from before the import, too. */
     if (counter <= rows || (relation.predates_import && target->imported > 0))
         return MAX(rows, target->imported);
+    /* How much of the excess the accident can explain. */
     int64_t explained = !relation.trusts_excess        ? target->events
                         : relation.counters_were_older ? target->undos
                                                        : 0;

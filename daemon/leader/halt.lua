@@ -63,6 +63,9 @@ end
 function halt.resume(stream, args)
   local state = deployments.state_key(stream)
   local at = now_after(unpack(redis.call('HMGET', state, 'halted_at', 'resumed_at')))
+  if redis.call('HEXISTS', state, 'redo') == 0 then
+    redis.call('HDEL', state, 'redo_dumped') -- Release 0.1.0 leaves it when it finishes a redo.
+  end
   redis.call('HSET', state, 'resumed_at', at, 'redo', at)
   -- A redo that was cut short has moved the checkpoint, which no longer shows the dump's age.
   for field, position in pairs({ redo_after = args[2], redo_dumped = args[5] }) do

@@ -85,7 +85,7 @@ static int compare_ids(const void *a, const void *b)
 }
 
 /* insert_refused would find these too, but with several statements for each row. */
-static bool drop_taken_ids(struct insertion *insertion, size_t index, struct error *error)
+static bool replace_taken_ids(struct insertion *insertion, size_t index, struct error *error)
 {
     struct other_column *column = column_at(insertion, index);
     struct text *sql = db_statement(insertion->db);
@@ -108,7 +108,7 @@ static bool drop_taken_ids(struct insertion *insertion, size_t index, struct err
         const char **id = &change->add->values[index];
         if (*id && list_find(&taken, *id, compare_ids)) {
             note_loss(column, change, "another row has taken the value");
-            *id = NULL;
+            *id = fallback_for(insertion, column);
         }
     }
     return true;
@@ -164,8 +164,7 @@ static bool insert_refused(struct db *db, const struct chunks *chunks, void *ite
 static bool complete_column(struct insertion *insertion, size_t index, struct error *error)
 {
     struct other_column *column = column_at(insertion, index);
-    if (column->info->auto_increment && (!choose_next_id(insertion, column->info->name, error) ||
-                                         !drop_taken_ids(insertion, index, error)))
+    if (column->info->auto_increment && !choose_next_id(insertion, column->info->name, error))
         return false;
     for (size_t i = 0; i < insertion->group.count; i++) {
         const struct change *change = insertion->group.items[i];
@@ -179,19 +178,39 @@ static bool complete_column(struct insertion *insertion, size_t index, struct er
     return true;
 }
 
-/* Empties the group. */
-static bool insert_group(struct insertion *insertion, struct error *error)
+/* MySQL usually takes every value, so the ids are looked up only after a first try. */
+static bool insert_completed(struct insertion *insertion, struct error *error)
 {
+    struct db *db = insertion->db;
+    sql_insert_pairs(db_statement(db), &insertion->table->relation, &insertion->group);
+    if (db->sql.length <= db->statement_max) {
+        if (db_run(db, error))
+            return true;
+        if (error->kind != ERROR_REFUSED)
+            return false;
+    }
+    for (size_t i = 0; i < insertion->table->columns.count; i++)
+        if (column_at(insertion, i)->info->auto_increment &&
+            !replace_taken_ids(insertion, i, error))
+            return false;
     struct chunks insert = {.relation = &insertion->table->relation,
                             .items = &insertion->group,
                             .most = GROUP_ROWS,
                             .context = insertion,
                             .build = sql_insert_pairs,
                             .refused = insert_refused};
+    return db_run_chunks(db, &insert, error);
+}
+
+/* Empties the group. */
+static bool insert_group(struct insertion *insertion, struct error *error)
+{
+    if (insertion->group.count == 0)
+        return true;
     bool ok = true;
-    for (size_t i = 0; ok && insertion->group.count > 0 && i < insertion->table->columns.count; i++)
+    for (size_t i = 0; ok && i < insertion->table->columns.count; i++)
         ok = complete_column(insertion, i, error);
-    ok = ok && db_run_chunks(insertion->db, &insert, error);
+    ok = ok && insert_completed(insertion, error);
     for (size_t i = 0; i < insertion->group.count; i++)
         ((struct change *)insertion->group.items[i])->add->values = NULL;
     insertion->group.count = 0;

@@ -62,8 +62,8 @@ struct replay_report {
     struct forget_list forgets;
     struct rejects rejects;
     int64_t dead; /* the listed dead letters, which a replay does not retry */
-    int64_t counters_lowered,
-        counters_above_rows; /* among the targets of events and of withdrawn rows */
+    /* Among the targets of the events and of the withdrawn rows. */
+    int64_t counters_lowered, counters_above_rows;
 };
 void replay_report_free(struct replay_report *report);
 

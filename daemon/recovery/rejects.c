@@ -1,5 +1,4 @@
-/* The pairs that a replay should add and cannot: the first few for its report, and all in a file.
- */
+/* The pairs that a replay cannot add: the first few go into its report, and all into a file. */
 #include "recovery/recovery.h"
 
 #include <errno.h>
@@ -40,7 +39,7 @@ void rejects_add(struct rejects *rejects, const struct relation *relation, struc
     text_free(&ids);
 }
 
-static int compare_letters(const void *a, const void *b)
+static int compare_dead_letters(const void *a, const void *b)
 {
     return strcmp((*(struct dead_letter *const *)a)->event,
                   (*(struct dead_letter *const *)b)->event);
@@ -49,7 +48,7 @@ static int compare_letters(const void *a, const void *b)
 void rejects_add_batch(struct rejects *rejects, struct batch *batch)
 {
     struct text description = {0};
-    list_sort(&batch->dead_letters, compare_letters);
+    list_sort(&batch->dead_letters, compare_dead_letters);
     for (size_t i = 0; i < batch->model->relations.count; i++) {
         for (size_t j = 0; j < batch->relations[i].changes.count; j++) {
             const struct change *change = batch->relations[i].changes.items[j];
@@ -60,7 +59,7 @@ void rejects_add_batch(struct rejects *rejects, struct batch *batch)
             event_describe(event, &description);
             struct dead_letter key = {.event = text_string(&description)};
             const struct dead_letter *letter =
-                list_find(&batch->dead_letters, &key, compare_letters);
+                list_find(&batch->dead_letters, &key, compare_dead_letters);
             struct id id = id_with_capitals(event->id, event->id_capitals);
             struct id user = id_with_capitals(event->user, event->user_capitals);
             rejects_add(rejects, event->relation, span_of(id.text), span_of(user.text),

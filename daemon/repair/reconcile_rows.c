@@ -125,8 +125,8 @@ static bool check_counter(struct walk *walk, const struct group *group, struct e
     if (!table->counter.name || !target->exists ||
         target->count == MIN(group->pairs, table->counter_max))
         return true;
-    if (target->count >
-        group->pairs) /* The limit keeps absurd counters from overflowing the sum. */
+    /* The limit keeps absurd counters from overflowing the sum. */
+    if (target->count > group->pairs)
         walk->audit->report->excess += MIN(target->count - group->pairs, INT32_MAX);
     return audit_note(walk->audit, audit_scope(walk->audit, SCOPE_COUNTERS, relation->index),
                       target->id, error, "%s.%s of %s %s is %" PRId64 ", but its rows say %" PRId64,

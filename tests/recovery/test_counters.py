@@ -51,6 +51,14 @@ def test_resume_repeats_an_import_that_the_dump_lacks(rig, tables):
     assert counters(rig) == [501, 0, 0]
 
 
+def test_resume_ignores_what_release_0_1_0_has_left_of_an_earlier_one(rig):
+    import_count(rig, 500)
+    store(rig, ("like", 1, 4))
+    rig.redis.hset(f"{STREAM}:state", "redo_dumped", "1-0")
+    restore(rig, rig.dump())
+    assert counters(rig) == [501, 0, 0]
+
+
 @pytest.mark.parametrize("command", ["resume", "replay"])
 def test_an_imported_count_outlives_the_imports_entries(rig, command):
     import_count(rig, 500)
