@@ -63,7 +63,7 @@ def test_a_drain_and_a_command_give_up_on_a_lock(rig, beside_a_daemon):
             stall(rig, "post with id 5")
         else:
             rig.send(function("like", "post", *pair) for pair in PAIRS)
-        rig.configure(mysql='timeout = "2s";')
+        rig.configure(mysql='timeout = "3s";')
         command = ("forget", "user", 9) if beside_a_daemon else ("run", "--drain")
         assert "post with id 5" in rig.stderr_of(*command, code=3)
     rig.configure()

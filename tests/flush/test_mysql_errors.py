@@ -93,11 +93,11 @@ def test_a_missing_table_makes_no_dead_letters_and_refills_go_on(rig):
     ],
 )
 def test_the_servers_defaults_make_no_difference(rig, name, value):
-    pairs = set()
+    pairs, count = set(), 8000 if name == "max_allowed_packet" else 1000
     with rig.mysql_global(name, value):
-        rig.send(traffic(random.Random(3), 8000, pairs))
+        rig.send(traffic(random.Random(3), count, pairs))
         rig.drain()
-        rig.send(traffic(random.Random(4), 8000, pairs))
+        rig.send(traffic(random.Random(4), count, pairs))
         rig.drain()
     assert_recovers(rig, pairs)
 

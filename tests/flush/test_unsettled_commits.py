@@ -1,22 +1,30 @@
 """A leader settles what its predecessor has committed, whatever the two batch sizes."""
+import random
+
 from harness.deployment import STREAM, author_of, event, function
 from harness.servers import until
 
 POSTS = (1, 2, 3)
-CRASHES = (4, 16)  # One is in each of the two passes over the nine pieces.
+USERS = range(1, 9)
+CRASHES = (3, 12)  # One is in each of the two passes over the pieces.
 
 
-def commit_without_settling(rig, layout):
-    """Leaves each post with 40 likes, and post 3 with one more from a plain event."""
+def toggle(rng, pairs):
+    """A write that changes its pair, so that a count must be exact even if nothing is cached."""
+    pair = (rng.choice(POSTS), rng.choice(USERS))
+    pairs ^= {pair}
+    return function("like" if pair in pairs else "unlike", "post", *pair)
+
+
+def commit_without_settling(rig, layout, rng, pairs):
+    """Post 4 gets a like from a plain event, which the overlay lacks."""
     rig.set_up(layout + "batch_size = 1000;")
     rig.start()
     for post in POSTS:
         rig.call("likes", "post", 1, post)
         rig.call("received", author_of(post))
     rig.stop()
-    rig.send([event("like", "post", 3, 99)])
-    rig.send(function("like", "post", 3, user) for user in range(40))
-    rig.send(function("like", "post", post, user) for user in range(40) for post in (1, 2))
+    rig.send([event("like", "post", 4, 99), *(toggle(rng, pairs) for _ in range(100))])
     point = rig.break_at("after-commit")
     rig.start()
     point.wait()
@@ -25,23 +33,33 @@ def commit_without_settling(rig, layout):
     rig.configure(layout + "batch_size = 15;")
 
 
-def assert_settled(rig):
-    rig.wait()
-    assert rig.call("likes", "post", 1, *POSTS) == [[1, 40], [1, 40], [1, 41]]
-    assert [rig.call("received", author_of(post)) for post in POSTS] == [40, 40, 41]
-    assert rig.redis.keys(f"{STREAM}:overlay*") == []
-    assert rig.cli("reconcile") == ""
+def count_likes(pairs, post):
+    return sum(pair[0] == post for pair in pairs)
 
 
-def test_no_count_is_wrong_after_a_restart_with_smaller_batches(bare, layout):
-    commit_without_settling(bare, layout)
+def assert_right_or_unknown(rig, pairs):
+    """Each unknown answer asks for a fill, which may come before the next step of the settle."""
+    for user in USERS:
+        for post, (liked, count) in zip(POSTS, rig.once("likes", "post", user, *POSTS)):
+            assert liked in (None, (post, user) in pairs)
+            assert count in (None, count_likes(pairs, post))
+
+
+def test_no_answer_is_wrong_after_a_restart_with_smaller_batches(bare, layout):
+    rng, pairs = random.Random(1), set()
+    commit_without_settling(bare, layout, rng, pairs)
     point, steps = bare.break_at("mid-settle"), 0
     bare.launch()
     point.wait()
     while point.is_reached():
-        first, second, third = bare.once("likes", "post", 1, *POSTS)
-        assert first == second == [1, 40] and third in ([1, 40], [1, 41])
         steps += 1
+        assert_right_or_unknown(bare, pairs)
+        if steps <= max(CRASHES):
+            keys = sorted(key for key in bare.redis.keys() if not key.startswith(STREAM))
+            for key in rng.sample(keys, len(keys) // 3):
+                bare.redis.delete(key)
+            bare.send([toggle(rng, pairs)])
+            assert_right_or_unknown(bare, pairs)
         if steps in CRASHES:
             bare.kill()
             point.advance()
@@ -51,4 +69,11 @@ def test_no_count_is_wrong_after_a_restart_with_smaller_batches(bare, layout):
         until(lambda: point.is_reached() or not bare.status("backlog"))
     point.release()
     assert steps > max(CRASHES)
-    assert_settled(bare)
+
+    bare.wait()
+    bare.assert_likes(pairs | {(4, 99)})
+    counts = [count_likes(pairs, post) for post in POSTS] + [1]
+    assert [count for _, count in bare.call("likes", "post", 1, *POSTS, 4)] == counts
+    assert [bare.call("received", author_of(post)) for post in (*POSTS, 4)] == counts
+    assert bare.redis.keys(f"{STREAM}:overlay*") == []
+    assert bare.cli("reconcile") == ""
