@@ -263,7 +263,7 @@ bool flush_remaining_rows(struct leader *leader, const struct admin_command *com
 {
     struct admin_command copy = *command;
     struct batch *batch = batch_new(&leader->daemon->config->model, leader->checkpoint.position);
-    batch->repeated = true;
+    batch->repeated = true; /* so it takes all the rows, and leaves the checkpoint where it is */
     list_append(&batch->admin_commands, &copy);
     batch_merge(batch);
     bool ok = commit(leader, batch, NULL, error);
