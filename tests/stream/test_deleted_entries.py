@@ -48,6 +48,7 @@ def test_the_stream_is_deleted_under_load(rig):
     rig.start()
     rig.send([event("like", "post", 1, 1)])
     rig.wait()
+    lines_before = len(rig.log.read_text().splitlines())
     commands = traffic(random.Random(4), 6000, set(), ways=[function])
     rig.send(commands[:3000] + [("DEL", STREAM)] + commands[3000:])
     rig.wait()
@@ -56,7 +57,7 @@ def test_the_stream_is_deleted_under_load(rig):
     assert set(rig.redis.keys("POST_USERID:*")) <= {f"POST_USERID:{p}-{u}" for p, u in pairs}
     for post, count in rig.sql("SELECT id, like_count FROM post"):
         assert rig.redis.get(f"POSTID:{post}") in (None, str(count))
-    assert len(rig.log.read_text().splitlines()) < 10
+    assert len(rig.log.read_text().splitlines()) - lines_before < 5
 
 
 def test_a_lost_write_leaves_the_cache_although_a_new_entry_has_its_id(rig):
