@@ -81,6 +81,7 @@ static bool lead(struct sync *sync, struct error *error)
 {
     struct leader *leader = &sync->leader;
     struct daemon_context *daemon = leader->daemon;
+    int64_t interval_ms = daemon->drains ? 1 : daemon->config->flush_interval_ms;
     int64_t next_flush_ms = 0;
     int64_t next_maintenance_ms = 0;
     while (!stop_requested() && !sync->drained) {
@@ -94,8 +95,7 @@ static bool lead(struct sync *sync, struct error *error)
                 return false;
             outage_over(&sync->outage);
             daemon->behind = more && !stall_is_on_lock(leader->stall);
-            next_flush_ms =
-                more ? 0 : now_ms + (daemon->drains ? 1 : daemon->config->flush_interval_ms);
+            next_flush_ms = more ? 0 : now_ms + interval_ms;
             sync->drained = daemon->drains && !more && !resync_due;
         }
         if (now_ms >= next_maintenance_ms || sync->drained) {

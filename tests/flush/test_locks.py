@@ -44,6 +44,8 @@ def test_the_holder_of_a_row_is_named_if_the_user_may_see_it(rig):
     with holding(rig, "INSERT INTO post_like (post_id, user_id) VALUES (5, 1)") as holder:
         who = f"MySQL connection {holder}" if shows_waits else "another MySQL connection"
         stall(rig, f"{who} has locked table post_like")
+        rig.stop()
+    rig.drain()
     assert_recovers(rig, PAIRS)
 
 
