@@ -56,7 +56,7 @@ struct stream_status {
     int64_t added; /* entries, since the stream began */
     struct entry_id first, settled, last;
     struct entry_id continuation; /* the last entry that continues a prune or a forget */
-    char stall[1024]; /* what keeps the leader from storing events, or "" */
+    char stall[1024];             /* what keeps the leader from storing events, or "" */
     bool halted;
     bool consistent; /* No unnoticed loss of data, and no unfinished resume or resync. */
 };
