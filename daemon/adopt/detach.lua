@@ -13,7 +13,7 @@ function detach.remove_stream(stream)
     error('STALE events are still being appended to ' .. stream, 0)
   end
   local term = redis.call('HGET', state, 'term')
-  redis.call('UNLINK', stream, state, stream .. ':version')
+  redis.call('UNLINK', stream, state, stream .. ':checked')
   redis.call('HSET', state, 'detached', term or 0)
 end
 

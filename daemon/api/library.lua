@@ -23,7 +23,6 @@ local resync = require('fill.resync')
 local retention = require('stream.retention')
 local settle = require('flush.settle')
 local summaries = require('api.summaries')
-local usual_write = require('api.usual_write')
 
 -- Only new events are refused when Redis is full. Everything else serves readers or frees memory.
 local UNLESS_FULL, ALWAYS = {}, { 'allow-oom' }
@@ -36,8 +35,9 @@ local always_allowed = {}
 -- Once its summary is remembered, a usual like goes straight to its shortcut. With partitions it
 -- first needs the checks of functions.call.
 local function with_shortcut(run, state)
-  local recall = summaries.recall
+  local recall, usual_write = summaries.recall, nil
   return function(keys, args)
+    usual_write = usual_write or require('api.usual_write')
     local stream = keys[1]
     local summary = #keys == 1 and #args == 3 and recall(stream, 'like', args[1])
     return summary and not summary.is_partitioned
@@ -127,6 +127,7 @@ for_leader('trim', retention.trim)
 for_leader('settle_pairs', settle.pairs)
 for_leader('settle_chunk', settle.chunk)
 for_leader('settle_authors', settle.authors)
+for_leader('settle_author_changes', settle.author_changes)
 for_leader('settle_received', settle.received)
 for_leader('settle_user_pairs', settle.user_pairs)
 for_leader('settle_removed_user_pairs', settle.removed_user_pairs)

@@ -4,26 +4,32 @@
 --
 -- It takes the relation's summary (api/summaries.lua) in place of the settings. It is one function
 -- that makes few tables and strings, because the EVAL script defines everything in every call.
+--
+-- Most calls check neither the summary's version nor the backlog. A call that does check them sets
+-- the key "<stream>:checked" to that version, for less time than Redis would need to fill the
+-- backlog. Later calls read that key together with their flag and count.
+
+-- These do not exist while a library loads, so this module is first required by a call.
+local call, try_call, find, unpack = redis.call, redis.pcall, string.find, unpack
+
+local ENTRIES_PER_MS = 10000 -- far more than any Redis can append
+local CHECKED_MAX_MS = 1000
 
 -- Returns the reply. For any call that is not usual, it returns nil and has written nothing.
 -- A `state` of nil asks for the opposite of the pair's.
 return function(summary, stream, verb, state, id, user)
-  local type_name, limit, id_digits, user_digits, count_head, count_tail, queued, flag_head, infix,
-    flag_tail, user_first, ttl_ms, no_ttl_ms, marker_head, pending_key = unpack(summary)
-  local call, find = redis.call, string.find
+  local version, checked_key, type_name, limit, id_digits, user_digits, count_head, count_tail,
+    queued, flag_head, infix, flag_tail, user_first, ttl_ms, no_ttl_ms, marker_head, pending_key =
+    unpack(summary)
   local flag_key = flag_head .. (user_first and user or id) .. infix .. (user_first and id or user)
     .. flag_tail
   local marker_key, count_key = marker_head .. flag_key, count_head .. id .. count_tail
-  local found
-  if summary.version then
-    -- An ACL may refuse the keys of a summary that is out of date.
-    found = redis.pcall('MGET', flag_key, marker_key, count_key, summary.version_key)
-    summary.is_current = found[4] == summary.version
-    if not summary.is_current then
-      return nil
-    end
-  else
-    found = call('MGET', flag_key, marker_key, count_key)
+  -- An ACL may refuse the keys of a summary that is out of date.
+  local found = try_call('MGET', flag_key, marker_key, count_key, checked_key)
+  local to_check = found[4] ~= version and call('HMGET', stream .. ':state', 'version', 'retained')
+  if to_check and (found.err or to_check[1] ~= version) then
+    summary.is_stale = true
+    return nil
   end
 
   local flag, marker, count, pair = found[1], found[2], found[3], id .. ' ' .. user
@@ -36,9 +42,14 @@ return function(summary, stream, verb, state, id, user)
   then
     return nil
   end
-  local length = call('XLEN', stream)
-  if length >= limit and length - (call('HGET', stream .. ':state', 'retained') or 0) >= limit then
-    return nil
+  if to_check then
+    local room = limit - call('XLEN', stream) + (to_check[2] or 0)
+    if room <= 0 then
+      return nil
+    elseif room >= ENTRIES_PER_MS then
+      local for_ms = math.min(math.floor(room / ENTRIES_PER_MS), CHECKED_MAX_MS)
+      call('SET', checked_key, version, 'PX', for_ms)
+    end
   end
 
   local entry

@@ -11,7 +11,6 @@ local entries = require('stream.entries')
 local pending = require('views.pending')
 local queues = require('views.queues')
 local summaries = require('api.summaries')
-local usual_write = require('api.usual_write')
 local views = require('views.views')
 
 local writes = {}
@@ -95,7 +94,7 @@ local function writer(state)
   return function(stream, verb, args)
     local summary = #args == 3
       and (summaries.recall(stream, verb, args[1]) or summaries.read(stream, verb, args[1]))
-    return summary and usual_write(summary, stream, verb, state, args[2], args[3])
+    return summary and require('api.usual_write')(summary, stream, verb, state, args[2], args[3])
       or write(stream, verb, args, state)
   end
 end

@@ -105,17 +105,13 @@ static void copy_by_byte(struct numbered *to, const struct numbered *from, size_
         to[starts[(uint8_t)(from[i].number >> shift)]++] = from[i];
 }
 
-void list_sort_by_number(struct list *list, uint64_t (*number_of)(const void *item))
+/* Takes the list's items with their numbers, and frees them. */
+static void sort_numbered(struct list *list, struct numbered *sorted)
 {
-    if (list->count < 2)
-        return;
-    struct numbered *sorted = memory_new(list->count * sizeof *sorted);
     struct numbered *spare = memory_new(list->count * sizeof *spare);
     uint64_t differing_bits = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        sorted[i] = (struct numbered){number_of(list->items[i]), list->items[i]};
+    for (size_t i = 0; i < list->count; i++)
         differing_bits |= sorted[i].number ^ sorted[0].number;
-    }
     for (int shift = 0; shift < 64; shift += 8) {
         if ((uint8_t)(differing_bits >> shift) == 0)
             continue;
@@ -128,6 +124,38 @@ void list_sort_by_number(struct list *list, uint64_t (*number_of)(const void *it
         list->items[i] = sorted[i].item;
     free(sorted);
     free(spare);
+}
+
+static struct numbered *number_items(const struct list *list, uint64_t (*number_of)(const void *))
+{
+    struct numbered *items = memory_new(list->count * sizeof *items);
+    for (size_t i = 0; i < list->count; i++)
+        items[i] = (struct numbered){number_of(list->items[i]), list->items[i]};
+    return items;
+}
+
+void list_sort_by_number(struct list *list, uint64_t (*number_of)(const void *item))
+{
+    if (list->count > 1)
+        sort_numbered(list, number_items(list, number_of));
+}
+
+void list_sort_into_ranges(struct list *list, uint64_t (*number_of)(const void *item),
+                           uint64_t ranges)
+{
+    if (list->count < 2)
+        return;
+    struct numbered *items = number_items(list, number_of);
+    uint64_t least = UINT64_MAX;
+    uint64_t most = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        least = MIN(least, items[i].number);
+        most = MAX(most, items[i].number);
+    }
+    uint64_t width = (most - least) / ranges + 1;
+    for (size_t i = 0; i < list->count; i++)
+        items[i].number = (items[i].number - least) / width;
+    sort_numbered(list, items);
 }
 
 void list_keep_first_of_equals(struct list *list, int (*compare)(const void *, const void *))

@@ -45,6 +45,10 @@ void list_sort(struct list *list, int (*compare)(const void *, const void *));
  * is several times as fast as list_sort. */
 void list_sort_by_number(struct list *list, uint64_t (*number_of)(const void *item));
 
+/* The same, but only by which of two or more equally wide ranges a number is in. */
+void list_sort_into_ranges(struct list *list, uint64_t (*number_of)(const void *item),
+                           uint64_t ranges);
+
 /* Keeps the first of each run of equal items. */
 void list_keep_first_of_equals(struct list *list, int (*compare)(const void *, const void *));
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STEPS_AT_START = 20 };
+enum { STEPS_AT_START = 5 };
 
 static bool check_mysql(struct config *config, struct db *db, struct findings *findings,
                         struct error *error)

@@ -11,6 +11,7 @@
 -- likes received, the cache is `fillable` at its position, since applying a pair's state twice does
 -- no harm. Only a count with pending writes must wait, as the snapshot may include them already.
 local cache = require('login.cache')
+local keep_warm = require('fill.keep_warm')
 local large_sets = require('views.large_sets')
 local overlay = require('views.overlay')
 local queues = require('views.queues')
@@ -80,6 +81,9 @@ end
 -- other queue. `position` is nil while any fill would be refused.
 function fill.queued_keys(deployment, args)
   large_sets.unlink_due(deployment) -- The daemon makes this call many times a second, even if idle.
+  if not deployment.full and queues.size(deployment, 'soon') < tonumber(args[2]) then
+    keep_warm.take_later(deployment)
+  end
   return {
     deployment.fillable and deployment.settling,
     sample_urgent(deployment, args[1]),

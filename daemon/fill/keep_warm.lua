@@ -24,6 +24,22 @@ function keep_warm.expired(deployment, args)
   end
 end
 
+-- Takes one list from the queue "later". Queues those of its sets that are still not cached.
+function keep_warm.take_later(deployment)
+  local list = redis.call('SPOP', queues.key(deployment, 'later')) or ''
+  local view = views.all(deployment)[list:match('^%S*')]
+  if not (view and view.kept_warm and queues.is_keeping(deployment)) then
+    return
+  end
+  local used, missing = {}, {}
+  for key_id in list:gmatch(' (%S+)') do
+    used[#used + 1] = key_id
+    missing[#missing + 1] = view:remaining_ms(deployment, key_id) <= 0 and key_id or nil
+  end
+  queues.keep(deployment, view, used, deployments.now_ms(deployment))
+  queues.add(deployment, 'soon', view, missing)
+end
+
 -- likesync__sweep: view margin_ms cursor -> [next cursor, how many keys the view keeps warm]
 -- One step through the recently used keys. Queues those that will expire within the margin.
 function keep_warm.scan(deployment, args)

@@ -18,6 +18,7 @@ struct refill {
     int64_t ended_ms;      /* when the last term ended */
     int64_t background_ms; /* when the background queues last had a round */
     int64_t filled_ms;     /* when a round was last not refused */
+    int64_t commits;       /* the daemon's, by then */
     struct outage outage;
 };
 
@@ -42,14 +43,16 @@ static void begin_term(struct refill *refill, int64_t term)
 }
 
 /* Redis refuses fills for a moment after each commit. So ask the flush to wait between two batches
- * only if they have been refused for a while. */
+ * only if they have been refused for a while, and for more than one commit. */
 static void ask_for_turn(struct refill *refill, bool refused, bool had_turn)
 {
     _Atomic enum turn *turn = &refill->daemon->refill_turn;
     if (!refused || had_turn) {
         *turn = TURN_NONE;
         refill->filled_ms = clock_steady_ms();
-    } else if (clock_steady_ms() - refill->filled_ms > ASK_FOR_TURN_MS) {
+        refill->commits = refill->daemon->commits;
+    } else if (clock_steady_ms() - refill->filled_ms > ASK_FOR_TURN_MS &&
+               refill->daemon->commits > refill->commits + 1) {
         atomic_compare_exchange_strong(turn, &(enum turn){TURN_NONE}, TURN_WANTED);
     }
 }

@@ -118,8 +118,8 @@ static bool receive_exists(struct redis *redis, bool *any, struct error *error)
 static bool find_work(struct schedule *schedule, struct error *error)
 {
     static const char *const for_callers[] = {"queue:now", "queue:overflow", NULL};
-    static const char *const in_background[] = {"queue:soon", "queue:bulk", "resync", "resyncing",
-                                                NULL};
+    static const char *const in_background[] = {"queue:soon", "queue:later", "queue:bulk",
+                                                "resync",     "resyncing",   NULL};
     const struct model *model = schedule->filler->model;
     struct redis *redis = schedule->filler->fill.redis;
     for (size_t i = 0; model->partition_count > 1 && redis_select_index(redis, i); i++) {

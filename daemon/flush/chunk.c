@@ -51,6 +51,7 @@ void chunk_add_pairs(struct chunk *chunk, const struct list *changes)
 {
     const struct view *views = chunk->relation->views;
     bool sorted = views[VIEW_BY_TARGET].sorted || views[VIEW_BY_USER].sorted;
+    changes_prefetch(changes);
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = changes->items[i];
         char field[2 * sizeof(struct id)];
@@ -73,14 +74,32 @@ void chunk_add_target(struct chunk *chunk, const struct total *total, bool with_
     pack_number(&chunk->ends, chunk->pair_count);
 }
 
+static void add_and_free(struct redis *redis, struct text *list)
+{
+    redis_add_span(redis, (struct span){text_string(list), list->length});
+    text_free(list);
+}
+
 void redis_add_chunk(struct redis *redis, struct chunk *chunk)
 {
     struct text *lists[] = {&chunk->targets, &chunk->counts, &chunk->ends,
                             &chunk->ids,     &chunk->users,  &chunk->fields,
                             &chunk->times,   &chunk->gains,  &chunk->seen};
     redis_add(redis, chunk->relation->name);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        redis_add_span(redis, (struct span){text_string(lists[i]), lists[i]->length});
-        text_free(lists[i]);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        add_and_free(redis, lists[i]);
+    redis_add_number(redis, chunk->lacks_old);
+}
+
+void redis_add_packed_totals(struct redis *redis, const struct list *totals)
+{
+    struct text ids = {0};
+    struct text counts = {0};
+    for (size_t i = 0; i < totals->count; i++) {
+        const struct total *total = totals->items[i];
+        pack_string(&ids, total->id);
+        pack_string(&counts, digits_of(total->count).text);
     }
+    add_and_free(redis, &ids);
+    add_and_free(redis, &counts);
 }

@@ -7,12 +7,13 @@
 #include "model/batch.h"
 #include "redis/connection.h"
 
-enum { CHUNK_SIZE = 160 }; /* The authors in one call, or the pairs and the targets together. */
+enum { CHUNK_SIZE = 250 }; /* The authors in one call, or the pairs and the targets together. */
 
-/* Set the first two fields, and zero the rest. */
+/* Set the first three fields, and zero the rest. */
 struct chunk {
     const struct relation *relation;
     bool knows_gains; /* Each change's `gain` is all that the commit did to the pair. */
+    bool lacks_old;   /* None of the targets is in the overlay of format 1. */
     size_t pair_count;
     struct text targets, counts, ends, ids, users, fields, times, seen;
     struct text gains; /* plain text */
@@ -26,5 +27,8 @@ void chunk_add_target(struct chunk *chunk, const struct total *total, bool with_
 
 /* Adds the relation and the lists to a command, and frees the lists. */
 void redis_add_chunk(struct redis *redis, struct chunk *chunk);
+
+/* Takes a list of struct total, and adds two lists to a command: the ids, and the counts. */
+void redis_add_packed_totals(struct redis *redis, const struct list *totals);
 
 #endif

@@ -115,6 +115,7 @@ static bool commit(struct leader *leader, struct batch *batch, struct pipeline *
         const struct run *run = batch->runs.items[i];
         leader_state(leader, run->partition)->checkpoint.position = run->last;
     }
+    leader->daemon->commits++;
     metric_observe(METRIC_COMMIT_TIME, clock_steady_ms() - began_ms);
     metric_add(METRIC_EVENTS, (int64_t)(batch->entry_count - batch->admin_command_count));
     metric_add(METRIC_ROWS_ADDED, batch->rows_added);
@@ -242,6 +243,7 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
         batch_free(batch);
         return true;
     }
+    batch_drop_users(batch);
     leader->stored = batch;
     /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
     return (leader->ahead && batch->knows_count_changes) || flush_settle(leader, error);

@@ -76,11 +76,15 @@ MUST_CHECK bool user_views_finish(const struct leader *leader, struct entry_id b
 MUST_CHECK bool continue_removal(struct leader *leader, struct admin_command *command,
                                  struct error *error);
 
-/* ---- seen_states.c */
+/* ---- lookups.c: for targets in the selected partition */
 
-/* Sets `state_seen` in the changes of these targets, which are in the selected partition. */
+/* Sets `state_seen` in their changes. */
 MUST_CHECK bool redis_look_for_states(struct redis *redis, const struct relation *relation,
                                       const struct list *targets, struct error *error);
+
+MUST_CHECK bool redis_look_for_old_overlay(struct redis *redis, const struct relation *relation,
+                                           const struct list *targets, bool *found,
+                                           struct error *error);
 
 /* ---- settle.c */
 

@@ -5,20 +5,31 @@
 #include "flush/stall.h"
 #include "stream/stream.h"
 
-/* A batch ends once its dead letters take this much. */
-enum { DEAD_LETTER_BYTES = 2 * 1024 * 1024 };
+enum {
+    /* A batch ends once it takes this much memory, or once its dead letters take this much. */
+    BATCH_BYTES = 21 * 1024 * 1024,
+    DEAD_LETTER_BYTES = 2 * 1024 * 1024,
+    /* MySQL is idle while a backlog's first batch is read, and Redis while that is stored. */
+    FIRST_BATCH_SIZE = 25000,
+};
+
+static size_t size_of(const struct leader *leader, const struct batch *batch)
+{
+    return MIN(stall_batch_size(leader->stall), batch->is_first ? FIRST_BATCH_SIZE : SIZE_MAX);
+}
 
 static bool is_full(const struct leader *leader, const struct batch *batch)
 {
-    return batch->closed || batch->entry_count >= stall_batch_size(leader->stall) ||
-           batch->dead_letter_bytes > DEAD_LETTER_BYTES;
+    return batch->closed || batch->entry_count >= size_of(leader, batch) ||
+           batch->estimated_bytes > BATCH_BYTES || batch->dead_letter_bytes > DEAD_LETTER_BYTES;
 }
 
 /* How many more entries the batch's last run takes. */
-static size_t room_in(const struct leader *leader, const struct batch *batch)
+static size_t room_in(const void *context, const struct batch *batch)
 {
+    const struct leader *leader = context;
     const struct run *run = batch->run;
-    size_t size = stall_batch_size(leader->stall);
+    size_t size = size_of(leader, batch);
     if (batch->closed)
         return 0;
     /* The cache's position never moves back, so an interrupted settle is repeated whole. */
@@ -41,10 +52,9 @@ static void begin_run(const struct leader *leader, struct batch *batch,
 static bool read_pages(const struct leader *leader, struct batch *batch, struct entry_id until,
                        struct error *error)
 {
-    bool more = true;
-    while (more && room_in(leader, batch) > 0)
-        if (!redis_read_page(leader->redis, batch, until, room_in(leader, batch), &more, error))
-            return false;
+    bool more = false;
+    if (!redis_read_pages(leader->redis, batch, until, room_in, leader, &more, error))
+        return false;
     batch->more = batch->more || more;
     if (!batch->repeated)
         batch_drop_undone_continuations(batch, leader_state(leader, batch->run->partition)->undone);
@@ -63,6 +73,7 @@ bool read_run(const struct leader *leader, struct batch *batch, const struct par
 bool read_new_batch(const struct leader *leader, const struct batch *previous, struct batch *batch,
                     struct error *error)
 {
+    batch->is_first = !previous;
     size_t first_turn = batch->next_turn = previous ? previous->next_turn : leader->next_turn;
     for (size_t turn = first_turn; turn < first_turn + leader->present.count; turn++) {
         struct partition_state *state = leader->present.items[turn % leader->present.count];

@@ -6,11 +6,13 @@
 #include "mysql/sql.h"
 #include "tables/bind.h"
 #include "tables/clauses.h"
+#include "tables/indexes.h"
 #include "tables/read.h"
 
 #include <string.h>
 
 enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REACTIVATION = 100 };
+enum { USER_RANGES = 16 };
 
 /* Wrongly guessing that pairs are new wastes a batch's inserts. So after a wrong guess, this many
  * batches' worth of pairs must be new before the next guess. */
@@ -51,11 +53,11 @@ static void add_datetime_as_number(struct text *sql, int64_t at_ms)
 static void add_time(struct text *sql, const struct time_column *time, const struct event *event)
 {
     int64_t at_ms = event->at_ms / time->step_ms * time->step_ms;
-    if (event->at_is_null && time->name == event->relation->pairs.time.name)
+    if (event_details(event)->at_is_null && time->name == event->relation->pairs.time.name)
         sql_add(sql, "NULL");
     else if (time->kind == TIME_DATETIME && !time->zone)
         add_datetime_as_number(sql, at_ms);
-    else if (!event->at_is_local)
+    else if (!event_details(event)->at_is_local)
         sql_add_time_value(sql, time, at_ms);
     else
         sql_add(sql,
@@ -98,8 +100,9 @@ static void add_extra(struct text *sql, const struct extra *extra, const struct 
 static void add_row(struct text *sql, const struct pair_table *table, const struct change *change)
 {
     const struct status *status = &table->status;
-    struct id id = id_with_capitals(change->pair.id, change->add->id_capitals);
-    struct id user = id_with_capitals(change->pair.user, change->add->user_capitals);
+    const struct replay_details *details = event_details(change->add);
+    struct id id = id_with_capitals(change->pair.id, details->id_capitals);
+    struct id user = id_with_capitals(change->pair.user, details->user_capitals);
     sql_add(sql, "(%v,%v", &table->target, id.text, &table->user, user.text);
     if (table->time.name) {
         sql_add(sql, ",");
@@ -110,8 +113,8 @@ static void add_row(struct text *sql, const struct pair_table *table, const stru
     add_constant_values(sql, &table->where);
     add_constant_values(sql, &table->insert);
     for (size_t i = 0; i < table->extras.count; i++)
-        if (change->add->values && change->add->values[i])
-            text_format(sql, ",%s", change->add->values[i]);
+        if (details->values && details->values[i])
+            text_format(sql, ",%s", details->values[i]);
         else
             add_extra(sql, table->extras.items[i], change->add);
     sql_add(sql, ")");
@@ -128,6 +131,7 @@ void sql_insert_pairs(struct text *sql, const struct relation *relation, const s
     add_constant_names(sql, &table->insert);
     for (size_t i = 0; i < table->extras.count; i++)
         sql_add(sql, ", %n", ((const struct extra *)table->extras.items[i])->column.name);
+    changes_prefetch(changes);
     for (size_t i = 0; i < changes->count; i++) {
         sql_add(sql, i > 0 ? "," : ") VALUES ");
         add_row(sql, table, changes->items[i]);
@@ -253,6 +257,20 @@ static int compare_by_add(const void *a, const void *b)
     return entry_id_compare(left->add->entry, right->add->entry);
 }
 
+static uint64_t user_number(const void *change)
+{
+    return id_number(((const struct pair *)change)->user);
+}
+
+/* Rows in the order of their targets fall all over an index on the user. A few passes, each for one
+ * range of users, keep the pages that they need of both indexes in the CPU's caches. */
+static void sort_into_user_ranges(const struct relation *relation, struct list *changes)
+{
+    if (changes->count >= USER_RANGES * ROWS_PER_INSERT / 4 && relation->user_rule.max &&
+        index_starts_with(&relation->pairs.info, relation->pairs.user.name))
+        list_sort_into_ranges(changes, user_number, USER_RANGES);
+}
+
 static bool run_step(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                      enum step step, struct error *error)
 {
@@ -268,6 +286,8 @@ static bool run_step(struct db *db, struct batch *batch, struct relation_batch *
             list_append(&changes, relation_batch->changes.items[i]);
     if (step == STEP_INSERT && relation_batch->relation->pairs.row_id.name)
         list_sort(&changes, compare_by_add); /* Lists show the rows in the order of their ids. */
+    else if (step == STEP_INSERT)
+        sort_into_user_ranges(relation_batch->relation, &changes);
     struct chunks statement = steps[step];
     statement.relation = relation_batch->relation;
     statement.items = &changes;

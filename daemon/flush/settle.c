@@ -31,12 +31,16 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
 {
     size_t next = 0; /* the index of the next target */
     size_t sent = 0; /* how many of that target's changes are sent */
+    struct redis *redis = settle->leader->redis;
+    bool may_have_old = true;
     for (size_t calls = 0; next < targets->count; calls++) {
-        /* Fills wait for the first call, so that goes ahead and looks for its own pairs' states. */
+        /* Fills wait for the first call, so that goes ahead and makes its own lookups. */
         struct list rest = list_slice(targets, next, SIZE_MAX);
-        if (calls == 1 && !redis_look_for_states(settle->leader->redis, relation, &rest, error))
+        if (calls == 1 &&
+            !(redis_look_for_states(redis, relation, &rest, error) &&
+              redis_look_for_old_overlay(redis, relation, &rest, &may_have_old, error)))
             return false;
-        struct chunk chunk = {relation, settle->knows_gains};
+        struct chunk chunk = {relation, settle->knows_gains, !may_have_old};
         for (size_t room = CHUNK_SIZE; room > 0 && next < targets->count;) {
             const struct target *target = targets->items[next];
             struct list changes = list_slice(&target->changes, sent, room);
@@ -53,8 +57,8 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
             }
         }
         begin_call(settle->leader, settle->function, run);
-        redis_add_chunk(settle->leader->redis, &chunk);
-        if (!redis_call(settle->leader->redis, error))
+        redis_add_chunk(redis, &chunk);
+        if (!redis_call(redis, error))
             return false;
         fault_point("mid-settle");
     }

@@ -43,9 +43,9 @@ end
 
 -- A view collects key_ids in these lists during a call, so that each list costs one Redis command:
 -- the keys that the batch `used`, those that are `gone` and need no keeping warm, and those that
--- are `missing` from the cache.
+-- are `missing` from the cache. A set that is both used and missing goes into `uncached` instead.
 local function new_notes()
-  return { used = {}, gone = {}, missing = {} }
+  return { used = {}, gone = {}, missing = {}, uncached = {} }
 end
 
 local function finish_view(deployment, view, notes)
@@ -53,25 +53,37 @@ local function finish_view(deployment, view, notes)
     if queues.is_keeping(deployment) then
       queues.keep(deployment, view, notes.used, deployments.now_ms(deployment))
       queues.add(deployment, 'soon', view, notes.missing)
+      queues.keep_uncached(deployment, view, notes.uncached)
     end
     queues.stop_keeping(deployment, view, notes.gone)
   end
 end
 
--- likesync__settle_authors: last, then for each author: user change
--- -> for each, 1 if their likes received must be read again, else 0
---
--- A change is what the batch added to the likes received. It is empty unless this leader has just
--- committed the batch: only then can no earlier call have added it, and no fill have included it.
-function settle.authors(deployment, args)
-  begin_users(deployment, args[1])
-  local view, users, changes, notes = views.received(deployment), {}, {}, new_notes()
-  for i = 2, #args, 2 do
-    users[i / 2], changes[i / 2] = args[i], args[i + 1]
-  end
+local function settle_authors(deployment, position, users, changes)
+  begin_users(deployment, position)
+  local view, notes = views.received(deployment), new_notes()
   local read_again = view:settle_changes(deployment, users, changes, notes)
   finish_view(deployment, view, notes)
   return read_again
+end
+
+-- likesync__settle_author_changes: last users changes -> nil
+-- Each list is a series of MessagePack values. A change is what the batch added to the likes
+-- received. Only the leader that has just committed the batch may send it: only then can no earlier
+-- call have added it, and no fill have included it.
+function settle.author_changes(deployment, args)
+  settle_authors(deployment, args[1], { cmsgpack.unpack(args[2]) }, { cmsgpack.unpack(args[3]) })
+end
+
+-- likesync__settle_authors: last, then for each author: user change
+-- -> for each, 1 if their likes received must be read again, else 0
+-- A change is empty if it is not known. Only release 0.1.0's daemon sends any other.
+function settle.authors(deployment, args)
+  local users, changes = {}, {}
+  for i = 2, #args, 2 do
+    users[i / 2], changes[i / 2] = args[i], args[i + 1]
+  end
+  return settle_authors(deployment, args[1], users, changes)
 end
 
 -- likesync__settle_received: last, then for each author who was read again: user count -> nil
@@ -104,14 +116,14 @@ local PACKED = {
 --   users      its user
 --   fields     "<id> <user>"
 --   times      since when it is active, or "" if it is not, after any newer pending write
---   seen       true if the daemon has just found the batch's state cached: see seen_states.c
+--   seen       true if the daemon has just found the batch's state cached: see lookups.c
 --   newer      true if it has a pending write from after the batch
 --   unwritten  true unless its latest pending write gave it the state that `times` has
 -- overlay.settle adds `sums` and the last two. For a relation with a user_count, `gains` has a
 -- character for each pair: the commit has added it (+), removed it (-) or neither (=), or that is
--- not known (?).
+-- not known (?). `lacks_old` is true if the daemon has just found no target in the old overlay.
 local function unpack_chunk(args)
-  return setmetatable({ args = args, gains = args[10] }, PACKED)
+  return setmetatable({ args = args, gains = args[10], lacks_old = args[12] == '1' }, PACKED)
 end
 
 -- The same from the arguments of likesync__settle_pairs.
@@ -151,7 +163,7 @@ local function settle_chunk(deployment, args, chunk)
 end
 
 -- likesync__settle_chunk: last relation targets counts ends ids users fields times gains seen
--- -> nil
+-- lacks_old -> nil
 -- Each of the lists is a series of MessagePack values.
 function settle.chunk(deployment, args)
   settle_chunk(deployment, args, unpack_chunk(args))

@@ -21,26 +21,38 @@ static void begin_call(const struct leader *leader, const char *name, const stru
     redis_add_entry(leader->redis, batch->position);
 }
 
-/* Adds each author's count change to their cached likes received. If the batch does not know its
- * count changes, lists the authors with a cached number in `unknown` instead. */
-static bool settle_authors(const struct leader *leader, const struct batch *batch,
-                           const struct list *authors, struct list *unknown, struct error *error)
+/* Adds each author's count change to their cached likes received. */
+static bool move_received(const struct leader *leader, const struct batch *batch,
+                          const struct list *authors, struct error *error)
+{
+    for (size_t start = 0; start < authors->count; start += CHUNK_SIZE) {
+        struct list chunk = list_slice(authors, start, CHUNK_SIZE);
+        begin_call(leader, "_settle_author_changes", batch);
+        redis_add_packed_totals(leader->redis, &chunk);
+        if (!redis_call(leader->redis, error))
+            return false;
+    }
+    fault_point("after-authors");
+    return true;
+}
+
+/* Lists the authors whose likes received are cached. */
+static bool list_cached(const struct leader *leader, const struct batch *batch,
+                        const struct list *authors, struct list *cached, struct error *error)
 {
     for (size_t start = 0; start < authors->count; start += CHUNK_SIZE) {
         struct list chunk = list_slice(authors, start, CHUNK_SIZE);
         begin_call(leader, "_settle_authors", batch);
         for (size_t i = 0; i < chunk.count; i++) {
-            const struct total *author = chunk.items[i];
-            redis_add(leader->redis, author->id);
-            redis_add(leader->redis,
-                      batch->knows_count_changes ? digits_of(author->count).text : "");
+            redis_add(leader->redis, ((const struct total *)chunk.items[i])->id);
+            redis_add(leader->redis, "");
         }
         struct reply reply;
         if (!redis_call_for_reply(leader->redis, &reply, error))
             return false;
         for (size_t i = 0; i < chunk.count; i++)
             if (reply_bool(reply_at(reply, i)))
-                list_append(unknown, chunk.items[i]);
+                list_append(cached, chunk.items[i]);
         if (!reply_check(reply, error))
             return false;
     }
@@ -48,20 +60,20 @@ static bool settle_authors(const struct leader *leader, const struct batch *batc
     return true;
 }
 
-/* The likes received that the batch cannot supply are read from MySQL. */
-static bool settle_received(const struct leader *leader, const struct batch *batch,
-                            const struct list *authors, struct error *error)
+/* For a batch that does not know its count changes: reads the likes received from MySQL. */
+static bool replace_received(const struct leader *leader, const struct batch *batch,
+                             const struct list *authors, struct error *error)
 {
-    struct list unknown = {0};
-    bool ok = settle_authors(leader, batch, authors, &unknown, error) &&
-              (unknown.count == 0 || db_read_received(leader->db, &unknown, error));
-    for (size_t start = 0; ok && start < unknown.count; start += CHUNK_SIZE) {
-        struct list chunk = list_slice(&unknown, start, CHUNK_SIZE);
+    struct list cached = {0};
+    bool ok = list_cached(leader, batch, authors, &cached, error) &&
+              (cached.count == 0 || db_read_received(leader->db, &cached, error));
+    for (size_t start = 0; ok && start < cached.count; start += CHUNK_SIZE) {
+        struct list chunk = list_slice(&cached, start, CHUNK_SIZE);
         begin_call(leader, "_settle_received", batch);
         redis_add_totals(leader->redis, &chunk);
         ok = redis_call(leader->redis, error);
     }
-    list_release(&unknown);
+    list_release(&cached);
     return ok;
 }
 
@@ -99,14 +111,15 @@ static bool settle_user_pairs(const struct leader *leader, const char *function,
 bool user_views_settle(const struct leader *leader, struct batch *batch, bool of_removal,
                        struct error *error)
 {
-    struct list authors = batch_list_authors(batch);
-    const struct list *lists =
-        partitions_split(batch->model, &authors, first_field_id, &batch->arena);
+    struct arena arena = {0};
+    struct list authors = batch_list_authors(batch, &arena);
+    const struct list *lists = partitions_split(batch->model, &authors, first_field_id, &arena);
     bool ok = true;
     for (size_t i = 0; ok && leader_select(leader, i); i++)
-        ok = settle_received(leader, batch, &lists[redis_partition(leader->redis)->index], error) &&
+        ok = (batch->knows_count_changes ? move_received : replace_received)(
+                 leader, batch, &lists[redis_partition(leader->redis)->index], error) &&
              redis_settle_cached_counters(leader->redis, leader->checkpoint.term, batch, error);
-    list_release(&authors);
+    arena_free(&arena);
     const char *function = of_removal ? "_settle_removed_user_pairs" : "_settle_user_pairs";
     for (size_t i = 0; ok && i < batch->model->relations.count; i++)
         ok = settle_user_pairs(leader, function, batch, &batch->relations[i], error);

@@ -38,8 +38,10 @@ struct daemon_context {
     /* The last batch did not reach the end of the stream, so background fills give way. */
     atomic_bool behind;
 
-    /* When a commit makes the refill thread's snapshot stale, that thread asks for a turn between
-     * two batches. A turn is one try, so a fill that can never succeed does not stop flushes. */
+    _Atomic int64_t commits; /* how many batches this daemon has stored */
+
+    /* When commits keep making the refill thread's snapshots stale, it asks for a turn between two
+     * batches. A turn is one try, so a fill that can never succeed does not stop flushes. */
     _Atomic enum turn refill_turn;
 };
 

@@ -68,6 +68,7 @@ void batch_free(struct batch *batch)
     }
     list_release(&batch->admin_commands);
     list_release(&batch->dead_letters);
+    arena_free(&batch->users_arena);
     arena_free(&batch->arena);
     free(batch);
 }
@@ -116,6 +117,7 @@ static bool add_event(struct batch *batch, struct entry_id entry, const struct f
         !partition_check(batch->model, batch->run->partition, event->id, error))
         return false;
     list_append(&batch->relations[event->relation->index].events, event);
+    batch_estimate_memory(batch, event);
     return true;
 }
 
@@ -160,6 +162,10 @@ void batch_add_event(struct batch *batch, const struct event *event)
     *copy = *event;
     copy->id = arena_string(&batch->arena, event->id);
     copy->user = arena_string(&batch->arena, event->user);
+    if (event->details) {
+        copy->details = arena_new(&batch->arena, sizeof *copy->details);
+        *copy->details = *event->details;
+    }
     list_append(&batch->relations[event->relation->index].events, copy);
     batch->entry_count++;
 }
@@ -334,6 +340,15 @@ void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const 
                     reason);
 }
 
+void changes_prefetch(const struct list *changes)
+{
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *change = changes->items[i];
+        __builtin_prefetch(change->add);
+        __builtin_prefetch(change->pair.user);
+    }
+}
+
 bool change_deletes(const struct change *change)
 {
     return change->pair.active && change->clears;
@@ -382,7 +397,7 @@ void batch_apply(struct batch *batch)
     }
 }
 
-struct list batch_list_authors(struct batch *batch)
+struct list batch_list_authors(const struct batch *batch, struct arena *arena)
 {
     struct list authors = {0};
     if (batch->model->received.app_managed)
@@ -392,9 +407,9 @@ struct list batch_list_authors(struct batch *batch)
             const struct target *target = batch->relations[i].targets.items[j];
             if (!target->total.author)
                 continue;
-            struct total *author = arena_new(&batch->arena, sizeof *author);
+            struct total *author = arena_new(arena, sizeof *author);
             *author = (struct total){.id = target->total.author, .count = target->count_change};
-            list_append(&authors, author);
+            list_append_in(arena, &authors, author);
         }
     }
     /* Sum each author's totals into the first of them. */

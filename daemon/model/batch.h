@@ -31,7 +31,7 @@ struct change {
     struct event *add;  /* the first add after the last undo, or NULL */
     int gain;        /* what the commit added to the number of active pairs: set by batch_apply */
     bool clears;     /* at least one event is an undo */
-    bool state_seen; /* Just before the settle, the pair's state was cached: see seen_states.c. */
+    bool state_seen; /* Just before the settle, its state was cached: see flush/lookups.c. */
     bool active_so_far; /* while the events are followed one by one: see flush/exclusive.c */
 };
 
@@ -97,6 +97,7 @@ struct batch {
     size_t entry_count, admin_command_count;
     size_t next_turn;         /* which of the leader's partitions the next batch begins with */
     struct entry_id position; /* of the main row (see checkpoint.h), once the batch is committed */
+    bool is_first;            /* MySQL was storing no other batch while this one was read. */
     bool more;                /* The streams had further entries. */
     bool closed;              /* An entry was left for the next batch, so no more can be added. */
     bool lock_targets;        /* Lock the targets' rows before any write: see flush/counters.c. */
@@ -115,10 +116,13 @@ struct batch {
     struct list ticket_events, tickets;   /* struct ticket_event, struct ticket_change */
     struct list admin_commands, dead_letters;
     size_t dead_letter_bytes;
-    struct list refusals; /* struct refusal, in model/refusals.h */
-    size_t refusals_max;  /* A commit gives up after more than this many, unless it is 0. */
+    size_t estimated_bytes;     /* see batch_memory.c */
+    unsigned char *target_bits; /* for that estimate: which targets have had an event */
+    struct list refusals;       /* struct refusal, in model/refusals.h */
+    size_t refusals_max;        /* A commit gives up after more than this many, unless it is 0. */
     struct commit_hints hints;
-    struct arena arena; /* owns everything above */
+    struct arena arena; /* owns everything above, except the targets of `user_counters` */
+    struct arena users_arena;
 };
 
 /* The first has no run. The second has one, which follows the entry `after`. */
@@ -159,6 +163,10 @@ void batch_reject_admin_command(struct batch *batch, const struct admin_command 
                                 const char *reason);
 void batch_reject_ticket(struct batch *batch, struct ticket_event *event, const char *reason);
 
+/* Changes are sorted, while their events lie in memory in stream order. This asks the CPU to load
+ * the events of many changes at once, before a loop that would wait for each. */
+void changes_prefetch(const struct list *changes);
+
 /* What must happen to the pair's row, given `change->pair` as it was before the batch. */
 bool change_deletes(const struct change *change);
 bool change_inserts(const struct change *change);
@@ -176,15 +184,23 @@ bool change_looks_new(const struct change *change);
 void batch_apply(struct batch *batch);
 
 /* Returns a sorted list with one total for each author of the batch's targets: the sum of their
- * `count_change`. The list is empty if the application writes the keys of likes received. The
- * caller releases it. */
-struct list batch_list_authors(struct batch *batch);
+ * `count_change`. The list is empty if the application writes the keys of likes received. It is
+ * allocated in `arena`. */
+struct list batch_list_authors(const struct batch *batch, struct arena *arena);
+
+/* ---- batch_memory.c */
+
+/* Adds an event's share to `estimated_bytes`. */
+void batch_estimate_memory(struct batch *batch, const struct event *event);
 
 /* ---- user_counters.c */
 
 /* Sets the `targets` of each of the batch's `user_counters`: the users whose counter its changes or
  * recounts may move, each with those changes. The authors of its targets must have been read. */
 void batch_group_by_user(struct batch *batch);
+
+/* Frees those targets, which a settle does not need. */
+void batch_drop_users(struct batch *batch);
 
 /* The batch's part for a relation or for a user counter. */
 struct relation_batch *batch_part(const struct batch *batch, const struct relation *relation);

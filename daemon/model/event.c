@@ -139,6 +139,12 @@ bool event_decode(const struct model *model, struct entry_id entry, const struct
            read_time(fields->at, event, error);
 }
 
+const struct replay_details *event_details(const struct event *event)
+{
+    static const struct replay_details none;
+    return event->details ? event->details : &none;
+}
+
 void event_describe(const struct event *event, struct text *text)
 {
     const struct relation *relation = event->relation;

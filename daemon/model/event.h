@@ -45,25 +45,31 @@ struct fields {
     const struct type *type;
 };
 
+/* What a replay knows about an event beyond what a stream entry can say. */
+struct replay_details {
+    uint64_t id_capitals, user_capitals; /* see id_with_capitals */
+    bool at_is_local; /* `at_ms` is a dump's date and time in an unknown zone, parsed as UTC. */
+    bool at_is_null;  /* The dump's row has no time, and the column accepts NULL. */
+    /* See recovery/other_columns.h. */
+    uint64_t saved_at;   /* where the dump's other values are, counted from 1; 0 if it has none */
+    const char **values; /* for each of the table's `extras`, SQL to insert instead, or NULL */
+};
+
+/* A batch has many of these, so their size matters. */
 struct event {
     struct entry_id entry;
     const struct relation *relation;
     const char *id, *user;
-    uint64_t id_capitals, user_capitals; /* of a dump's row: see id_with_capitals */
     int64_t at_ms;
-    /* Only in a replay: see recovery/other_columns.h. */
-    uint64_t saved_at;   /* where the dump's other values are, counted from 1; 0 if it has none */
-    const char **values; /* for each of the table's `extras`, SQL to insert instead, or NULL */
+    struct replay_details *details; /* NULL unless a replay has made the event */
 
-    bool adds;        /* like or follow, rather than unlike or unfollow */
-    bool at_is_local; /* `at_ms` is a dump's date and time in an unknown zone, parsed as UTC. */
-    bool at_is_null;  /* The dump's row has no time, and the column accepts NULL. */
-    bool imported;    /* The counter may include this event already, so a recount follows. */
-    bool reimported;  /* A resume repeats this imported event, and lets it move the counter. */
-    bool repeats;     /* The cache showed the pair as active already. */
-    bool retried;     /* `dead retry` put this event back into the stream. */
-    bool restored;    /* MySQL has accepted this event before, and a recovery repeats it. */
-    bool dead;        /* The event has become a dead letter. */
+    bool adds;       /* like or follow, rather than unlike or unfollow */
+    bool imported;   /* The counter may include this event already, so a recount follows. */
+    bool reimported; /* A resume repeats this imported event, and lets it move the counter. */
+    bool repeats;    /* The cache showed the pair as active already. */
+    bool retried;    /* `dead retry` put this event back into the stream. */
+    bool restored;   /* MySQL has accepted this event before, and a recovery repeats it. */
+    bool dead;       /* The event has become a dead letter. */
 };
 
 enum admin_command_kind {
@@ -125,6 +131,9 @@ MUST_CHECK bool event_decode(const struct model *model, struct entry_id entry,
 MUST_CHECK bool admin_command_decode(const struct model *model, struct entry_id entry,
                                      const struct fields *fields, struct arena *arena,
                                      struct admin_command *command, struct error *error);
+
+/* The event's `details`, or zeros if it has none. */
+const struct replay_details *event_details(const struct event *event);
 
 /* These two append the fields to `text` as arguments for XADD, in one line of printable ASCII. */
 void entry_describe(const struct entry *entry, struct text *text);

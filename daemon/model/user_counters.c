@@ -28,7 +28,7 @@ static void add_share(struct shares *shares, const char *user, struct change *ch
     if (!id_from_column(&shares->counter->id_rule, user, &id))
         return;
     if (strcmp(id.text, user) != 0)
-        user = arena_string(&shares->batch->arena, id.text);
+        user = arena_string(&shares->batch->users_arena, id.text);
     shares->items[shares->count++] = (struct share){user, change};
 }
 
@@ -71,7 +71,7 @@ static int compare_shares_in_any_case(const void *a, const void *b)
 /* Makes one target for each user. Where MySQL ignores case, that covers all spellings of an id. */
 static void group_shares(struct shares *shares, struct relation_batch *users)
 {
-    struct arena *arena = &shares->batch->arena;
+    struct arena *arena = &shares->batch->users_arena;
     int (*compare)(const void *, const void *) =
         shares->counter->targets.mixed ? compare_shares_in_any_case : compare_shares;
     struct list sorted = {0};
@@ -98,8 +98,16 @@ static void group_shares(struct shares *shares, struct relation_batch *users)
     list_release(&sorted);
 }
 
+void batch_drop_users(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->model->user_counters.count; i++)
+        batch->user_counters[i].targets = (struct list){0};
+    arena_free(&batch->users_arena);
+}
+
 void batch_group_by_user(struct batch *batch)
 {
+    batch_drop_users(batch);
     const struct model *model = batch->model;
     size_t most = batch->admin_commands.count;
     for (size_t i = 0; i < model->relations.count; i++)
@@ -114,7 +122,6 @@ void batch_group_by_user(struct batch *batch)
             if (command->relation == counter && !command->already_counted)
                 add_share(&shares, command->id, NULL);
         }
-        batch->user_counters[i] = (struct relation_batch){counter};
         group_shares(&shares, &batch->user_counters[i]);
         free(shares.items);
     }

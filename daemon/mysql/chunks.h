@@ -14,7 +14,7 @@ struct chunks {
     size_t most;   /* items in a chunk */
     void *context; /* for the callbacks */
 
-    /* Writes the statement for one chunk. */
+    /* Writes the statement for one chunk. It may be called while the chunk before it runs. */
     void (*build)(struct text *sql, const struct relation *relation, const struct list *chunk);
 
     /* Optional: reads the result of a chunk's statement. */

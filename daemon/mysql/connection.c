@@ -121,7 +121,12 @@ static bool send(struct db *db, const char *sql, size_t length, struct error *er
     free_result(db);
     db->code = 0;
     heartbeat_beat();
-    bool ok = mysql_real_query(db->handle, sql, length) == 0;
+    return mysql_send_query(db->handle, sql, length) == 0 || fail(db, error);
+}
+
+bool db_await(struct db *db, struct error *error)
+{
+    bool ok = mysql_read_query_result(db->handle) == 0;
     if (ok) {
         db->result = mysql_store_result(db->handle);
         db->affected = mysql_affected_rows(db->handle);
@@ -222,7 +227,7 @@ static bool is_write(const char *sql)
     return false;
 }
 
-static bool run(struct db *db, const char *sql, size_t length, struct error *error)
+static bool start(struct db *db, const char *sql, size_t length, struct error *error)
 {
     db->inserts_and_updates += strncmp(sql, "INSERT", 6) == 0 || strncmp(sql, "UPDATE", 6) == 0;
     return db_connect(db, error) &&
@@ -230,14 +235,19 @@ static bool run(struct db *db, const char *sql, size_t length, struct error *err
            send(db, sql, length, error);
 }
 
+bool db_start(struct db *db, struct error *error)
+{
+    return start(db, db->sql.bytes, db->sql.length, error);
+}
+
 bool db_run(struct db *db, struct error *error)
 {
-    return run(db, db->sql.bytes, db->sql.length, error);
+    return db_start(db, error) && db_await(db, error);
 }
 
 bool db_run_text(struct db *db, const char *sql, struct error *error)
 {
-    return run(db, sql, strlen(sql), error);
+    return start(db, sql, strlen(sql), error) && db_await(db, error);
 }
 
 bool db_count_trigger_writes(struct db *db, int64_t *count, struct error *error)

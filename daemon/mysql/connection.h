@@ -70,6 +70,10 @@ struct text *db_statement(struct db *db);
 MUST_CHECK bool db_run(struct db *db, struct error *error);
 MUST_CHECK bool db_run_text(struct db *db, const char *sql, struct error *error);
 
+/* The two halves of db_run. Between them, use the connection for nothing else. */
+MUST_CHECK bool db_start(struct db *db, struct error *error);
+MUST_CHECK bool db_await(struct db *db, struct error *error);
+
 /* The next row of the last statement's result, or NULL after the last row. The value of a
  * BINARY(16) column comes as a UUID's text. To get its bytes, select CONCAT(column). */
 char **db_row(struct db *db);

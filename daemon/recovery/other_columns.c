@@ -200,7 +200,7 @@ bool other_columns_save(struct other_columns *others, const struct dump_row *row
         }
         text_add_span(&sql, (struct span){"", 1});
     }
-    event->saved_at = others->file_size + 1;
+    event->details->saved_at = others->file_size + 1;
     others->file_size += sql.length;
     bool ok = fwrite(sql.bytes, sql.length, 1, others->file) == 1 || temp_file_fail(error);
     text_free(&sql);
@@ -210,24 +210,26 @@ bool other_columns_save(struct other_columns *others, const struct dump_row *row
 void other_columns_inherit(struct event *add, const struct event *row)
 {
     const struct time_column *time = &row->relation->pairs.time;
-    if (time->name && row->saved_at && add->at_ms / time->step_ms == row->at_ms / time->step_ms)
-        add->saved_at = row->saved_at;
+    if (time->name && row->details->saved_at &&
+        add->at_ms / time->step_ms == row->at_ms / time->step_ms)
+        add->details->saved_at = row->details->saved_at;
 }
 
 bool other_columns_load(struct other_columns *others, struct event *event, struct arena *arena,
                         size_t *bytes, struct error *error)
 {
     const struct other_table *table = others->tables.items[event->relation->index];
-    event->values = arena_new(arena, table->relation.pairs.extras.count * sizeof *event->values);
-    if (!event->saved_at)
+    event->details->values =
+        arena_new(arena, table->relation.pairs.extras.count * sizeof *event->details->values);
+    if (!event->details->saved_at)
         return true;
     char *sql = NULL;
     size_t room = 0;
-    bool ok = fseeko(others->file, (off_t)event->saved_at - 1, SEEK_SET) == 0;
+    bool ok = fseeko(others->file, (off_t)event->details->saved_at - 1, SEEK_SET) == 0;
     for (size_t i = 0; ok && i < table->columns.count; i++) {
         ok = getdelim(&sql, &room, '\0', others->file) > 0;
         if (ok && sql[0]) {
-            event->values[i] = arena_string(arena, sql);
+            event->details->values[i] = arena_string(arena, sql);
             *bytes += strlen(sql);
         }
     }

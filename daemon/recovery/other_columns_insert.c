@@ -33,8 +33,9 @@ static void note_loss(struct other_column *column, const struct change *change, 
         return;
     text_clear(&column->example);
     text_format(&column->example, "%s %s, user %s: %s", change->add->relation->type->name,
-                id_with_capitals(change->pair.id, change->add->id_capitals).text,
-                id_with_capitals(change->pair.user, change->add->user_capitals).text, reason);
+                id_with_capitals(change->pair.id, change->add->details->id_capitals).text,
+                id_with_capitals(change->pair.user, change->add->details->user_capitals).text,
+                reason);
 }
 
 /* The SQL for a column that gets no value from the dump. */
@@ -92,7 +93,7 @@ static bool replace_taken_ids(struct insertion *insertion, size_t index, struct 
     sql_add(sql, "SELECT %n + 0 FROM %n WHERE %n IN (0", column->info->name,
             insertion->table->relation.pairs.name, column->info->name);
     for (size_t i = 0; i < insertion->group.count; i++) {
-        const char *id = ((struct change *)insertion->group.items[i])->add->values[index];
+        const char *id = ((struct change *)insertion->group.items[i])->add->details->values[index];
         if (id && !id[strspn(id, "0123456789")])
             text_format(sql, ",%s", id);
     }
@@ -105,7 +106,7 @@ static bool replace_taken_ids(struct insertion *insertion, size_t index, struct 
     list_sort(&taken, compare_ids);
     for (size_t i = 0; i < insertion->group.count; i++) {
         const struct change *change = insertion->group.items[i];
-        const char **id = &change->add->values[index];
+        const char **id = &change->add->details->values[index];
         if (*id && list_find(&taken, *id, compare_ids)) {
             note_loss(column, change, "another row has taken the value");
             *id = fallback_for(insertion, column);
@@ -129,7 +130,7 @@ static bool insert_refused(struct db *db, const struct chunks *chunks, void *ite
     struct insertion *insertion = chunks->context;
     struct change *change = item;
     size_t count = insertion->table->columns.count;
-    const char **values = change->add->values;
+    const char **values = change->add->details->values;
     const char **wanted = arena_new(&insertion->arena, count * sizeof *wanted);
     const char **reasons = arena_new(&insertion->arena, count * sizeof *reasons);
     for (size_t i = 0; i < count; i++) {
@@ -168,7 +169,7 @@ static bool complete_column(struct insertion *insertion, size_t index, struct er
         return false;
     for (size_t i = 0; i < insertion->group.count; i++) {
         const struct change *change = insertion->group.items[i];
-        const char **value = &change->add->values[index];
+        const char **value = &change->add->details->values[index];
         bool is_unreadable = *value && strcmp(*value, UNREADABLE) == 0;
         if (is_unreadable)
             note_loss(column, change, "the dump's value is too long, or is an expression");
@@ -212,7 +213,7 @@ static bool insert_group(struct insertion *insertion, struct error *error)
         ok = complete_column(insertion, i, error);
     ok = ok && insert_completed(insertion, error);
     for (size_t i = 0; i < insertion->group.count; i++)
-        ((struct change *)insertion->group.items[i])->add->values = NULL;
+        ((struct change *)insertion->group.items[i])->add->details->values = NULL;
     insertion->group.count = 0;
     arena_free(&insertion->arena);
     return ok;
@@ -229,7 +230,7 @@ static bool insert_as_new(struct insertion *insertion, struct batch *batch, stru
         return false;
     for (size_t i = 0; i < refused->count; i++) {
         const struct change *change = refused->items[i];
-        if (!change_inserts(change) || !change->add->saved_at)
+        if (!change_inserts(change) || !change->add->details->saved_at)
             continue;
         for (size_t j = 0; j < insertion->table->columns.count; j++)
             note_loss(column_at(insertion, j), change, "MySQL took the row only as a new one");

@@ -87,7 +87,9 @@ MUST_CHECK bool sorted_events_add(struct sorter *sorter, const struct event *eve
 
 struct sorted_event {
     struct event event; /* After the last event, its relation is NULL. */
-    struct id id, user; /* storage for the event's ids */
+    /* Storage for what the event points to. */
+    struct id id, user;
+    struct replay_details details;
 };
 
 MUST_CHECK bool sorted_events_next(struct sorter *sorter, const struct model *model,

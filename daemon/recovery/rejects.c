@@ -60,8 +60,8 @@ void rejects_add_batch(struct rejects *rejects, struct batch *batch)
             struct dead_letter key = {.event = text_string(&description)};
             const struct dead_letter *letter =
                 list_find(&batch->dead_letters, &key, compare_dead_letters);
-            struct id id = id_with_capitals(event->id, event->id_capitals);
-            struct id user = id_with_capitals(event->user, event->user_capitals);
+            struct id id = id_with_capitals(event->id, event->details->id_capitals);
+            struct id user = id_with_capitals(event->user, event->details->user_capitals);
             rejects_add(rejects, event->relation, span_of(id.text), span_of(user.text),
                         letter->reason);
         }

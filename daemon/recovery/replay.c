@@ -53,7 +53,7 @@ static struct stream_events *selected_stream(struct replay *replay)
 /* The sorter may have taken the capitals out of the id. */
 static struct stream_events *stream_of(struct replay *replay, const struct event *event)
 {
-    uint64_t capitals = event->relation->id_rule.mixed ? event->id_capitals : 0;
+    uint64_t capitals = event->relation->id_rule.mixed ? event_details(event)->id_capitals : 0;
     struct id id = id_with_capitals(event->id, capitals);
     return &replay->streams[partition_of(replay->session.model, id.text)->index];
 }
@@ -284,9 +284,14 @@ static bool fold_pair(struct replay *replay, struct sorted_event *next, struct b
     struct sorted_event first = *next;
     first.event.id = first.id.text;
     first.event.user = first.user.text;
+    first.event.details = &first.details;
     struct event first_add = {0};
+    struct replay_details add_details = {0};
     do {
         later_events_fold(&stream_of(replay, &next->event)->later, &first_add, &next->event);
+        if (first_add.details == &next->details) /* The next event will overwrite those. */
+            add_details = next->details;
+        first_add.details = &add_details;
         if (!sorted_events_next(replay->sorter, batch->model, next, error))
             return false;
     } while (same_pair(&next->event, &first.event));
@@ -297,9 +302,9 @@ static bool fold_pair(struct replay *replay, struct sorted_event *next, struct b
     if (!first_add.adds)
         return true;
     if (first_add.relation->id_rule.mixed)
-        first.id = id_with_capitals(first.id.text, first_add.id_capitals);
+        first.id = id_with_capitals(first.id.text, first_add.details->id_capitals);
     if (first_add.relation->user_rule.mixed)
-        first.user = id_with_capitals(first.user.text, first_add.user_capitals);
+        first.user = id_with_capitals(first.user.text, first_add.details->user_capitals);
     first_add.id = first.id.text;
     first_add.user = first.user.text;
     first_add.restored = true;

@@ -114,7 +114,7 @@ static void read_time(const struct pair_table *pairs, const struct dump_row *row
 {
     const struct time_column *time = &pairs->time;
     const char *text = value.bytes ? value.bytes : "";
-    event->at_is_null = !text[0] && !table_column(&pairs->info, time->name)->not_null;
+    event->details->at_is_null = !text[0] && !table_column(&pairs->info, time->name)->not_null;
     int64_t at_ms = 0;
     if (time->kind == TIME_EPOCH) {
         at_ms = MAX(MIN(strtoll(text, NULL, 10), time->max_ms), 0) * time->step_ms;
@@ -123,7 +123,7 @@ static void read_time(const struct pair_table *pairs, const struct dump_row *row
     } else {
         bool zoned = time->kind == TIME_TIMESTAMP && row->has_zone;
         at_ms -= zoned ? row->zone_minutes * MINUTE_MS : 0;
-        event->at_is_local = !zoned && at_ms > DAY_MS;
+        event->details->at_is_local = !zoned && at_ms > DAY_MS;
     }
     event->at_ms = MAX(MIN(at_ms, time->max_ms), time->min_ms);
 }
@@ -151,10 +151,14 @@ static enum row_kind read_row(const struct relation *relation, const struct dump
     if (!read_id(&relation->id_rule, target, &out->id) ||
         !read_id(&relation->user_rule, user, &out->user))
         return ROW_UNUSABLE;
-    out->event = (struct event){
-        .relation = relation, .id = out->id.text, .user = out->user.text, .adds = true};
-    out->event.id_capitals = pairs->target.uuid_form ? 0 : id_capitals(target.bytes);
-    out->event.user_capitals = pairs->user.uuid_form ? 0 : id_capitals(user.bytes);
+    out->event = (struct event){.relation = relation,
+                                .id = out->id.text,
+                                .user = out->user.text,
+                                .details = &out->details,
+                                .adds = true};
+    out->details = (struct replay_details){0};
+    out->details.id_capitals = pairs->target.uuid_form ? 0 : id_capitals(target.bytes);
+    out->details.user_capitals = pairs->user.uuid_form ? 0 : id_capitals(user.bytes);
     if (pairs->time.name)
         read_time(pairs, row, *next, &out->event);
     return ROW_ACTIVE;

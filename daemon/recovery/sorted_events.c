@@ -47,6 +47,7 @@ static uint64_t take_number(const char **at)
 
 bool sorted_events_add(struct sorter *sorter, const struct event *event, struct error *error)
 {
+    const struct replay_details *details = event_details(event);
     char record[SORTER_RECORD_MAX];
     char *at = record;
     put_number(&at, event->relation->index);
@@ -54,12 +55,12 @@ bool sorted_events_add(struct sorter *sorter, const struct event *event, struct 
     put_id(&at, &event->relation->user_rule, event->user);
     put_number(&at, event->entry.ms);
     put_number(&at, event->entry.sequence);
-    put_number(&at, event->at_is_null);
+    put_number(&at, details->at_is_null);
     put_number(&at, (uint64_t)event->at_ms);
-    put_number(&at, event->saved_at);
-    put_number(&at, event->id_capitals | id_capitals(event->id));
-    put_number(&at, event->user_capitals | id_capitals(event->user));
-    *at++ = (char)((event->adds ? ADDS : 0) | (event->at_is_local ? AT_IS_LOCAL : 0));
+    put_number(&at, details->saved_at);
+    put_number(&at, details->id_capitals | id_capitals(event->id));
+    put_number(&at, details->user_capitals | id_capitals(event->user));
+    *at++ = (char)((event->adds ? ADDS : 0) | (details->at_is_local ? AT_IS_LOCAL : 0));
     return sorter_add(sorter, (struct span){record, (size_t)(at - record)}, error);
 }
 
@@ -68,7 +69,9 @@ bool sorted_events_next(struct sorter *sorter, const struct model *model, struct
 {
     struct span record;
     struct event *event = &next->event;
-    *event = (struct event){.id = next->id.text, .user = next->user.text};
+    *event =
+        (struct event){.id = next->id.text, .user = next->user.text, .details = &next->details};
+    next->details = (struct replay_details){0};
     if (!sorter_next(sorter, &record, error))
         return false;
     const char *at = record.bytes;
@@ -79,12 +82,12 @@ bool sorted_events_next(struct sorter *sorter, const struct model *model, struct
     take_id(&at, &next->user);
     event->entry.ms = take_number(&at);
     event->entry.sequence = take_number(&at);
-    event->at_is_null = take_number(&at);
+    next->details.at_is_null = take_number(&at);
     event->at_ms = (int64_t)take_number(&at);
-    event->saved_at = take_number(&at);
-    event->id_capitals = take_number(&at);
-    event->user_capitals = take_number(&at);
+    next->details.saved_at = take_number(&at);
+    next->details.id_capitals = take_number(&at);
+    next->details.user_capitals = take_number(&at);
     event->adds = *at & ADDS;
-    event->at_is_local = *at & AT_IS_LOCAL;
+    next->details.at_is_local = *at & AT_IS_LOCAL;
     return true;
 }

@@ -134,7 +134,7 @@ static bool receive(struct redis *redis, struct error *error)
     return false;
 }
 
-static void drop_replies(struct redis *redis)
+void redis_drop_replies(struct redis *redis)
 {
     const struct partition *selected = redis->partition;
     struct error unused;
@@ -147,7 +147,7 @@ void redis_send(struct redis *redis)
 {
     heartbeat_beat();
     if (redis->received_count > 0)
-        drop_replies(redis);
+        redis_drop_replies(redis);
     assert(!redis_awaits_reply(redis) || redis->sent_count < SENT_MAX);
     if (!redis_awaits_reply(redis)) {
         redis->sent_count = redis->received_count = 0;
@@ -164,10 +164,16 @@ void redis_send(struct redis *redis)
         redisAppendCommandArgv(node->context, (int)redis->count, redis->starts, redis->lengths);
 }
 
+void redis_send_now(struct redis *redis)
+{
+    redis_send(redis);
+    write_commands(redis);
+}
+
 /* Only a command that has certainly not run is sent again. */
 bool redis_call(struct redis *redis, struct error *error)
 {
-    drop_replies(redis);
+    redis_drop_replies(redis);
     int64_t deadline_ms = clock_steady_ms() + redis->config->redis.timeout_ms;
     for (int tries = 1;; tries++) {
         redis_send(redis);

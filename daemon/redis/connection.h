@@ -118,6 +118,10 @@ MUST_CHECK bool redis_call_for_entry(struct redis *redis, struct entry_id *value
 void redis_send(struct redis *redis);
 MUST_CHECK bool redis_receive(struct redis *redis, struct reply *reply, struct error *error);
 bool redis_awaits_reply(const struct redis *redis);
+void redis_drop_replies(struct redis *redis);
+
+/* As redis_send, but Redis gets the command at once. The last reply stays valid meanwhile. */
+void redis_send_now(struct redis *redis);
 
 /* Calls INFO for one section. No function may do that, as some hosted services forbid it in Lua. */
 MUST_CHECK bool redis_read_info(struct redis *redis, const char *section, struct reply *info,

@@ -16,6 +16,19 @@ function entries.time_ms(id)
   return id:match('^%d+')
 end
 
+-- Returns a function that tells whether an id comes after `last`. It is quicker than `before`, as
+-- most ids have as many digits before their "-" (byte 45), and these differ.
+function entries.follows(last)
+  local last_ms = entries.time_ms(last)
+  return function(id)
+    local ms = id:byte(#last_ms + 1) == 45 and id:sub(1, #last_ms)
+    if ms and ms ~= last_ms then
+      return ms > last_ms
+    end
+    return entries.before(last, id)
+  end
+end
+
 -- Returns the entry's names and values, or nil if the stream does not have it.
 function entries.get(stream, id)
   local entry = redis.call('XRANGE', stream, id, id)[1]

@@ -36,33 +36,71 @@ static bool check_start(struct redis *redis, struct error *error)
            (state.unbroken || fail_gap(start.position, error));
 }
 
-bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
-                     bool *more, struct error *error)
+static struct entry_id id_at(struct reply page, size_t index)
+{
+    return reply_entry(reply_at(reply_at(page, index), 0));
+}
+
+static void begin_range(struct redis *redis, struct entry_id first, struct entry_id last,
+                        size_t count)
+{
+    redis_begin(redis, "XRANGE");
+    redis_add(redis, redis_stream(redis));
+    redis_add_entry(redis, first);
+    redis_add_entry(redis, last);
+    redis_add(redis, "COUNT");
+    redis_add_number(redis, (int64_t)count);
+}
+
+/* Reads up to `most` entries, but no more than a page. If `most` is two pages or more, it may also
+ * ask for the next page, which Redis then prepares while this one is decoded. */
+static bool read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
+                      bool *more, struct error *error)
 {
     /* A page begins with the last entry that we have. A trim takes the oldest entries first, so
      * if that entry is still there, so are all later ones. */
-    redis_select(redis, batch->run->partition);
     size_t known = entry_id_is_start(batch->run->last) ? 0 : 1;
-    size_t count = known + MIN(most, PAGE_ENTRIES);
-    redis_begin(redis, "XRANGE");
-    redis_add(redis, redis_stream(redis));
-    redis_add_entry(redis, batch->run->last);
-    redis_add_entry(redis, until);
-    redis_add(redis, "COUNT");
-    redis_add_number(redis, (int64_t)count);
+    bool is_asked_for = redis_awaits_reply(redis);
+    size_t count = known + (is_asked_for ? PAGE_ENTRIES : MIN(most, PAGE_ENTRIES));
+    begin_range(redis, batch->run->last, until, count);
     struct reply page;
-    if (!redis_call_for_reply(redis, &page, error))
+    if (!(is_asked_for ? redis_receive : redis_call_for_reply)(redis, &page, error))
         return false;
     size_t found = reply_count(page);
-    if (known && (found == 0 || entry_id_compare(reply_entry(reply_at(reply_at(page, 0), 0)),
-                                                 batch->run->last) != 0))
+    if (known && (found == 0 || entry_id_compare(id_at(page, 0), batch->run->last) != 0))
         return reply_check(page, error) && fail_gap(batch->run->last, error);
+    if (found == count && most / 2 >= PAGE_ENTRIES) {
+        begin_range(redis, id_at(page, found - 1), until, 1 + PAGE_ENTRIES);
+        redis_send_now(redis);
+    }
 
     for (size_t i = known; i < found; i++)
         add_entry(batch, reply_at(page, i));
     *more = found == count || batch->closed;
     return reply_check(page, error) &&
            (known || found == 0 || batch->repeated || check_start(redis, error));
+}
+
+bool redis_read_pages(struct redis *redis, struct batch *batch, struct entry_id until,
+                      size_t (*room_in)(const void *context, const struct batch *batch),
+                      const void *context, bool *more, struct error *error)
+{
+    redis_drop_replies(redis);
+    redis_select(redis, batch->run->partition);
+    bool ok = true;
+    for (*more = true; ok && *more && room_in(context, batch) > 0;)
+        ok = read_page(redis, batch, until, room_in(context, batch), more, error);
+    if (ok)
+        redis_drop_replies(redis);
+    return ok;
+}
+
+bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,
+                     bool *more, struct error *error)
+{
+    redis_drop_replies(redis);
+    redis_select(redis, batch->run->partition);
+    return read_page(redis, batch, until, MIN(most, PAGE_ENTRIES), more, error);
 }
 
 static const char *whole_string(const void *id)

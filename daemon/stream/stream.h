@@ -11,6 +11,11 @@
 MUST_CHECK bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until,
                                 size_t most, bool *more, struct error *error);
 
+/* The same for many pages. `room_in` says before each how many more entries the batch takes. */
+MUST_CHECK bool redis_read_pages(struct redis *redis, struct batch *batch, struct entry_id until,
+                                 size_t (*room_in)(const void *context, const struct batch *batch),
+                                 const void *context, bool *more, struct error *error);
+
 /* Appends a command for each id (a string), in its partition. The verb is empty for a forget. */
 MUST_CHECK bool redis_append_admin_commands(struct redis *redis, enum admin_command_kind kind,
                                             const struct type *type, const char *verb,

@@ -217,8 +217,8 @@ function capped.settle(view, deployment, chunk, notes)
     else
       uncached[#uncached + 1] = view:key(key_id)
     end
-    notes.used[#notes.used + 1] = not (head and head.preexisting) and key_id or nil
-    notes.missing[#notes.missing + 1] = not head and key_id or nil
+    notes.used[#notes.used + 1] = head and not head.preexisting and key_id or nil
+    notes.uncached[#notes.uncached + 1] = not head and key_id or nil
     short[#short + 1] = head and head.floor and head.size < 0.75 * view.max_size and key_id or nil
   end
   if #uncached > 0 then

@@ -105,8 +105,23 @@ local function move_preexisting(view, chunk)
   end
 end
 
--- The writes have usually left a cached count right. Such a count is set only if it may expire
--- soon: nothing has kept it warm so far, or it was 0 and may have an absent id's short TTL.
+-- Takes the indexes of the targets whose cached count is right, and the counts. Sets those that
+-- nothing has kept warm so far, as they may expire soon.
+local function renew_unkept(view, deployment, targets, right, texts)
+  local ids = {}
+  for i = 1, #right do
+    ids[i] = targets[right[i]]
+  end
+  local kept = redis.call('HMGET', queues.recent_key(deployment, view), unpack(ids))
+  for i = 1, #ids do
+    if not kept[i] then
+      count.replace(view, deployment, view:key(ids[i]), texts[right[i]], true)
+    end
+  end
+end
+
+-- The writes have usually left a cached count right. It is set even then if it was 0, and so may
+-- have an absent id's short TTL.
 function count.settle(view, deployment, chunk, notes)
   if view.app_managed then
     return
@@ -114,8 +129,7 @@ function count.settle(view, deployment, chunk, notes)
   move_preexisting(view, chunk)
   local targets, counts, sums, ends = chunk.targets, chunk.counts, chunk.sums, chunk.ends
   local keys, keeping = keys_of(view, targets), queues.is_keeping(deployment)
-  local found, used = redis.call('MGET', unpack(keys)), notes.used
-  local kept = keeping and redis.call('HMGET', queues.recent_key(deployment, view), unpack(targets))
+  local found, used, right = redis.call('MGET', unpack(keys)), notes.used, {}
   for t = 1, #targets do
     local text = counts[t]
     if text ~= '' then
@@ -123,11 +137,16 @@ function count.settle(view, deployment, chunk, notes)
       local has_pairs = pair_count > 0 -- A recount alone caches no new key.
       text = sums[t] == 0 and text or ('%d'):format(math.max(text + sums[t], 0))
       -- The first target may have had further pairs in the call before, so it may have been 0 too.
-      if found[t] ~= text or kept and not kept[t] or t == 1 or counts[t] + 0 <= pair_count then
+      if found[t] ~= text or t == 1 or counts[t] + 0 <= pair_count then
         count.replace(view, deployment, keys[t], text, found[t] or has_pairs and keeping)
+      else
+        right[#right + 1] = t
       end
       used[#used + 1] = has_pairs and targets[t] or nil
     end
+  end
+  if keeping and #right > 0 then
+    renew_unkept(view, deployment, targets, right, found)
   end
 end
 

@@ -134,11 +134,13 @@ function flag.settle(view, deployment, chunk, notes)
   -- A count that awaits an import is moved by what the flags say, so then they are always cached.
   local create = queues.is_keeping(deployment) or view.awaiting_import
   local fields, times, seen, unwritten = chunk.fields, chunk.times, chunk.seen, chunk.unwritten
-  local recorded = is_recorded(view, deployment)
+  local newer, recorded = chunk.newer, is_recorded(view, deployment)
+  local others_write = view.awaiting_import
   local to_check, to_replace = { [0] = {}, {} }, { [0] = {}, {} } -- keys, by their state
   for i = 1, #fields do
-    local is_doubtful, state = unwritten[i] or view.awaiting_import, times[i] == '' and 0 or 1
-    if is_doubtful or not seen[i] then
+    local is_doubtful, state = unwritten[i] or others_write, times[i] == '' and 0 or 1
+    -- The marker of a newer undo is left to that undo's own settle.
+    if is_doubtful or not (seen[i] or state == 0 and newer[i]) then
       table.insert((is_doubtful and to_replace or to_check)[state], view:key(fields[i]))
     end
     if state == 0 then

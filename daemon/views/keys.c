@@ -73,7 +73,7 @@ static enum key_kind parse_in_partition(const struct model *model, const char *s
         return find_view(model, name, key);
     if (strip_start(&rest, ":" INTERNAL_KEYS)) /* an internal view's */
         return find_view(model, name, key) == KEY_VIEW ? KEY_VIEW : KEY_OTHER;
-    bool is_marker = strip_start(&rest, ":marker:") && strip_start(&rest, prefix) &&
+    bool is_marker = strip_start(&rest, MARKER_INFIX) && strip_start(&rest, prefix) &&
                      find_view(model, rest, key) == KEY_VIEW;
     return is_marker ? KEY_MARKER : KEY_OTHER;
 }
@@ -182,9 +182,9 @@ void redis_add_view_key(struct redis *redis, const struct view_key *key)
 void redis_add_marker_key(struct redis *redis, const struct view_key *key)
 {
     struct text name = {0};
-    text_add(&name, "marker:");
+    text_format(&name, "%s" MARKER_INFIX, redis_stream(redis));
     key_add(&name, redis_model(redis), key);
-    redis_add_key(redis, text_string(&name));
+    redis_add(redis, text_string(&name));
     text_free(&name);
 }
 

@@ -126,7 +126,7 @@ end
 -- Moves the writes of a settle's pairs here from the old overlay. Returns whether that had writes
 -- on any of the settle's targets.
 local function take_over(deployment, relation, chunk)
-  if not old_overlay.has_any(deployment, relation, chunk.targets) then
+  if chunk.lacks_old or not old_overlay.has_any(deployment, relation, chunk.targets) then
     return false
   end
   for i, id in ipairs(chunk.ids) do
@@ -168,9 +168,9 @@ local function settle_indexes(deployment, relation, chunk, texts)
 end
 
 -- Settles the pending write of a chunk's pair, which is `text` or none. Returns what that adds to
--- the target's total. A write that is newer than the entry `last` stays, and goes into `kept`. Its
+-- the target's total. A write that is newer than the batch stays, and goes into `kept`. Its
 -- delta is measured from the state that the batch left, and its own time replaces the batch's.
-local function settle_write(chunk, i, text, last, is_older, kept)
+local function settle_write(chunk, i, text, is_newer, kept)
   local times = chunk.times
   if not text then
     chunk.unwritten[i] = true
@@ -178,7 +178,7 @@ local function settle_write(chunk, i, text, last, is_older, kept)
   end
   local entry, state, delta, since, renewed = pending.parse(text)
   local stored_state = times[i] == '' and 0 or 1
-  if is_older or not entries.before(last, entry) then
+  if not is_newer(entry) then
     chunk.unwritten[i] = state ~= stored_state or nil
     return -PAIR - delta
   end
@@ -200,7 +200,7 @@ function overlay.settle(deployment, relation, chunk, last)
   local targets, ends, fields, times = chunk.targets, chunk.ends, chunk.fields, chunk.times
   local texts = #fields > 0 and redis.call('HMGET', key, unpack(fields))
   local totals = redis.call('HMGET', key, unpack(targets))
-  local last_ms = entries.time_ms(last)
+  local last_ms, is_newer = entries.time_ms(last), entries.follows(last)
   local dash_at, byte = #last_ms + 1, string.byte
   local shortest_other = #pending.encode(last_ms .. '-0', 0, 0, '0', true) -- than a simple write
   local kept, emptied = {}, {}
@@ -212,11 +212,12 @@ function overlay.settle(deployment, relation, chunk, last)
       -- Nearly always a write from an earlier millisecond, with its "-" (byte 45) after as many
       -- digits as `last`. If it is too short for any other, it is simple and needs no parsing.
       local text = texts[i]
-      local is_older = text and text < last_ms and byte(text, dash_at) == 45
-      if is_older and #text < shortest_other and times[i] ~= '' then
+      if text and #text < shortest_other and text < last_ms and byte(text, dash_at) == 45
+        and times[i] ~= ''
+      then
         total = total - PAIR - 1
       else
-        total = total + settle_write(chunk, i, text, last, is_older, kept)
+        total = total + settle_write(chunk, i, text, is_newer, kept)
       end
     end
     if total ~= 0 then

@@ -6,6 +6,10 @@
 --   soon  the key is kept warm, and is missing or about to expire
 --   bulk  `likesync warm` or a resync needs the key read again
 --
+-- A backlog of follows names far more sets than can be loaded soon. So a large settle only lists
+-- them in the set "<stream>:queue:later", as "<view> <key_id> <key_id>...". They are recorded as
+-- used, and move to `soon`, when that has room.
+--
 -- Callers add to `now` only while it is short. In a flood, their requests go to
 -- "<stream>:queue:overflow", which is served newest first and has a limit: see views/ranking.lua.
 --
@@ -17,6 +21,7 @@ local queues = {}
 
 local NAMES = { 'now', 'soon', 'bulk' }
 local NOW_LIMIT, OVERFLOW_LIMIT = 250, 10000
+local LATER_MIN, LATER_LIMIT = 30, 20000 -- key_ids in one list, and lists
 local ABSENT_TTL_MS = 5 * 60 * 1000
 
 function queues.key(deployment, name)
@@ -112,6 +117,16 @@ function queues.keep(deployment, view, key_ids, time_ms)
     fields[2 * i] = time
   end
   redis.call('HSET', queues.recent_key(deployment, view), unpack(fields))
+end
+
+-- Records that sets which are not cached were used, and queues them for a fill.
+function queues.keep_uncached(deployment, view, key_ids)
+  if #key_ids >= LATER_MIN and queues.size(deployment, 'later') < LATER_LIMIT then
+    queues.add(deployment, 'later', view, { table.concat(key_ids, ' ') })
+  else
+    queues.keep(deployment, view, key_ids, deployments.now_ms(deployment))
+    queues.add(deployment, 'soon', view, key_ids)
+  end
 end
 
 -- A read leaves a key's time at least this far ahead. It records one twice as far ahead, so that

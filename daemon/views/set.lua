@@ -228,7 +228,7 @@ function set.settle(view, deployment, chunk, notes)
   local key_ids, members = locate(view, chunk.ids, chunk.users)
   local starts, run_ids = find_runs(key_ids)
   local needed = #run_ids > 0 and find_cached(view, deployment, run_ids)
-  local used, missing, used_count, missing_count = notes.used, notes.missing, 0, 0
+  local uncached, uncached_count = notes.uncached, 0
   for k = 1, #run_ids do
     local key_id, size, preexisting = run_ids[k], nil, false
     if needed[k] then
@@ -240,13 +240,11 @@ function set.settle(view, deployment, chunk, notes)
       end
       size, preexisting = change_set(view, deployment, key_id, changes)
     end
-    if not preexisting then
-      used_count, used[used_count + 1] = used_count + 1, key_id
-      if size then
-        large_sets.note_size(deployment, view:key(key_id), size)
-      else
-        missing_count, missing[missing_count + 1] = missing_count + 1, key_id
-      end
+    if not size then
+      uncached_count, uncached[uncached_count + 1] = uncached_count + 1, key_id
+    elseif not preexisting then
+      table.insert(notes.used, key_id)
+      large_sets.note_size(deployment, view:key(key_id), size)
     end
   end
 end

@@ -1,4 +1,5 @@
 """The shortcuts for the usual write and the usual page do what the general code does."""
+import itertools
 import random
 import re
 
@@ -60,14 +61,44 @@ def test_a_write_has_the_same_effect_without_its_shortcut(rig, seed):
 
 
 @pytest.mark.unpartitioned
-def test_a_usual_like_takes_six_commands(rig):
+def test_a_usual_like_takes_five_commands(rig):
     rig.drain()
-    rig.once("like", "post", 1, 1)
+
+    def commands(user):
+        rig.redis.config_resetstat()
+        rig.once("like", "post", 1, user)
+        counted = {name[8:]: stat["calls"] for name, stat in rig.redis.info("commandstats").items()}
+        del counted["config|resetstat"], counted["fcall"]
+        return counted
+
+    users = itertools.count(1)
+    expected = dict.fromkeys(["mget", "xadd", "hsetnx", "hincrby", "set"], 1)
+    until(lambda: commands(next(users)), expected)
+
+
+@pytest.mark.unpartitioned
+def test_the_backlog_limit_is_exact_though_most_likes_do_not_check_it(rig):
+    limit = 25_000
+    rig.configure(f"backlog_limit = {limit};")
+    rig.drain()
+    pipeline = rig.redis.pipeline(transaction=False)
+    for user in range(1, limit + 11):
+        pipeline.execute_command(*function("like", "post", 1, user))
     rig.redis.config_resetstat()
-    rig.once("like", "post", 1, 2)
-    counted = {name[8:]: stat["calls"] for name, stat in rig.redis.info("commandstats").items()}
-    del counted["config|resetstat"], counted["fcall"]
-    assert counted == dict.fromkeys(["mget", "xlen", "xadd", "hsetnx", "hincrby", "set"], 1)
+    refusals = [str(reply) for reply in pipeline.execute(False)[limit:]]
+    assert refusals == [f"BACKLOG {limit} events are waiting for MySQL"] * 10
+    assert rig.redis.xlen(STREAM) == limit > calls(rig, "xlen")
+
+
+def test_a_lower_backlog_limit_applies_at_once(rig):
+    rig.drain()
+    for user in (1, 2):
+        rig.once("like", "post", 1, user)
+    rig.configure("backlog_limit = 1;")
+    rig.drain()
+    rig.once("like", "post", 1, 3)
+    with pytest.raises(redis.ResponseError, match="^BACKLOG"):
+        rig.once("like", "post", 1, 4)
 
 
 def test_a_like_follows_a_change_of_the_settings(rig):
@@ -117,7 +148,7 @@ def test_a_like_is_cold_after_a_flush(rig):
 @pytest.mark.parametrize("lost", [False, True])
 def test_a_settle_looks_again_only_for_a_state_that_has_gone(rig, lost):
     rig.drain()
-    rig.send(function("like", "post", 1, user) for user in range(1, 200))  # fill the first call
+    rig.send(function("like", "post", 1, user) for user in range(1, 300))  # fill the first call
     rig.once("like", "post", 2, 1)
     rig.once("unlike", "post", 2, 2)
     keys = keys_of(2, 1)[1], keys_of(2, 2)[2]

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness.deployment import STREAM, author_of, event, function, traffic
+from harness.feed import with_feed
+from harness.layouts import FLAGS
 from harness.servers import until
 
 
@@ -116,6 +118,50 @@ def test_row_writes_follow_the_pairs_and_the_last_event_wins(rig):
     rig.drain()
     assert row_writes() - before < 10_000  # The server counts its temporary tables too.
     rig.assert_likes({(1, 0), (1, 1)})
+
+
+@pytest.mark.unpartitioned
+def test_a_backlog_begins_with_a_small_batch_and_goes_on_within_the_memory_limit(bare):
+    """With a feed, 100,000 events on as many targets take more than a batch may."""
+    bare.set_up(with_feed(FLAGS))
+    append = "for n = 1, ARGV[1] do redis.call('XADD', KEYS[1], n .. '-0', 'op', 'follow',"
+    bare.redis.eval(append + " 'type', 'user', 'id', n, 'user', 1) end", 1, STREAM, 125_000)
+    point, stored = bare.break_at("after-commit"), []
+    bare.start()
+    for _ in range(2):
+        point.wait()
+        stored.append(bare.value("SELECT COUNT(*) FROM follow"))
+        point.advance()
+    assert stored[0] == 25_000
+    assert 40_000 < stored[1] - stored[0] < 80_000
+    point.release()
+    bare.wait()
+    assert bare.value("SELECT COUNT(*) FROM follow") == 125_000
+
+
+def test_the_sets_that_a_large_batch_names_are_loaded_and_kept_warm(rig):
+    users = range(1, 1001)
+    rig.send(function("follow", "user", 7, user) for user in users)
+    point = rig.break_at("before-fill")
+    rig.start()
+    rig.wait()
+    assert rig.redis.keys(f"{STREAM}:queue:later")
+    point.release()
+    until(lambda: len(rig.redis.keys("followee:*")), len(users))
+    until(lambda: rig.redis.keys(f"{STREAM}:queue:*"), [])
+    recent = [f"{prefix}{STREAM}:recent:follow:user:by_user" for prefix in rig.prefixes]
+    assert sum(map(rig.redis.hlen, recent)) == len(users)
+
+
+@pytest.mark.unpartitioned
+def test_a_set_that_was_loaded_since_its_batch_is_not_loaded_again(rig):
+    rig.start()
+    rig.call("followees", "user", "", 1, 0, 1)
+    marker = f"{STREAM}:marker:followee:1:3"
+    rig.redis.persist(marker)
+    rig.redis.sadd(f"{STREAM}:queue:later", "follow:user:by_user 1 2")
+    until(lambda: rig.redis.exists(f"{STREAM}:marker:followee:2:3"), 1)
+    assert rig.redis.ttl(marker) == -1
 
 
 def test_fifty_unlikes_at_once_by_one_user_take_one_off_the_count(bare, layout):

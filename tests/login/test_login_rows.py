@@ -193,7 +193,6 @@ def test_a_captcha_ignores_case_and_is_gone_after_one_try(rig):
     assert refusal(rig, "captcha_store", "o" * 65, "x").startswith("INVALID owner")
     assert set(rig.redis.keys("*")) == {
         f"{STREAM}:state",
-        f"{STREAM}:version",
     }  # so nothing is on its way to MySQL
 
 

@@ -112,7 +112,7 @@ def test_bad_arguments_write_nothing(rig):
         assert refusal(rig, "ticket_issue", *args).startswith(f"INVALID {name} ")
     for cookie in ("", "x" * 5000, "' OR 1 -- ", "é", b"\0\xff"):
         assert (rig.once("ticket_lookup", cookie), rig.once("ticket_logout", cookie)) == ([], 1)
-    assert set(rig.redis.keys("*")) == {f"{STREAM}:state", f"{STREAM}:version"}
+    assert set(rig.redis.keys("*")) == {f"{STREAM}:state"}
 
 
 def test_tickets_are_compared_as_bytes_and_duplicate_rows_must_agree(rig):

@@ -207,11 +207,10 @@ static void an_authors_changes_add_up_over_targets_and_relations(void **state)
         targets[i]->total.author = i == 1 ? "8" : "10";
         targets[i]->count_change = changes[i];
     }
-    struct list authors = batch_list_authors(batch);
+    struct list authors = batch_list_authors(batch, &batch->arena);
     assert_int_equal(authors.count, 2);
     assert_int_equal(((const struct total *)authors.items[0])->count, 4);
     assert_int_equal(((const struct total *)authors.items[1])->count, 2);
-    list_release(&authors);
     batch_free(batch);
 }
 

@@ -25,7 +25,7 @@ static void an_error_names_the_file_the_line_and_the_remedy(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"batch_sise = 5;", "unknown setting \"batch_sise\": use one of"},
-        {"batch_size = \"5\";", "without quotes, as in: batch_size = 50000;"},
+        {"batch_size = \"5\";", "without quotes, as in: batch_size = 100000;"},
         {"batch_size = 0;", "from 1 to 100000"},
         {"retain_events = 5000000000;", "from 0 to 2147483647"},
         {"flush_interval = 50;", "as in: flush_interval = \"50ms\";"},

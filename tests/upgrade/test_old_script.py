@@ -44,6 +44,18 @@ def test_beside_the_functions_its_writes_count_as_plain_events(new, layout, scri
         app.assert_stored()
 
 
+def test_one_write_of_it_is_found_at_the_end_of_a_large_batch(new, script):
+    posts = range(1, 1501)
+    new.set_up(targets=len(posts))
+    new.drain()
+    new.send(function("like", "post", post, 1) for post in posts)
+    new.send([script("like", "post", posts[-1], 2)])
+    assert new.redis.keys(f"{STREAM}:overlay*")
+    new.drain()
+    assert new.redis.keys(f"{STREAM}:overlay*") == []
+    assert new.once("likes", "post", 2, posts[-1]) == [[1, 2]]
+
+
 @pytest.mark.parametrize("loss", ["DEL", "XTRIM", "XDEL"])
 def test_its_overlay_is_cleared_when_the_stream_has_lost_entries(new, layout, script, loss):
     new.set_up(layout)
