@@ -12,6 +12,7 @@
 -- These do not exist while a library loads, so this module is first required by a call.
 local call, try_call, find, unpack = redis.call, redis.pcall, string.find, unpack
 
+local TWO_IDS = '^[1-9][0-9]* [1-9][0-9]*$' -- quicker than %d
 local ENTRIES_PER_MS = 10000 -- far more than any Redis can append
 local CHECKED_MAX_MS = 1000
 
@@ -35,7 +36,7 @@ return function(summary, stream, verb, state, id, user)
   local flag, marker, count, pair = found[1], found[2], found[3], id .. ' ' .. user
   local cached = flag == '1' and 1 or marker and 0 or nil
   state = state or count and cached and 1 - cached
-  if not state or #id > id_digits or #user > user_digits or not find(pair, '^[1-9]%d* [1-9]%d*$')
+  if not state or #id > id_digits or #user > user_digits or not find(pair, TWO_IDS)
     or flag and flag ~= '1'
     or count and count ~= '0' and not (#count < 16 and find(count, '^[1-9]%d*$'))
     or not (count or queued)

@@ -61,6 +61,13 @@ MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch, struct error *
 MUST_CHECK bool db_reject_change(const struct db *db, struct batch *batch, struct change *change,
                                  bool adds, const struct error *refusal);
 
+/* ---- bulk_insert.c */
+
+/* May put the changes in another order, and insert the rows of the first ones. Sets `inserted` to
+ * their number. It stops short of a row that MySQL refuses, which is no failure. */
+MUST_CHECK bool db_insert_in_bulk(struct db *db, const struct relation *relation,
+                                  struct list *changes, size_t *inserted, struct error *error);
+
 /* ---- exclusive.c */
 
 /* Whether a unique key keeps another relation from having the same pair as this one. */

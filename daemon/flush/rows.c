@@ -6,13 +6,11 @@
 #include "mysql/sql.h"
 #include "tables/bind.h"
 #include "tables/clauses.h"
-#include "tables/indexes.h"
 #include "tables/read.h"
 
 #include <string.h>
 
 enum { PAIRS_PER_CLEAR = 500, ROWS_PER_INSERT = 2000, ROWS_PER_REACTIVATION = 100 };
-enum { USER_RANGES = 16 };
 
 /* Wrongly guessing that pairs are new wastes a batch's inserts. So after a wrong guess, this many
  * batches' worth of pairs must be new before the next guess. */
@@ -257,20 +255,6 @@ static int compare_by_add(const void *a, const void *b)
     return entry_id_compare(left->add->entry, right->add->entry);
 }
 
-static uint64_t user_number(const void *change)
-{
-    return id_number(((const struct pair *)change)->user);
-}
-
-/* Rows in the order of their targets fall all over an index on the user. A few passes, each for one
- * range of users, keep the pages that they need of both indexes in the CPU's caches. */
-static void sort_into_user_ranges(const struct relation *relation, struct list *changes)
-{
-    if (changes->count >= USER_RANGES * ROWS_PER_INSERT / 4 && relation->user_rule.max &&
-        index_starts_with(&relation->pairs.info, relation->pairs.user.name))
-        list_sort_into_ranges(changes, user_number, USER_RANGES);
-}
-
 static bool run_step(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                      enum step step, struct error *error)
 {
@@ -286,16 +270,18 @@ static bool run_step(struct db *db, struct batch *batch, struct relation_batch *
             list_append(&changes, relation_batch->changes.items[i]);
     if (step == STEP_INSERT && relation_batch->relation->pairs.row_id.name)
         list_sort(&changes, compare_by_add); /* Lists show the rows in the order of their ids. */
-    else if (step == STEP_INSERT)
-        sort_into_user_ranges(relation_batch->relation, &changes);
+    size_t done = 0;
+    bool ok = step != STEP_INSERT ||
+              db_insert_in_bulk(db, relation_batch->relation, &changes, &done, error);
+    struct list rest = list_slice(&changes, done, SIZE_MAX);
     struct chunks statement = steps[step];
     statement.relation = relation_batch->relation;
-    statement.items = &changes;
+    statement.items = &rest;
     statement.context = batch;
     statement.done = check_changed;
     if (!relation_batch->guessed)
         statement.refused = step == STEP_CLEAR ? clear_refused : add_refused;
-    bool ok = db_run_chunks(db, &statement, error);
+    ok = ok && db_run_chunks(db, &statement, error);
     list_release(&changes);
     if (!ok && relation_batch->guessed && error->kind == ERROR_REFUSED) {
         batch->hints.met_old_pair = batch->guessed_wrong = true;

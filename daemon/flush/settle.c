@@ -24,45 +24,68 @@ struct pairs_settle {
     bool with_counts, knows_gains;
 };
 
-/* A target with many changes is spread over several calls. */
+/* How far the calls have come through a list of targets. */
+struct progress {
+    size_t target;  /* the index of the next */
+    size_t changes; /* how many of that target's changes are sent */
+};
+
+/* A target with many changes is spread over several chunks. */
+static void fill_chunk(struct chunk *chunk, const struct list *targets, bool with_counts,
+                       struct progress *sent)
+{
+    for (size_t room = CHUNK_SIZE; room > 0 && sent->target < targets->count;) {
+        const struct target *target = targets->items[sent->target];
+        struct list changes = list_slice(&target->changes, sent->changes, room);
+        room -= MIN(changes.count + 1, room);
+        sent->changes += changes.count;
+        /* The count goes with the target's last changes. Until then, the overlay has writes that
+         * the count already includes. */
+        bool last = sent->changes == target->changes.count;
+        chunk_add_pairs(chunk, &changes);
+        chunk_add_target(chunk, &target->total, last && with_counts);
+        if (last)
+            *sent = (struct progress){sent->target + 1};
+    }
+}
+
+/* Waits for the call that is under way, if any. */
+static bool await_chunk(struct redis *redis, struct error *error)
+{
+    struct reply unused;
+    if (!redis_awaits_reply(redis))
+        return true;
+    if (!redis_receive(redis, &unused, error))
+        return false;
+    fault_point("mid-settle");
+    return true;
+}
+
+/* Each call is built while Redis runs the one before it, and is sent once that has succeeded. */
 static bool settle_targets(const struct pairs_settle *settle, const struct run *run,
                            const struct relation *relation, const struct list *targets,
                            struct error *error)
 {
-    size_t next = 0; /* the index of the next target */
-    size_t sent = 0; /* how many of that target's changes are sent */
     struct redis *redis = settle->leader->redis;
+    struct progress sent = {0};
     bool may_have_old = true;
-    for (size_t calls = 0; next < targets->count; calls++) {
+    redis_drop_replies(redis);
+    for (size_t calls = 0; sent.target < targets->count; calls++) {
         /* Fills wait for the first call, so that goes ahead and makes its own lookups. */
-        struct list rest = list_slice(targets, next, SIZE_MAX);
+        struct list rest = list_slice(targets, sent.target, SIZE_MAX);
         if (calls == 1 &&
-            !(redis_look_for_states(redis, relation, &rest, error) &&
+            !(await_chunk(redis, error) && redis_look_for_states(redis, relation, &rest, error) &&
               redis_look_for_old_overlay(redis, relation, &rest, &may_have_old, error)))
             return false;
         struct chunk chunk = {relation, settle->knows_gains, !may_have_old};
-        for (size_t room = CHUNK_SIZE; room > 0 && next < targets->count;) {
-            const struct target *target = targets->items[next];
-            struct list changes = list_slice(&target->changes, sent, room);
-            room -= MIN(changes.count + 1, room);
-            sent += changes.count;
-            /* The count goes with the target's last changes. Until then, the overlay has writes
-             * that the count already includes. */
-            bool last = sent == target->changes.count;
-            chunk_add_pairs(&chunk, &changes);
-            chunk_add_target(&chunk, &target->total, last && settle->with_counts);
-            if (last) {
-                next++;
-                sent = 0;
-            }
-        }
+        fill_chunk(&chunk, targets, settle->with_counts, &sent);
         begin_call(settle->leader, settle->function, run);
         redis_add_chunk(redis, &chunk);
-        if (!redis_call(redis, error))
+        if (!await_chunk(redis, error))
             return false;
-        fault_point("mid-settle");
+        redis_send_now(redis);
     }
-    return true;
+    return await_chunk(redis, error);
 }
 
 static bool settle_pairs(const struct pairs_settle *settle, struct batch *batch,

@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "base/uuid.h"
 #include "mysql/errors.h"
+#include "mysql/load.h"
 
 #include <mysql.h>
 #include <stdlib.h>
@@ -174,12 +175,10 @@ static void set_options(MYSQL *handle, const struct server_config *server)
     unsigned connect_seconds = MIN(seconds, CONNECT_SECONDS);
     /* Otherwise "localhost" would mean the library's default socket, whatever the port. */
     unsigned protocol = server->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-    unsigned no = 0;
     mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &connect_seconds);
     mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &seconds);
     mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
     mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
-    mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);
     mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     set_tls(handle, &server->tls);
 }
@@ -200,6 +199,7 @@ bool db_connect(struct db *db, struct error *error)
             server->endpoint.host);
     db->handle = memory_checked(mysql_init(NULL));
     set_options(db->handle, server);
+    db_set_load_handler(db);
     bool connected =
         mysql_real_connect(db->handle, server->socket ? "localhost" : server->endpoint.host,
                            server->login.user, server->login.password ? server->login.password : "",

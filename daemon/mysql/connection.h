@@ -43,6 +43,11 @@ struct db {
     int64_t inserts_and_updates; /* how many such statements were sent */
     struct server_zone zone;
 
+    /* For load.c. */
+    bool allows_load;          /* The server's local_infile was on when this connected. */
+    int64_t load_after_ms;     /* no load before this, by the steady clock */
+    struct running_load *load; /* the one that is running */
+
     /* The last statement. */
     struct text sql;
     void *result;              /* the client library's MYSQL_RES */

@@ -99,11 +99,12 @@ bool db_set_up_session(struct db *db, struct error *error)
         !db_run_text(
             db,
             "SELECT @@max_allowed_packet, @@binlog_format = 'STATEMENT', @@time_zone, " OFFSET_NOW(
-                "@@time_zone") ", " OFFSET_IN_HALF_A_YEAR("@@time_zone"),
+                "@@time_zone") ", " OFFSET_IN_HALF_A_YEAR("@@time_zone") ", @@local_infile",
             error))
         return false;
     char **row = db_row(db);
     db->statement_max = (size_t)MIN(db_number(row[0]) - PACKET_OVERHEAD, STATEMENT_MAX);
+    db->allows_load = db_number(row[5]) && !db_number(row[1]);
     struct server_zone *zone = &db->zone;
     snprintf(zone->name, sizeof zone->name, "%s", row[2]);
     zone->now = offset_of(row[3]);

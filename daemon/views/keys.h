@@ -4,8 +4,9 @@
 
 #include "views/view.h"
 
-#define MARKER_INFIX ":marker:" /* between the stream and a key, in the name of that key's marker  \
-                                 */
+#define MARKER_INFIX                                                                               \
+    ":marker:" /* between the stream and a key, in the name of that key's marker                   \
+                */
 
 enum key_kind {
     KEY_OTHER,      /* unrelated to any view */

@@ -37,6 +37,7 @@ MYSQL_OPTIONS = [
     "--loose-innodb-redo-log-capacity=1G",
     "--skip-log-bin",
     "--secure-file-priv=",
+    "--local-infile=1",
 ]
 
 

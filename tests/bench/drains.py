@@ -115,6 +115,8 @@ def zipf(rig, record, repeats):
     prepare(rig, ZIPF)
     for _ in range(repeats):
         seconds = compare_with_bulk(rig, ZIPF, record)
+        with rig.mysql_global("local_infile", False):
+            record("drain/no load", bulk_load(rig, ZIPF) / drain(rig, ZIPF)[0])
         rate = one_by_one(rig, ZIPF)
         record(f"rate/{ZIPF.name}/a transaction each", rate)
         record("drain/one by one", ZIPF.size / seconds / rate)

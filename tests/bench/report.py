@@ -16,6 +16,7 @@ class Measure(NamedTuple):
 
 MEASURES = {
     f"drain/{ZIPF.name}": ("Drain rate, beside `LOAD DATA` and a recount", "×", 0.5, 1),
+    "drain/no load": ("The same where `local_infile` is off", "×"),
     "drain/uniform": ("The same: uniform likes", "×", 0.3, 0.6),
     "drain/follows": ("The same: follows", "×", 0.3, 0.6),
     "drain/users and feed": (

@@ -63,6 +63,34 @@ def test_a_proxys_own_error_is_no_refusal(rig, error):
         assert proxy.errors == []
 
 
+class AskingForAFile(Proxy):
+    """Answers the first statement as a server answers LOAD DATA LOCAL."""
+
+    file = answer = None
+
+    def forward(self, client, server):
+        while True:
+            source = select.select([client, server], [], [])[0][0]
+            data = source.recv(1 << 16)
+            if not data:
+                return
+            if source is client and b"SET NAMES" in data:
+                client.sendall(packet(1, b"\xfb" + bytes(self.file)))
+                self.answer = client.recv(1 << 16)
+                return
+            (server if source is client else client).sendall(data)
+
+
+def test_a_server_that_asks_for_a_file_gets_none(rig):
+    address = rig.folder / "proxy"
+    with AskingForAFile(rig.mysql_server.socket, address) as proxy:
+        proxy.file = rig.config
+        config = rig.config.read_text()
+        rig.config.write_text(config.replace(str(rig.mysql_server.socket), str(address)))
+        rig.run("run", "--drain", code=3)
+        assert proxy.answer == packet(2, b"")
+
+
 def test_a_read_only_mysql_makes_no_dead_letters(rig):
     rig.start()
     with rig.mysql_global("read_only", 1):

@@ -163,6 +163,7 @@ class MysqlServer(Server):
             "--skip-networking",
             "--loose-mysqlx=0",
             "--secure-file-priv=",
+            "--local-infile=1",
             "--innodb-buffer-pool-size=256M",
         ]
 
