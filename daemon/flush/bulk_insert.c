@@ -10,7 +10,9 @@
 enum {
     BULK_ROWS_MIN = 8000,
     USER_RANGES = 16,
-    ROWS_PER_LOAD = 9000, /* Galera can be set to commit a load at every 10,000 rows. */
+    /* InnoDB reserves 1, 2, 4... AUTO_INCREMENT ids for a load, so this many wastes none. It must
+     * stay below 10,000, after which Galera can be set to commit. */
+    ROWS_PER_LOAD = 8191,
     ROWS_PER_WRITE = 200,
 };
 

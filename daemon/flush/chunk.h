@@ -7,7 +7,7 @@
 #include "model/batch.h"
 #include "redis/connection.h"
 
-enum { CHUNK_SIZE = 180 }; /* The authors in one call, or the pairs and the targets together. */
+enum { CHUNK_SIZE = 220 }; /* The authors in one call, or the pairs and the targets together. */
 
 /* Set the first three fields, and zero the rest. */
 struct chunk {

@@ -149,8 +149,7 @@ static bool store(struct leader *leader, struct batch *batch, struct error *erro
     return committed && pipeline.ok && feed_delete_appended(leader, error);
 }
 
-/* Settles a partition's entries from the cache's position to the checkpoint, `batch_size` at a
- * time. */
+/* Settles a partition's entries from the cache's position to the checkpoint, a batch at a time. */
 static bool settle_in_pieces(struct leader *leader, const struct partition_state *state,
                              bool with_counts, struct error *error)
 {

@@ -4,9 +4,8 @@
  * The pairs' cached states, which are the flag of each active pair and the marker of each other. A
  * settle must cache a state again if it has gone since the write, which is rare.
  *
- * The targets' keys in the overlay of format 1: see views/old_overlay.lua. If there are none, the
- * settle ignores that overlay. Should an old script write to it just then, that write counts as a
- * plain event until its own flush. */
+ * The targets' keys in the overlay of format 1: see views/old_overlay.lua. If there are none, and
+ * no earlier settle has met one, the settle ignores that overlay. */
 #include "flush/flush.h"
 #include "views/keys.h"
 

@@ -115,10 +115,13 @@ bool user_views_settle(const struct leader *leader, struct batch *batch, bool of
     struct list authors = batch_list_authors(batch, &arena);
     const struct list *lists = partitions_split(batch->model, &authors, first_field_id, &arena);
     bool ok = true;
-    for (size_t i = 0; ok && leader_select(leader, i); i++)
-        ok = (batch->knows_count_changes ? move_received : replace_received)(
-                 leader, batch, &lists[redis_partition(leader->redis)->index], error) &&
+    for (size_t i = 0; ok && leader_select(leader, i); i++) {
+        const struct list *own = &lists[redis_partition(leader->redis)->index];
+        ok = batch->knows_count_changes ? move_received(leader, batch, own, error)
+                                        : replace_received(leader, batch, own, error);
+        ok = ok &&
              redis_settle_cached_counters(leader->redis, leader->checkpoint.term, batch, error);
+    }
     arena_free(&arena);
     const char *function = of_removal ? "_settle_removed_user_pairs" : "_settle_user_pairs";
     for (size_t i = 0; ok && i < batch->model->relations.count; i++)

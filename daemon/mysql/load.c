@@ -7,7 +7,7 @@
 #include <mysql.h>
 #include <string.h>
 
-#define PAUSE_MS (10 * MINUTE_MS) /* after a load that was undone or has failed */
+#define PAUSE_MS MINUTE_MS /* after a load that was undone or has failed */
 
 struct running_load {
     const struct load_rows *rows;
@@ -71,19 +71,20 @@ void sql_begin_load(struct text *sql, const char *table)
 
 bool db_load(struct db *db, const struct load_rows *rows, bool *loaded, struct error *error)
 {
-    if (!db_run_text(db, "SAVEPOINT likesync_load", error))
-        return false;
     struct running_load load = {rows};
     db->load = &load;
-    bool ran = db_run(db, error);
+    bool ran = db_run_text(db, "SAVEPOINT likesync_load", error) && db_run(db, error);
     db->load = NULL;
     text_free(&load.text);
     *loaded = ran && db->affected == rows->count && mysql_warning_count(db->handle) == 0;
-    if (*loaded || (!ran && error->kind == ERROR_CONFLICT))
-        return ran;
+    if (*loaded)
+        return true;
     db->load_after_ms = clock_steady_ms() + PAUSE_MS;
     if (ran || error->kind == ERROR_REFUSED)
         return db_run_text(db, "ROLLBACK TO SAVEPOINT likesync_load", error);
-    error->kind = ERROR_CONFLICT; /* The next try does without a load. */
+    /* The next try meets any lasting cause with an INSERT, which can be repeated to await a lock.
+     */
+    db->code = 0;
+    error->kind = ERROR_CONFLICT;
     return false;
 }

@@ -289,8 +289,10 @@ static bool fold_pair(struct replay *replay, struct sorted_event *next, struct b
     struct replay_details add_details = {0};
     do {
         later_events_fold(&stream_of(replay, &next->event)->later, &first_add, &next->event);
-        if (first_add.details == &next->details) /* The next event will overwrite those. */
-            add_details = next->details;
+        /* If that has copied the event, its details need a copy too: the next will overwrite them.
+         */
+        if (first_add.details)
+            add_details = *first_add.details;
         first_add.details = &add_details;
         if (!sorted_events_next(replay->sorter, batch->model, next, error))
             return false;

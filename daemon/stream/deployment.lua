@@ -58,14 +58,15 @@ end
 function deployments.open_with_positions(stream, term)
   local state = deployments.state_key(stream)
   local current, epoch, settling, settled, fillable, halt, redo, unindexed, users_settling,
-    users_settled = unpack(redis.call('HMGET', state, 'term', 'epoch', 'settling', 'settled',
-      'fillable', 'halt', 'redo', 'unindexed', 'users_settling', 'users_settled'))
+    users_settled, met_old_overlay = unpack(redis.call('HMGET', state, 'term', 'epoch', 'settling',
+      'settled', 'fillable', 'halt', 'redo', 'unindexed', 'users_settling', 'users_settled',
+      'met_old_overlay'))
   if term and (term ~= current or not epoch or halt or redo) then
     deployments.fail_term_ended(term)
   end
   local deployment = deployments.open(stream)
   deployment.epoch, deployment.settling, deployment.unindexed = epoch, settling, unindexed
-  deployment.settled = settled or entries.START
+  deployment.settled, deployment.met_old_overlay = settled or entries.START, met_old_overlay
   deployment.users_settling, deployment.users_settled = users_settling, users_settled
   deployment.fillable = (settling == deployment.settled or settling == fillable)
     and users_settling == users_settled

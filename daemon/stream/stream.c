@@ -62,14 +62,19 @@ static bool read_page(struct redis *redis, struct batch *batch, struct entry_id 
     size_t known = entry_id_is_start(batch->run->last) ? 0 : 1;
     bool is_asked_for = redis_awaits_reply(redis);
     size_t count = known + (is_asked_for ? PAGE_ENTRIES : MIN(most, PAGE_ENTRIES));
-    begin_range(redis, batch->run->last, until, count);
     struct reply page;
-    if (!(is_asked_for ? redis_receive : redis_call_for_reply)(redis, &page, error))
-        return false;
+    if (is_asked_for) {
+        if (!redis_receive(redis, &page, error))
+            return false;
+    } else {
+        begin_range(redis, batch->run->last, until, count);
+        if (!redis_call_for_reply(redis, &page, error))
+            return false;
+    }
     size_t found = reply_count(page);
     if (known && (found == 0 || entry_id_compare(id_at(page, 0), batch->run->last) != 0))
         return reply_check(page, error) && fail_gap(batch->run->last, error);
-    if (found == count && most / 2 >= PAGE_ENTRIES) {
+    if (known && found == count && most / 2 >= PAGE_ENTRIES) {
         begin_range(redis, id_at(page, found - 1), until, 1 + PAGE_ENTRIES);
         redis_send_now(redis);
     }
@@ -90,9 +95,9 @@ bool redis_read_pages(struct redis *redis, struct batch *batch, struct entry_id 
     bool ok = true;
     for (*more = true; ok && *more && room_in(context, batch) > 0;)
         ok = read_page(redis, batch, until, room_in(context, batch), more, error);
-    if (ok)
-        redis_drop_replies(redis);
-    return ok;
+    /* A page may be left over. Its failure still counts: a failover is reported only once. */
+    struct reply unused;
+    return ok && (!redis_awaits_reply(redis) || redis_receive(redis, &unused, error));
 }
 
 bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,

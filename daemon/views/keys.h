@@ -4,9 +4,8 @@
 
 #include "views/view.h"
 
-#define MARKER_INFIX                                                                               \
-    ":marker:" /* between the stream and a key, in the name of that key's marker                   \
-                */
+/* Between the stream and a key, in the name of that key's marker. */
+#define MARKER_INFIX ":marker:"
 
 enum key_kind {
     KEY_OTHER,      /* unrelated to any view */

@@ -126,9 +126,13 @@ end
 -- Moves the writes of a settle's pairs here from the old overlay. Returns whether that had writes
 -- on any of the settle's targets.
 local function take_over(deployment, relation, chunk)
-  if chunk.lacks_old or not old_overlay.has_any(deployment, relation, chunk.targets) then
+  -- Where the old script is in use, it may have written since the daemon looked.
+  if chunk.lacks_old and not deployment.met_old_overlay
+    or not old_overlay.has_any(deployment, relation, chunk.targets)
+  then
     return false
   end
+  redis.call('HSET', deployment.state, 'met_old_overlay', 1)
   for i, id in ipairs(chunk.ids) do
     local user = chunk.users[i]
     local old = old_overlay.remove(deployment, relation, id, user)

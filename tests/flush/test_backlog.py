@@ -140,7 +140,7 @@ def test_a_backlog_begins_with_a_small_batch_and_goes_on_within_the_memory_limit
 
 
 def test_the_sets_that_a_large_batch_names_are_loaded_and_kept_warm(rig):
-    users = range(1, 1001)
+    users = range(1, 3001)
     rig.send(function("follow", "user", 7, user) for user in users)
     point = rig.break_at("before-fill")
     rig.start()

@@ -1,4 +1,5 @@
 """A large batch's rows go in with LOAD DATA, which must store exactly what INSERT would."""
+import contextlib
 import datetime
 
 import pytest
@@ -10,6 +11,11 @@ AT_MS = 1_700_000_000_123
 
 def loads(rig):
     return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_load'")[0][1])
+
+
+def savepoints(rig):
+    """Each try of a load begins with one."""
+    return int(rig.sql("SHOW GLOBAL STATUS LIKE 'Com_savepoint'")[0][1])
 
 
 def append(rig, verb, kind, target):
@@ -103,7 +109,22 @@ def test_a_load_that_the_server_no_longer_allows_becomes_an_insert(rig):
     point = rig.break_at("before-transaction")
     rig.start()
     point.wait()
+    before = savepoints(rig)
     with rig.mysql_global("local_infile", False):
         point.release()
         rig.wait()
+    assert savepoints(rig) == before + 1
+    rig.assert_likes({(1, user) for user in USERS})
+
+
+def test_a_lock_that_a_load_meets_is_reported_and_awaited(rig):
+    append(rig, "like", "post", 1)
+    with contextlib.closing(rig.mysql_server.connect("forum")) as application:
+        application.begin()
+        application.query("INSERT INTO post_like (post_id, user_id) VALUES (1, 5)")
+        before = savepoints(rig)
+        rig.start()
+        rig.logs("has locked table post_like")
+        assert savepoints(rig) == before + 1
+    rig.wait()
     rig.assert_likes({(1, user) for user in USERS})

@@ -4,7 +4,7 @@ import re
 import pytest
 from harness import login
 from harness.application import Application
-from harness.deployment import STREAM, author_of, function
+from harness.deployment import STREAM, author_of, event, function
 from harness.servers import until
 
 
@@ -54,6 +54,25 @@ def test_one_write_of_it_is_found_at_the_end_of_a_large_batch(new, script):
     new.drain()
     assert new.redis.keys(f"{STREAM}:overlay*") == []
     assert new.once("likes", "post", 2, posts[-1]) == [[1, 2]]
+
+
+def test_its_unlike_in_the_middle_of_a_large_settle_is_not_undone(new, script):
+    new.set_up()
+    new.drain()
+    new.send([script("like", "post", 2, 1)])
+    new.drain()
+    new.send(event("like", "post", 1, user) for user in range(1, 1001))
+    point = new.break_at("mid-settle")
+    new.start()
+    point.wait()
+    point.advance()
+    point.wait()  # The daemon has looked for the old overlay by now.
+    new.send([script("unlike", "post", 1, 1000)])
+    next_batch = new.break_at("before-transaction")
+    point.release()
+    next_batch.wait()
+    assert new.send([script("likes", "post", 1000, 1)]) == [[[0, 999]]]
+    next_batch.release()
 
 
 @pytest.mark.parametrize("loss", ["DEL", "XTRIM", "XDEL"])
