@@ -53,9 +53,10 @@ foreach(file IN LISTS system_tests)
     "LIKESYNC=$<TARGET_FILE:likesync-with-breakpoints>;LIKESYNC_BUILD=${PROJECT_BINARY_DIR};LIKESYNC_TOPOLOGY=3")
 endforeach()
 
-# Only `./dev test --all` runs these. They need Flask, a browser, npm, promtool or a second build.
-set_tests_properties(examples/test_first_release examples/test_forum examples/test_node
-  examples/test_notifier service/test_prometheus service/test_threads
+# Only `./dev test --all` runs these. They are slow, or need Flask, a browser, npm, promtool or a
+# second build.
+set_tests_properties(adopt/test_large_import examples/test_first_release examples/test_forum
+  examples/test_node examples/test_notifier service/test_prometheus service/test_threads
   upgrade/test_formats upgrade/test_old_script upgrade/test_replacing
   PROPERTIES LABELS extra)
 

@@ -1,9 +1,8 @@
 #include "mysql/chunks.h"
 
-/* One chunk, and its statement. */
+/* The statement for the chunk of this start and size. */
 struct step {
     size_t start, size;
-    struct list items;
     struct text sql;
 };
 
@@ -12,10 +11,12 @@ static void prepare(struct step *step, const struct chunks *chunks, size_t start
 {
     if (step->start == start && step->size == size)
         return;
-    *step = (struct step){start, size, list_slice(chunks->items, start, size), step->sql};
+    struct list chunk = list_slice(chunks->items, start, size);
+    step->start = start;
+    step->size = size;
     text_clear(&step->sql);
-    if (step->items.count > 0)
-        chunks->build(&step->sql, chunks->relation, &step->items);
+    if (chunk.count > 0)
+        chunks->build(&step->sql, chunks->relation, &chunk);
 }
 
 static bool run_steps(struct db *db, const struct chunks *chunks, struct step *step,
@@ -24,7 +25,7 @@ static bool run_steps(struct db *db, const struct chunks *chunks, struct step *s
     size_t size = chunks->most;
     for (size_t start = 0; start < chunks->items->count;) {
         prepare(step, chunks, start, size);
-        struct list chunk = step->items;
+        struct list chunk = list_slice(chunks->items, start, size);
         size_t next_size = MIN(2 * size, chunks->most);
         bool too_long = step->sql.length > db->statement_max && chunk.count > 1;
         text_add_span(db_statement(db), (struct span){step->sql.bytes, step->sql.length});

@@ -4,7 +4,6 @@
 #include "base/thread.h"
 #include "base/uuid.h"
 #include "mysql/errors.h"
-#include "mysql/load.h"
 
 #include <mysql.h>
 #include <stdlib.h>

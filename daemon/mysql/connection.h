@@ -102,6 +102,11 @@ MUST_CHECK bool db_commit_transaction(struct db *db, struct error *error);
 /* Does nothing if no transaction is open. */
 void db_rollback(struct db *db);
 
+/* ---- load.c, which has more in load.h */
+
+/* For db_connect. Whatever file the server asks for, it gets only the rows of a db_load. */
+void db_set_load_handler(struct db *db);
+
 /* ---- session.c */
 
 /* For db_connect. */

@@ -6,9 +6,6 @@
 
 #include "mysql/connection.h"
 
-/* For db_connect. Whatever file the server asks for, it gets only the rows of a db_load. */
-void db_set_load_handler(struct db *db);
-
 bool db_can_load(const struct db *db);
 
 /* Begins the statement. The caller adds the columns, and any SET. */
