@@ -1,13 +1,12 @@
 """Errors and server settings in MySQL that must cost no event and make no dead letter."""
 import contextlib
 import random
-import select
 import struct
 import threading
 
 import pytest
 from harness.deployment import assert_recovers, event, traffic
-from harness.proxy import Proxy
+from harness.proxy import Proxy, received
 from harness.servers import until
 
 
@@ -33,11 +32,7 @@ class FailingOver(Proxy):
     errors = ()
 
     def forward(self, client, server):
-        while True:
-            source = select.select([client, server], [], [])[0][0]
-            data = source.recv(1 << 16)
-            if not data:
-                return
+        for source, data in received(client, server):
             if source is client and b"INSERT INTO `post_like`" in data and self.errors:
                 server.sendall(packet(0, b"\3ROLLBACK"))
                 server.recv(1 << 16)
@@ -69,11 +64,7 @@ class AskingForAFile(Proxy):
     file = answer = None
 
     def forward(self, client, server):
-        while True:
-            source = select.select([client, server], [], [])[0][0]
-            data = source.recv(1 << 16)
-            if not data:
-                return
+        for source, data in received(client, server):
             if source is client and b"SET NAMES" in data:
                 client.sendall(packet(1, b"\xfb" + bytes(self.file)))
                 self.answer = client.recv(1 << 16)

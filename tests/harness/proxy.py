@@ -53,10 +53,8 @@ class Proxy:
 
     def forward(self, client, server):
         fault, has_inserted = None, False
-        while True:
-            source = select.select([client, server], [], [])[0][0]
-            data = source.recv(1 << 16)
-            if not data or (source is server and fault == "close"):
+        for source, data in received(client, server):
+            if source is server and fault == "close":
                 return
             if source is client:
                 has_inserted = has_inserted or b"INSERT INTO `" in data
@@ -67,6 +65,16 @@ class Proxy:
                 server.sendall(data)
             elif not fault:
                 client.sendall(data)
+
+
+def received(client, server):
+    """Yields each piece of data with the socket that it came from, until either is closed."""
+    while True:
+        source = select.select([client, server], [], [])[0][0]
+        data = source.recv(1 << 16)
+        if not data:
+            return
+        yield source, data
 
 
 def shut_down(connection):
