@@ -46,9 +46,13 @@ local function without_waiting(deployment, members)
   return ready
 end
 
+-- While fills are refused, the daemon asks every millisecond. One member tells it to go on asking.
 local function sample(deployment, queue, count)
-  local members = redis.call('SRANDMEMBER', queues.key(deployment, queue), count)
-  return without_waiting(deployment, members)
+  local key = queues.key(deployment, queue)
+  if not deployment.fillable then
+    return redis.call('SRANDMEMBER', key, math.min(count, 1))
+  end
+  return without_waiting(deployment, redis.call('SRANDMEMBER', key, count))
 end
 
 -- The overflow's first members and those of "now" alternate, as a round may not get to them all.

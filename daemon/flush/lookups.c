@@ -35,16 +35,33 @@ static void begin_mget(struct redis *redis, const struct view *view, const struc
     text_free(&name);
 }
 
-static bool look_for_states(struct redis *redis, const struct view *view,
-                            const struct list *changes, struct error *error)
+/* Takes the reply to the MGET for these changes, if there are any. */
+static bool receive_states(struct redis *redis, const struct list *changes, struct error *error)
 {
-    begin_mget(redis, view, changes);
     struct reply found;
-    if (!redis_call_for_reply(redis, &found, error))
+    if (changes->count == 0)
+        return true;
+    if (!redis_receive(redis, &found, error))
         return false;
     for (size_t i = 0; i < changes->count; i++)
         ((struct change *)changes->items[i])->state_seen = !reply_is_nil(reply_at(found, i));
     return reply_check(found, error);
+}
+
+/* Each MGET is built while Redis runs the one before it. */
+static bool look_for_states(struct redis *redis, const struct view *view,
+                            const struct list *changes, struct error *error)
+{
+    struct list sent = {0};
+    for (size_t start = 0; start < changes->count; start += KEYS_PER_LOOKUP) {
+        struct list next = list_slice(changes, start, KEYS_PER_LOOKUP);
+        begin_mget(redis, view, &next);
+        if (!receive_states(redis, &sent, error))
+            return false;
+        redis_send_now(redis);
+        sent = next;
+    }
+    return receive_states(redis, &sent, error);
 }
 
 bool redis_look_for_states(struct redis *redis, const struct relation *relation,
@@ -59,11 +76,7 @@ bool redis_look_for_states(struct redis *redis, const struct relation *relation,
     }
     /* Keys that were written together are close in Redis's memory, which saves it a fifth. */
     list_sort_by_number(&changes, written_at);
-    bool ok = true;
-    for (size_t start = 0; ok && start < changes.count; start += KEYS_PER_LOOKUP) {
-        struct list slice = list_slice(&changes, start, KEYS_PER_LOOKUP);
-        ok = look_for_states(redis, view, &slice, error);
-    }
+    bool ok = look_for_states(redis, view, &changes, error);
     list_release(&changes);
     return ok;
 }

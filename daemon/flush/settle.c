@@ -31,10 +31,10 @@ struct progress {
 };
 
 /* A target with many changes is spread over several chunks. */
-static void fill_chunk(struct chunk *chunk, const struct list *targets, bool with_counts,
-                       struct progress *sent)
+static void fill_chunk(struct chunk *chunk, size_t room, const struct list *targets,
+                       bool with_counts, struct progress *sent)
 {
-    for (size_t room = CHUNK_SIZE; room > 0 && sent->target < targets->count;) {
+    while (room > 0 && sent->target < targets->count) {
         const struct target *target = targets->items[sent->target];
         struct list changes = list_slice(&target->changes, sent->changes, room);
         room -= MIN(changes.count + 1, room);
@@ -71,14 +71,16 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
     bool may_have_old = true;
     redis_drop_replies(redis);
     for (size_t calls = 0; sent.target < targets->count; calls++) {
-        /* Fills wait for the first call, so that goes ahead and makes its own lookups. */
+        /* Fills wait for the first call, so that goes ahead and makes its own lookups. Those cost
+         * more, so it takes only one pair if there are many. */
         struct list rest = list_slice(targets, sent.target, SIZE_MAX);
         if (calls == 1 &&
             !(await_chunk(redis, error) && redis_look_for_states(redis, relation, &rest, error) &&
               redis_look_for_old_overlay(redis, relation, &rest, &may_have_old, error)))
             return false;
         struct chunk chunk = {relation, settle->knows_gains, !may_have_old};
-        fill_chunk(&chunk, targets, settle->with_counts, &sent);
+        bool first_of_many = calls == 0 && targets->count > CHUNK_SIZE;
+        fill_chunk(&chunk, first_of_many ? 2 : CHUNK_SIZE, targets, settle->with_counts, &sent);
         begin_call(settle->leader, settle->function, run);
         redis_add_chunk(redis, &chunk);
         if (!await_chunk(redis, error))

@@ -62,9 +62,9 @@ end
 local function settle_authors(deployment, position, users, changes)
   begin_users(deployment, position)
   local view, notes = views.received(deployment), new_notes()
-  local read_again = view:settle_changes(deployment, users, changes, notes)
+  local numbers = view:settle_changes(deployment, users, changes, notes)
   finish_view(deployment, view, notes)
-  return read_again
+  return numbers
 end
 
 -- likesync__settle_author_changes: last users changes -> nil
@@ -83,7 +83,11 @@ function settle.authors(deployment, args)
   for i = 2, #args, 2 do
     users[i / 2], changes[i / 2] = args[i], args[i + 1]
   end
-  return settle_authors(deployment, args[1], users, changes)
+  local read_again = {}
+  for i, number in ipairs(settle_authors(deployment, args[1], users, changes)) do
+    read_again[i] = number and changes[i] == '' and 1 or 0
+  end
+  return read_again
 end
 
 -- likesync__settle_received: last, then for each author who was read again: user count -> nil

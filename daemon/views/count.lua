@@ -30,8 +30,11 @@ end
 -- These three are also for views/received.lua.
 
 -- Adds to a count that was just read as `number`, if it is cached, and returns the new one.
--- INCRBY would fail on someone else's "07".
+-- INCR costs half as much as SET, but fails on someone else's "07".
 function count.add(key, number, delta)
+  if delta == 1 and number and number > 0 and redis.pcall('INCR', key) == number + 1 then
+    return number + 1
+  end
   local sum = number and math.max(number + delta, 0)
   if sum ~= number then
     redis.call('SET', key, ('%d'):format(sum), 'KEEPTTL')
@@ -105,17 +108,12 @@ local function move_preexisting(view, chunk)
   end
 end
 
--- Takes the indexes of the targets whose cached count is right, and the counts. Sets those that
--- nothing has kept warm so far, as they may expire soon.
-local function renew_unkept(view, deployment, targets, right, texts)
-  local ids = {}
-  for i = 1, #right do
-    ids[i] = targets[right[i]]
-  end
-  local kept = redis.call('HMGET', queues.recent_key(deployment, view), unpack(ids))
-  for i = 1, #ids do
-    if not kept[i] then
-      count.replace(view, deployment, view:key(ids[i]), texts[right[i]], true)
+-- Takes the targets whose cached count is right, and those counts. Records them as used. If one was
+-- not kept warm so far, it may expire soon, so they are all set again.
+local function keep_right_counts(view, deployment, ids, texts)
+  if queues.keep(deployment, view, ids, deployments.now_ms(deployment)) > 0 then
+    for i = 1, #ids do
+      count.replace(view, deployment, view:key(ids[i]), texts[i], true)
     end
   end
 end
@@ -129,7 +127,7 @@ function count.settle(view, deployment, chunk, notes)
   move_preexisting(view, chunk)
   local targets, counts, sums, ends = chunk.targets, chunk.counts, chunk.sums, chunk.ends
   local keys, keeping = keys_of(view, targets), queues.is_keeping(deployment)
-  local found, used, right = redis.call('MGET', unpack(keys)), notes.used, {}
+  local found, used, right_ids, right_texts = redis.call('MGET', unpack(keys)), notes.used, {}, {}
   for t = 1, #targets do
     local text = counts[t]
     if text ~= '' then
@@ -137,16 +135,17 @@ function count.settle(view, deployment, chunk, notes)
       local has_pairs = pair_count > 0 -- A recount alone caches no new key.
       text = sums[t] == 0 and text or ('%d'):format(math.max(text + sums[t], 0))
       -- The first target may have had further pairs in the call before, so it may have been 0 too.
-      if found[t] ~= text or t == 1 or counts[t] + 0 <= pair_count then
-        count.replace(view, deployment, keys[t], text, found[t] or has_pairs and keeping)
+      if found[t] == text and has_pairs and t > 1 and counts[t] + 0 > pair_count then
+        local n = #right_ids + 1
+        right_ids[n], right_texts[n] = targets[t], text
       else
-        right[#right + 1] = t
+        count.replace(view, deployment, keys[t], text, found[t] or has_pairs and keeping)
+        used[#used + 1] = has_pairs and targets[t] or nil
       end
-      used[#used + 1] = has_pairs and targets[t] or nil
     end
   end
-  if keeping and #right > 0 then
-    renew_unkept(view, deployment, targets, right, found)
+  if keeping then
+    keep_right_counts(view, deployment, right_ids, right_texts)
   end
 end
 

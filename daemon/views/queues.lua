@@ -106,17 +106,18 @@ function queues.used_at(deployment, view, key_id)
   return redis.call('HGET', queues.recent_key(deployment, view), key_id)
 end
 
--- Records that the keys were used at this time.
+-- Records that the keys were used at this time. Returns how many of them had no such record.
 function queues.keep(deployment, view, key_ids, time_ms)
   if #key_ids == 0 then
-    return
+    return 0
   end
-  local fields, time = {}, string.format('%d', time_ms)
+  local fields = { unpack(key_ids, 1, 2 * #key_ids) } -- to have its full size at once
+  local time = string.format('%d', time_ms)
   for i = 1, #key_ids do
     fields[2 * i - 1] = key_ids[i]
     fields[2 * i] = time
   end
-  redis.call('HSET', queues.recent_key(deployment, view), unpack(fields))
+  return redis.call('HSET', queues.recent_key(deployment, view), unpack(fields))
 end
 
 -- Records that sets which are not cached were used, and queues them for a fill.

@@ -14,7 +14,7 @@ local received = {
 
 -- A change is what the batch added to a user's number, or "" if that is not known.
 function received.settle_changes(view, deployment, users, changes, notes)
-  local numbers, read_again = view:read_counts(deployment, users), {}
+  local numbers = view:read_counts(deployment, users)
   local missing, missing_count = notes.missing, 0
   notes.used = users
   for i = 1, #users do
@@ -22,13 +22,12 @@ function received.settle_changes(view, deployment, users, changes, notes)
     if not number or number == 0 then -- A 0 may have the short TTL of a user who wrote nothing.
       missing_count, missing[missing_count + 1] = missing_count + 1, users[i]
     end
-    read_again[i] = number and changes[i] == '' and 1 or 0
     local key = number and changes[i] ~= '' and view:key(users[i])
     if key and not count.is_protected(view, deployment, key) then
       count.add(key, number, changes[i] + 0)
     end
   end
-  return read_again
+  return numbers
 end
 
 function received.fill_value(view, deployment, user, stored)

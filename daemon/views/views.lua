@@ -46,7 +46,7 @@ local operations = {
   -- A settle. flush/settle.lua describes `chunk` and `notes`.
   before_settle = nothing, -- chunk: runs before the overlay is cleared
   settle = nothing, -- chunk notes
-  settle_changes = nothing, -- key_ids changes notes -> for each, 1 if it must be read again
+  settle_changes = nothing, -- key_ids changes notes -> as read_counts, before the changes
 
   -- A fill
   has_pending = nothing, -- key_id -> whether the key's number includes unsettled writes
