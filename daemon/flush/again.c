@@ -37,7 +37,6 @@ static bool repeat_batch(struct leader *leader, struct repeat *repeat,
     bool ok = read_run(leader, batch, state->partition, repeat->position,
                        state->checkpoint.position, error);
     replay_filter_apply(&repeat->filter, batch);
-    batch_merge(batch);
     if (ok && flush_commit(leader, batch, error)) {
         stall_end(leader);
         counter_repair_note_commit(counters, batch);

@@ -61,6 +61,12 @@ MUST_CHECK bool db_store_rows(struct db *db, struct batch *batch, struct error *
 MUST_CHECK bool db_reject_change(const struct db *db, struct batch *batch, struct change *change,
                                  bool adds, const struct error *refusal);
 
+/* ---- known_targets.c */
+
+/* Takes a merged batch, and the one that was committed just before it. */
+void batch_take_known_targets(struct batch *batch, const struct batch *stored);
+void batch_forget_known_targets(struct batch *batch);
+
 /* ---- bulk_insert.c */
 
 /* May put the changes in another order, and insert the rows of the first ones. Sets `inserted` to

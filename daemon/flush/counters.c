@@ -296,8 +296,9 @@ static bool move_and_read_counters(struct db *db, struct batch *batch,
               db_read_targets(db, relation, targets, &batch->arena, error);
     for (size_t i = 0; ok && !batch->lock_targets && i < targets->count; i++) {
         const struct target *target = targets->items[i];
-        if (target->total.has_row && !target->is_second_spelling &&
-            target->total.count != target->goal)
+        bool is_gone = target->is_known && !target->total.has_row;
+        if (is_gone || (target->total.has_row && !target->is_second_spelling &&
+                        target->total.count != target->goal))
             return retry_with_locks(batch, relation, error);
     }
     return ok;

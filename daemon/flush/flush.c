@@ -12,10 +12,12 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <time.h>
 
 enum {
     REPORT_EVERY_MS = 10000,
+    BUSY_BATCH_SIZE = 200, /* A smaller batch's time goes to round trips and the disk. */
     /* How long an open transaction may wait, before MySQL would close its connection as idle. */
     IDLE_TRANSACTION_SECONDS = DB_WRITER_IDLE_SECONDS - 1,
 };
@@ -26,6 +28,7 @@ struct pipeline {
     struct leader *leader;
     const struct batch *batch; /* the transaction's. Only its runs' positions may be read. */
     bool read_ahead, ok;
+    atomic_bool transaction_ended;
     struct error error;
     sem_t settled;
 };
@@ -36,6 +39,14 @@ static void free_stored(struct leader *leader)
     leader->stored = NULL;
 }
 
+static bool settle_and_time(struct leader *leader, struct batch *batch, struct error *error)
+{
+    int64_t began_ms = clock_steady_ms();
+    bool ok = settle_cache(leader, batch, error);
+    leader->settle_ms = clock_steady_ms() - began_ms;
+    return ok;
+}
+
 /* The transaction waits only for the cache. The feed is appended while it updates the counters. */
 static void *run_pipeline(void *argument)
 {
@@ -43,7 +54,7 @@ static void *run_pipeline(void *argument)
     struct leader *leader = pipeline->leader;
     struct batch *stored = leader->stored;
     heartbeat_begin(LOOP_SYNC); /* The sync loop may be waiting for this thread. */
-    pipeline->ok = !stored || settle_cache(leader, stored, &pipeline->error);
+    pipeline->ok = !stored || settle_and_time(leader, stored, &pipeline->error);
     sem_post(&pipeline->settled);
     pipeline->ok = pipeline->ok && feed_append(leader, stored, &pipeline->error) &&
                    (!stored || settle_finish(leader, stored, &pipeline->error));
@@ -51,6 +62,9 @@ static void *run_pipeline(void *argument)
     if (pipeline->ok && pipeline->read_ahead) {
         leader->ahead = batch_new(&leader->daemon->config->model);
         pipeline->ok = read_new_batch(leader, pipeline->batch, leader->ahead, &pipeline->error);
+        /* Once both servers wait for this thread, the merge is left to the batch's commit. */
+        if (!pipeline->transaction_ended)
+            batch_merge(leader->ahead);
     }
     return NULL;
 }
@@ -80,14 +94,16 @@ static void report_dead_letters(struct leader *leader, const struct batch *batch
         first->event, first->reason);
 }
 
-/* A fill needs MySQL and the cache at the same batch, so a commit waits for the previous batch's
- * settle. It waits before updating the counters, while no row of the application is locked. */
+/* A fill needs MySQL and the cache at the same batch. So a commit waits for the previous batch's
+ * settle if a caller needs a fill, and in a backlog, where the next chance would come late. It
+ * waits before updating the counters, while no row of the application is locked. */
 static bool try_commit(struct leader *leader, struct batch *batch, struct pipeline *pipeline,
                        struct error *error)
 {
     struct db *db = leader->db;
     bool ok = db_begin_commit(db, &leader->checkpoint, batch, error);
-    bool late = ok && pipeline && !pipeline_await_settle(pipeline);
+    bool waits = pipeline && (batch->more || leader->callers_wait);
+    bool late = ok && waits && !pipeline_await_settle(pipeline);
     ok = ok && !late && db_move_all_counters(db, batch, error) &&
          stall_check_refusals(leader->stall, batch, error) &&
          db_finish_commit(db, &leader->checkpoint, batch, error);
@@ -103,12 +119,15 @@ static bool try_commit(struct leader *leader, struct batch *batch, struct pipeli
 static bool commit(struct leader *leader, struct batch *batch, struct pipeline *pipeline,
                    struct error *error)
 {
+    if (!batch->merged)
+        batch_merge(batch);
     int64_t began_ms = clock_steady_ms();
     batch->hints = leader->hints;
     batch->refusals_max = stall_refusals_max(leader->stall);
     for (int tries = 1; !try_commit(leader, batch, pipeline, error); tries++) {
         if (error->kind != ERROR_CONFLICT || batch->met_lock || tries == COMMIT_TRIES)
             return false;
+        batch_forget_known_targets(batch);
         clock_sleep(tries);
     }
     for (size_t i = 0; !batch->repeated && i < batch->runs.count; i++) {
@@ -136,12 +155,17 @@ static bool store(struct leader *leader, struct batch *batch, struct error *erro
 {
     if (batch->entry_count == 0)
         return flush_settle(leader, error);
+    size_t under_way = batch->entry_count + (leader->stored ? leader->stored->entry_count : 0);
+    batch->entries_left = leader->unsettled - (int64_t)under_way;
     if (!batch->more && !leader->stored)
         return commit(leader, batch, NULL, error);
+    if (leader->stored && batch->merged)
+        batch_take_known_targets(batch, leader->stored);
     struct pipeline pipeline = {leader, batch, .read_ahead = batch->more};
     sem_init(&pipeline.settled, 0, 0);
     pthread_t thread = thread_start(run_pipeline, &pipeline);
     bool committed = commit(leader, batch, &pipeline, error);
+    pipeline.transaction_ended = true;
     pthread_join(thread, NULL);
     sem_destroy(&pipeline.settled);
     if (!pipeline.ok)
@@ -213,6 +237,15 @@ static bool settle_committed(struct leader *leader, struct error *error)
     return user_views_finish(leader, leader->checkpoint.position, error);
 }
 
+/* Whether a settle now would make the next batch late. That is then begun at once, beside it. */
+static bool would_delay_next(const struct leader *leader, const struct batch *batch)
+{
+    const struct daemon_context *daemon = leader->daemon;
+    int64_t took_ms = clock_steady_ms() - batch->began_ms;
+    return !daemon->drains && batch->entry_count >= BUSY_BATCH_SIZE &&
+           took_ms + leader->settle_ms > daemon->config->flush_interval_ms;
+}
+
 bool flush_batch(struct leader *leader, bool *more, struct error *error)
 {
     *more = true;
@@ -227,7 +260,7 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     bool ok = true;
     if (!batch) {
         batch = batch_new(&leader->daemon->config->model);
-        ok = read_new_batch(leader, NULL, batch, error);
+        ok = read_new_batch(leader, leader->stored, batch, error);
     }
     if (!ok || !store(leader, batch, error)) {
         flush_abandon(leader);
@@ -245,15 +278,16 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     batch_drop_users(batch);
     leader->stored = batch;
     /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
-    return (leader->ahead && batch->knows_count_changes) || flush_settle(leader, error);
+    return (batch->knows_count_changes && (leader->ahead || would_delay_next(leader, batch))) ||
+           flush_settle(leader, error);
 }
 
 bool flush_settle(struct leader *leader, struct error *error)
 {
     struct batch *stored = leader->stored;
-    bool ok =
-        feed_append(leader, stored, error) && feed_delete_appended(leader, error) &&
-        (!stored || (settle_cache(leader, stored, error) && settle_finish(leader, stored, error)));
+    bool ok = feed_append(leader, stored, error) && feed_delete_appended(leader, error) &&
+              (!stored ||
+               (settle_and_time(leader, stored, error) && settle_finish(leader, stored, error)));
     free_stored(leader);
     return ok;
 }
@@ -277,7 +311,6 @@ bool flush_remaining_rows(struct leader *leader, const struct admin_command *com
     batch->run->feed.progress = model_has_feed(batch->model) ? &state->feed : NULL;
     list_append(&batch->admin_commands, &copy);
     batch->run->admin_command_count = 1;
-    batch_merge(batch);
     bool ok = commit(leader, batch, NULL, error) && feed_append(leader, batch, error) &&
               feed_delete_appended(leader, error);
     batch_free(batch);

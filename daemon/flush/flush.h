@@ -6,7 +6,8 @@
  *
  * In a backlog both servers work at once: while MySQL stores one batch, a second thread (the
  * pipeline) settles the batch before it and then reads the batch after it. So at most two batches
- * are in memory. */
+ * are in memory. Under heavy traffic, too, a settle that would make the next batch late runs beside
+ * that batch. */
 #ifndef FLUSH_FLUSH_H
 #define FLUSH_FLUSH_H
 
@@ -14,8 +15,8 @@
 
 /* ---- flush.c */
 
-/* Stores one batch. Sets `more` if the stream has further entries, and may then leave the batch for
- * the next call to settle. A batch that has to wait (see stall.h) counts as further entries. */
+/* Stores one batch. Sets `more` if the stream has further entries. A batch that has to wait (see
+ * stall.h) counts as such. May leave the batch in `leader->stored`, for the next call to settle. */
 MUST_CHECK bool flush_batch(struct leader *leader, bool *more, struct error *error);
 
 /* Settles the batch that flush_batch left unsettled, if any. */
@@ -28,13 +29,13 @@ void flush_abandon(struct leader *leader);
 MUST_CHECK bool flush_remaining_rows(struct leader *leader, const struct admin_command *command,
                                      struct error *error);
 
-/* For flush_again: commits a batch that is not settled afterwards. */
+/* For flush_again: merges and commits a batch that is not settled afterwards. */
 MUST_CHECK bool flush_commit(struct leader *leader, struct batch *batch, struct error *error);
 
 /* ---- read.c */
 
-/* Reads and merges the next batch to commit. `previous` is the one that MySQL is storing, or NULL.
- */
+/* Reads the next batch to commit, and does not merge it. `previous` is the batch before it, if
+ * that is not settled yet, or else NULL. */
 MUST_CHECK bool read_new_batch(const struct leader *leader, const struct batch *previous,
                                struct batch *batch, struct error *error);
 

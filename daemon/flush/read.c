@@ -9,13 +9,22 @@ enum {
     /* A batch ends once it takes this much memory, or once its dead letters take this much. */
     BATCH_BYTES = 21 * 1024 * 1024,
     DEAD_LETTER_BYTES = 2 * 1024 * 1024,
-    /* MySQL is idle while a backlog's first batch is read, and Redis while that is stored. */
-    FIRST_BATCH_SIZE = 25000,
+    END_BATCH_SIZE = 25000,
 };
+
+/* One server is idle while the other works on a backlog's first batch, or on its last. So those two
+ * are small. Returns 0 for no limit. */
+static size_t size_after(const struct batch *previous)
+{
+    if (!previous)
+        return END_BATCH_SIZE;
+    int64_t before_last = previous->entries_left - END_BATCH_SIZE;
+    return before_last >= END_BATCH_SIZE ? (size_t)before_last : 0;
+}
 
 static size_t size_of(const struct leader *leader, const struct batch *batch)
 {
-    return MIN(stall_batch_size(leader->stall), batch->is_first ? FIRST_BATCH_SIZE : SIZE_MAX);
+    return MIN(stall_batch_size(leader->stall), batch->size_max ? batch->size_max : SIZE_MAX);
 }
 
 static bool is_full(const struct leader *leader, const struct batch *batch)
@@ -73,7 +82,7 @@ bool read_run(const struct leader *leader, struct batch *batch, const struct par
 bool read_new_batch(const struct leader *leader, const struct batch *previous, struct batch *batch,
                     struct error *error)
 {
-    batch->is_first = !previous;
+    batch->size_max = size_after(previous);
     size_t first_turn = batch->next_turn = previous ? previous->next_turn : leader->next_turn;
     for (size_t turn = first_turn; turn < first_turn + leader->present.count; turn++) {
         struct partition_state *state = leader->present.items[turn % leader->present.count];
@@ -95,6 +104,5 @@ bool read_new_batch(const struct leader *leader, const struct batch *previous, s
         else
             batch->next_turn = (turn + 1) % leader->present.count;
     }
-    batch_merge(batch);
     return true;
 }

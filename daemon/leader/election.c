@@ -253,6 +253,8 @@ bool election_win(struct leader *leader, struct error *error)
 bool leader_poll(struct leader *leader, bool *work_due, struct error *error)
 {
     struct redis *redis = leader->redis;
+    leader->callers_wait = false;
+    leader->unsettled = 0;
     for (size_t i = 0; leader_select(leader, i); i++) {
         redis_begin_fenced(redis, "_poll", leader->checkpoint.term);
         redis_send(redis);
@@ -264,6 +266,8 @@ bool leader_poll(struct leader *leader, bool *work_due, struct error *error)
         struct partition_state *state = leader_state(leader, redis_partition(redis));
         state->last = reply_entry(reply_at(reply, 1));
         state->owes_copies = reply_bool(reply_at(reply, 2));
+        leader->callers_wait = leader->callers_wait || reply_bool(reply_at(reply, 3));
+        leader->unsettled += reply_number(reply_at(reply, 4));
         *work_due = *work_due || reply_bool(reply_at(reply, 0)) || state->owes_copies;
         if (!reply_check(reply, error))
             return false;

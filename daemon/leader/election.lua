@@ -112,7 +112,8 @@ function election.claim(stream, args)
   return { cache[1], cache[2], 0, cache[3] }
 end
 
--- likesync__poll: -> [1 if a resync is due, the stream's last entry, 1 if it owes forget copies]
+-- likesync__poll: -> [1 if a resync is due, the stream's last entry, 1 if it owes forget copies,
+-- 1 if a caller waits for a fill, how many entries are not settled]
 -- Fails with DEPOSED if an election is needed.
 function election.poll(deployment)
   local stream, info = deployment.stream, entries.info(deployment.stream)
@@ -125,6 +126,8 @@ function election.poll(deployment)
     redis.call('EXISTS', stream .. ':resync', stream .. ':resyncing') > 0 and 1 or 0,
     info['last-entry'] and info['last-entry'][1] or entries.START,
     redis.call('EXISTS', forget_copies.key(deployment)),
+    queues.has_callers(deployment) and 1 or 0,
+    math.max(info.length - deployment.retained, 0),
   }
 end
 

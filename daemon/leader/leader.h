@@ -81,13 +81,18 @@ struct leader {
     struct list present;                /* those of them that this term serves */
     struct error why_away;              /* for one of the others */
     size_t next_turn;                   /* which of `present` the next batch begins with */
-    struct batch *stored, *ahead; /* in a backlog: the one to settle, and the one to store next */
+    struct batch *stored, *ahead; /* when busy: the one to settle, and the one to store next */
     bool resumes;                 /* This term must carry out a resume. */
     bool repeats_users;           /* see user_views_begin_term in flush/flush.h */
     bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
     int64_t next_report_ms;       /* when dead letters may next be logged */
+    int64_t settle_ms;            /* how long the last settle took */
     struct commit_hints hints;
     struct stall *stall; /* see flush/stall.h */
+
+    /* As leader_poll last found them, in all partitions. */
+    bool callers_wait; /* for a fill */
+    int64_t unsettled; /* entries */
 };
 
 /* ---- presence.c */

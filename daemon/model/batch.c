@@ -292,6 +292,7 @@ void batch_merge(struct batch *batch)
     }
     batch->tickets =
         ticket_events_merge(batch->model->tickets, &batch->ticket_events, &batch->arena);
+    batch->merged = true;
 }
 
 static void reject_event(struct batch *batch, struct event *event, const char *reason)
@@ -397,6 +398,11 @@ void batch_apply(struct batch *batch)
     }
 }
 
+static uint64_t total_number(const void *total)
+{
+    return id_number(((const struct total *)total)->id);
+}
+
 struct list batch_list_authors(const struct batch *batch, struct arena *arena)
 {
     struct list authors = {0};
@@ -413,7 +419,10 @@ struct list batch_list_authors(const struct batch *batch, struct arena *arena)
         }
     }
     /* Sum each author's totals into the first of them. */
-    list_sort(&authors, total_compare);
+    if (authors.count > 0 && batch->model->received.relation->user_rule.max)
+        list_sort_by_number(&authors, total_number);
+    else
+        list_sort(&authors, total_compare);
     for (size_t i = authors.count; i > 1; i--)
         if (total_compare(&authors.items[i - 2], &authors.items[i - 1]) == 0)
             ((struct total *)authors.items[i - 2])->count +=

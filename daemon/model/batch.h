@@ -45,7 +45,8 @@ struct target {
     int64_t count_change; /* how much the count rose, whether likesync or a trigger moved it */
     struct target *next_spelling; /* see spellings_resolve */
     bool is_second_spelling;
-    bool recount; /* set the counter from the rows */
+    bool is_known; /* `total` is from the batch before: see flush/known_targets.c. */
+    bool recount;  /* set the counter from the rows */
 };
 
 /* The part of a batch that belongs to one relation. */
@@ -97,9 +98,11 @@ struct batch {
     size_t entry_count, admin_command_count;
     size_t next_turn;         /* which of the leader's partitions the next batch begins with */
     struct entry_id position; /* of the main row (see checkpoint.h), once the batch is committed */
-    bool is_first;            /* MySQL was storing no other batch while this one was read. */
+    size_t size_max;          /* Unless it is 0, a limit on the entries: see flush/read.c. */
+    int64_t entries_left;     /* about how many the streams have after this batch */
     bool more;                /* The streams had further entries. */
     bool closed;              /* An entry was left for the next batch, so no more can be added. */
+    bool merged;              /* batch_merge has run. */
     bool lock_targets;        /* Lock the targets' rows before any write: see flush/counters.c. */
     bool users_unread;        /* The counters on users were not read: see flush/counters.c. */
     bool guessed_wrong;       /* An insert without a lookup hit a row: see flush/rows.c. */

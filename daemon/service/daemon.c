@@ -135,7 +135,7 @@ static bool lead(struct sync *sync, struct error *error)
             bool more = false;
             if (!flush(sync, work_due, &more, error))
                 return false;
-            next_flush_ms = more ? 0 : now_ms + interval_ms;
+            next_flush_ms = more || leader->stored ? 0 : now_ms + interval_ms;
         }
         if (now_ms >= next_maintenance_ms || sync->drained) {
             if (!run_maintenance(sync, error))

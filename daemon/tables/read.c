@@ -248,12 +248,25 @@ static void reject_new_adds(struct batch *batch, const struct relation *relation
     text_free(&reason);
 }
 
+static bool read_unknown_targets(struct db *db, const struct relation_batch *relation_batch,
+                                 struct arena *arena, struct error *error)
+{
+    struct list unknown = {0};
+    for (size_t i = 0; i < relation_batch->targets.count; i++)
+        if (!((const struct target *)relation_batch->targets.items[i])->is_known)
+            list_append(&unknown, relation_batch->targets.items[i]);
+    bool ok = db_read_targets(db, relation_batch->relation, &unknown, arena, error);
+    list_release(&unknown);
+    return ok;
+}
+
 bool db_look_at_targets(struct db *db, struct batch *batch, struct relation_batch *relation_batch,
                         struct error *error)
 {
     const struct relation *relation = relation_batch->relation;
     bool lock = batch->lock_targets && relation->targets.counter.name;
-    if (!select_targets(db, relation, &relation_batch->targets, lock, &batch->arena, error))
+    if (lock ? !db_lock_targets(db, relation, &relation_batch->targets, &batch->arena, error)
+             : !read_unknown_targets(db, relation_batch, &batch->arena, error))
         return false;
     struct text reason = {0};
     for (size_t i = 0; i < relation_batch->targets.count; i++) {

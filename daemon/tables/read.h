@@ -65,8 +65,8 @@ MUST_CHECK bool db_read_counts(struct db *db, const struct relation *relation,
 MUST_CHECK bool db_add_counts(struct db *db, const struct chunks *chunks, const struct list *chunk,
                               struct error *error);
 
-/* Reads each target's total as it is before the batch. Adds for a target that does not exist, or
- * is deleted, become dead letters. */
+/* Reads each target's total as it is before the batch, unless it `is_known`. Adds for a target that
+ * does not exist, or is deleted, become dead letters. */
 MUST_CHECK bool db_look_at_targets(struct db *db, struct batch *batch,
                                    struct relation_batch *relation_batch, struct error *error);
 

@@ -62,6 +62,15 @@ function queues.size(deployment, name)
   return redis.call('SCARD', queues.key(deployment, name))
 end
 
+-- Whether a caller waits for a fill, of a view's key or of a row: see login/cache.lua.
+function queues.has_callers(deployment)
+  local keys = { queues.key(deployment, 'now'), queues.key(deployment, 'overflow') }
+  for name in pairs(deployment.settings.caches) do
+    keys[#keys + 1] = queues.key(deployment, name)
+  end
+  return redis.call('EXISTS', unpack(keys)) > 0
+end
+
 -- An ACL may forbid this. Then the daemon still looks at the queues within one flush interval.
 function queues.wake_daemon(deployment)
   redis.pcall('PUBLISH', deployment.stream .. ':bell', '')

@@ -1,5 +1,6 @@
 """The optimizations for a large backlog, each tested where it could go wrong."""
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -120,23 +121,97 @@ def test_row_writes_follow_the_pairs_and_the_last_event_wins(rig):
     rig.assert_likes({(1, 0), (1, 1)})
 
 
-@pytest.mark.unpartitioned
-def test_a_backlog_begins_with_a_small_batch_and_goes_on_within_the_memory_limit(bare):
-    """With a feed, 100,000 events on as many targets take more than a batch may."""
-    bare.set_up(with_feed(FLAGS))
+def sizes_of_batches(bare, count):
+    """Stores this many follows, each of another target."""
     append = "for n = 1, ARGV[1] do redis.call('XADD', KEYS[1], n .. '-0', 'op', 'follow',"
-    bare.redis.eval(append + " 'type', 'user', 'id', n, 'user', 1) end", 1, STREAM, 125_000)
-    point, stored = bare.break_at("after-commit"), []
+    bare.redis.eval(append + " 'type', 'user', 'id', n, 'user', 1) end", 1, STREAM, count)
+    point, sizes = bare.break_at("after-commit"), []
     bare.start()
-    for _ in range(2):
+    while sum(sizes) < count:
         point.wait()
-        stored.append(bare.value("SELECT COUNT(*) FROM follow"))
+        sizes.append(bare.value("SELECT COUNT(*) FROM follow") - sum(sizes))
         point.advance()
-    assert stored[0] == 25_000
-    assert 40_000 < stored[1] - stored[0] < 80_000
     point.release()
     bare.wait()
-    assert bare.value("SELECT COUNT(*) FROM follow") == 125_000
+    return sizes
+
+
+@pytest.mark.unpartitioned
+def test_a_backlog_begins_and_ends_with_a_small_batch(rig):
+    assert sizes_of_batches(rig, 80_000) == [25_000, 30_000, 25_000]
+
+
+@pytest.mark.unpartitioned
+def test_a_batch_ends_at_the_memory_limit(bare):
+    """With a feed, 80,000 events on as many targets take more than a batch may."""
+    bare.set_up(with_feed(FLAGS))
+    assert 40_000 < sizes_of_batches(bare, 130_000)[1] < 80_000
+
+
+@pytest.mark.unpartitioned
+@pytest.mark.parametrize("post", [1, 30])  # one of many equal counters, and one on its own
+@pytest.mark.parametrize("change", ["DELETE FROM post", "UPDATE post SET like_count = 50"])
+def test_a_post_that_changes_between_two_batches_is_read_again(bare, change, post):
+    bare.set_up("batch_size = 31;")
+    likes = [(id, 1) for id in range(1, 31)] + [(30, 2)]
+    bare.send(event("like", "post", id, user + more) for more in (0, 10) for id, user in likes)
+    point = bare.break_at("after-commit")
+    bare.start()
+    point.wait()
+    time.sleep(0.2)  # for the second batch to be read
+    bare.sql(f"{change} WHERE id = {post}")
+    point.release()
+    bare.wait()
+    each = 2 if post == 30 else 1
+    rows = bare.value(f"SELECT COUNT(*) FROM post_like WHERE post_id = {post}")
+    if change.startswith("DELETE"):
+        assert (rows, bare.status("dead")) == (each, each)
+    else:
+        assert (rows, bare.call("likes", "post", "", post)) == (2 * each, [[0, 50 + each]])
+
+
+def start_with_a_late_settle(bare, meanwhile):
+    """Two batches of likes, of which the second is due before the first can be settled. Returns
+    the breakpoint at which that settle is held."""
+    bare.set_up('flush_interval = "1ms";')
+    bare.start()
+    assert bare.call("received", author_of(1)) == 0
+    bare.stop()
+    bare.send(function("like", "post", 1, user) for user in range(300))
+    committed = bare.break_at("after-commit")
+    bare.start()
+    committed.wait()
+    bare.send(function("like", "post", 1, user) for user in range(300, 600))
+    meanwhile()
+    settling = bare.break_at("after-authors")
+    committed.release()
+    settling.wait()
+    return settling
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_under_heavy_traffic_a_commit_does_not_wait_for_the_settle_before_it(bare, crashes):
+    settling = start_with_a_late_settle(bare, lambda: None)
+    until(lambda: bare.value("SELECT like_count FROM post WHERE id = 1"), 600)
+    assert bare.once("likes", "post", 1, 1) in ([[1, 600]], [[1, None]])
+    if crashes:
+        bare.kill()
+    settling.release()
+    bare.drain()
+    bare.start()
+    until(lambda: bare.call("received", author_of(1)), 600)
+    assert bare.call("likes", "post", 1, 1) == [[1, 600]]
+    assert bare.cli("reconcile") == ""
+
+
+def test_that_commit_waits_if_a_caller_needs_a_fill(bare):
+    settling = start_with_a_late_settle(bare, lambda: bare.once("likes", "post", "", 2))
+    time.sleep(0.3)
+    assert bare.value("SELECT like_count FROM post WHERE id = 1") == 300
+    settling.release()
+    assert bare.call("likes", "post", "", 2) == [[0, 0]]
+    bare.wait()
+    assert bare.call("likes", "post", 1, 1) == [[1, 600]]
 
 
 def test_the_sets_that_a_large_batch_names_are_loaded_and_kept_warm(rig):
