@@ -3,12 +3,13 @@ import contextlib
 import os
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 from pathlib import Path
 
 from harness.deployment import STREAM, Deployment
-from harness.servers import until
+from harness.servers import MysqlServer, RedisServer, until
 from workloads import POSTS, checksum
 
 AUTHORS = 20_000
@@ -48,6 +49,18 @@ class BenchDeployment(Deployment):
         posts = ((id, id % AUTHORS) for id in range(1, POSTS + COLD_POSTS + 1))
         self.load_file(self.write_file(posts), "post (id, user_id)")
         self.drain()
+
+    @contextlib.contextmanager
+    def another(self, program=None):
+        """A deployment with servers of its own."""
+        with (
+            RedisServer() as redis,
+            MysqlServer(*self.mysql_server.options) as mysql,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            other = BenchDeployment(program or self.program, folder, redis, mysql)
+            with contextlib.closing(other):
+                yield other
 
     def write_file(self, rows):
         path = self.folder / "rows.tsv"

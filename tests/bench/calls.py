@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from bench_deployment import as_function, percentile, timed
+from drains import drain, prepare
 from harness.deployment import STREAM, event, function
 from harness.layouts import SETS
 from harness.servers import until
@@ -62,31 +63,44 @@ def entry_of(text):
     return tuple(map(int, text.split("-")))
 
 
-def latency(rig, record, repeats):
-    """From an entry's time until another connection sees the checkpoint pass it."""
-    rig.reset()
-    rig.write_backlog("like", ZIPF.events)
-    rate = ZIPF.size / rig.measure("run", "--drain")[0] / 5
+def watch_checkpoint(rig, writer):
+    """Returns its positions, and when each was seen, until it passes the writer's last entry."""
+    positions, seen_ms, cursor, last = [], [], rig.mysql.cursor(), None
+    while not last or positions[-1] < last:
+        cursor.execute("SELECT position FROM likesync_checkpoint")
+        positions.append(entry_of(cursor.fetchone()[0].decode()))
+        seen_ms.append(time.time() * 1000)
+        if not last and not writer.is_alive():
+            last = entry_of(rig.redis.xrevrange(STREAM, count=1)[0][0])
+        time.sleep(0.002)
+    return positions, seen_ms
+
+
+def latency_ms(rig, rate):
+    """The p99 from an entry's time until another connection sees the checkpoint pass it."""
     events = ZIPF.events[: int(rate * PACED_SECONDS)]
     commands = [as_function("like", event) for event in events]
-    for _ in range(repeats):
-        rig.reset(f'flush_interval = "{FLUSH_INTERVAL_MS}ms";')
-        rig.start()
+    rig.reset(f'flush_interval = "{FLUSH_INTERVAL_MS}ms";')
+    rig.start()
+    with rig.redis_on_its_own_core():
         writer = threading.Thread(target=send_paced, args=(rig, commands, rate))
         writer.start()
-        positions, seen_ms, cursor, last = [], [], rig.mysql.cursor(), None
-        while not last or positions[-1] < last:
-            cursor.execute("SELECT position FROM likesync_checkpoint")
-            positions.append(entry_of(cursor.fetchone()[0].decode()))
-            seen_ms.append(time.time() * 1000)
-            if not last and not writer.is_alive():
-                last = entry_of(rig.redis.xrevrange(STREAM, count=1)[0][0])
-            time.sleep(0.002)
-        rig.stop()
-        rig.verify(ZIPF, pairs_after(events))
-        entries = [entry_of(id) for id, _ in rig.redis.xrange(STREAM)]
-        waits = [seen_ms[bisect.bisect_left(positions, entry)] - entry[0] for entry in entries]
-        record("latency", percentile(waits, 0.99) / FLUSH_INTERVAL_MS)
+        positions, seen_ms = watch_checkpoint(rig, writer)
+    rig.stop()
+    rig.verify(ZIPF, pairs_after(events))
+    entries = [entry_of(id) for id, _ in rig.redis.xrange(STREAM)]
+    waits = [seen_ms[bisect.bisect_left(positions, entry)] - entry[0] for entry in entries]
+    return percentile(waits, 0.99)
+
+
+def latency(rig, record, repeats):
+    """Each repeat takes its rate from a drain just before it."""
+    with rig.another() as drained:
+        prepare(drained, ZIPF)
+        for _ in range(repeats):
+            rate = ZIPF.size / drain(drained, ZIPF)[0] / 5
+            record("latency", latency_ms(rig, rate) / FLUSH_INTERVAL_MS)
+            record("latency/rate", rate)
 
 
 def cold(rig, record, repeats):

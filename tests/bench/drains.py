@@ -76,8 +76,15 @@ def one_by_one(rig, workload):
     return len(events) / seconds
 
 
+def drain_between_loads(rig, workload):
+    """Returns the bulk load's seconds, and then what `drain` does. The load runs before and after
+    the drain, so that a change in the machine's speed affects both."""
+    before, drained = bulk_load(rig, workload), drain(rig, workload)
+    return (before + bulk_load(rig, workload)) / 2, *drained
+
+
 def compare_with_bulk(rig, workload, record):
-    bulk, (seconds, megabytes) = bulk_load(rig, workload), drain(rig, workload)
+    bulk, seconds, megabytes = drain_between_loads(rig, workload)
     record(f"rate/{workload.name}/likesync", workload.size / seconds)
     record(f"rate/{workload.name}/LOAD DATA", workload.size / bulk)
     record(f"drain/{workload.name}", bulk / seconds)
@@ -116,7 +123,8 @@ def zipf(rig, record, repeats):
     for _ in range(repeats):
         seconds = compare_with_bulk(rig, ZIPF, record)
         with rig.mysql_global("local_infile", False):
-            record("drain/no load", bulk_load(rig, ZIPF) / drain(rig, ZIPF)[0])
+            bulk, without_load, _ = drain_between_loads(rig, ZIPF)
+        record("drain/no load", bulk / without_load)
         rate = one_by_one(rig, ZIPF)
         record(f"rate/{ZIPF.name}/a transaction each", rate)
         record("drain/one by one", ZIPF.size / seconds / rate)
@@ -166,15 +174,17 @@ def users_and_feed(rig, record, repeats):
 
 
 def tenfold(rig, record, repeats):
-    seconds = {}
-    for workload in (ZIPF, dataclasses.replace(ZIPF, size=10 * ZIPF.size)):
-        prepare(rig, workload)
-        runs = [drain(rig, workload) for _ in range(repeats)]
-        seconds[workload.size] = [run[0] for run in runs]
-        for run in runs:
-            record("memory", run[1])
-    for small, large in zip(*seconds.values()):
-        record("drain/tenfold", large / small)
+    """The usual backlog is drained twice before each large one, and twice after it."""
+    large = dataclasses.replace(ZIPF, size=10 * ZIPF.size)
+    prepare(rig, large)
+    with rig.another() as usual:
+        prepare(usual, ZIPF)
+        after = [drain(usual, ZIPF)[0] for _ in range(2)]
+        for _ in range(repeats):
+            seconds, megabytes = drain(rig, large)
+            before, after = after, [drain(usual, ZIPF)[0] for _ in range(2)]
+            record("drain/tenfold", seconds / statistics.mean(before + after))
+            record("memory", megabytes)
 
 
 def sizes(rig, record, _):

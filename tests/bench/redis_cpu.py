@@ -4,16 +4,14 @@ The two sides of a ratio take turns, a pipeline at a time, so that a change in t
 affects both.
 """
 import collections
-import contextlib
 import socket
-import tempfile
 from pathlib import Path
 
-from bench_deployment import BenchDeployment, as_function, encode
+from bench_deployment import as_function, encode
 from calls import PAGE_POSTS, VIEWER, warm_pages
 from harness.deployment import STREAM, function
 from harness.release import build_release
-from harness.servers import MysqlServer, RedisServer
+from harness.servers import RedisServer
 from workloads import ZIPF, pairs_after
 
 LIKES, SCRIPT_LIKES, LIKES_PER_TURN = 200_000, 20_000, 1000
@@ -81,17 +79,9 @@ def drain_microseconds(rig, events):
     return used
 
 
-@contextlib.contextmanager
 def release_deployment(rig):
     """Release 0.1.0 gets servers of its own, since a Redis holds one version of the functions."""
-    program = build_release(Path(rig.program).parent) / "build/likesync"
-    with (
-        RedisServer() as redis,
-        MysqlServer(*rig.mysql_server.options) as mysql,
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        with contextlib.closing(BenchDeployment(program, folder, redis, mysql)) as old:
-            yield old
+    return rig.another(build_release(Path(rig.program).parent) / "build/likesync")
 
 
 def like_beside_recipe(rig, record):

@@ -29,6 +29,7 @@ MEASURES = {
     "cpu/script": ("Redis CPU for a like through `EVALSHA`, beside `FCALL`", "×", -1.5, -1.2),
     "drain/tenfold": ("Time to drain ten times the backlog", "×", -12, -10),
     "latency": ("Event to committed row, p99, in flush intervals", "×", -2, -1.2),
+    "latency/rate": ("The events at which that was measured", "/s"),
     "slowest/drain": ("The longest function call in a drain", " ms", -5, -2),
     "bytes/flushed": ("Redis memory for an event, after its flush", " B", -180, -120),
     "memory": ("The daemon's peak resident memory", " MB", -64, -32),
