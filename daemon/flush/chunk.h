@@ -7,7 +7,8 @@
 #include "model/batch.h"
 #include "redis/connection.h"
 
-enum { CHUNK_SIZE = 220 }; /* The authors in one call, or the pairs and the targets together. */
+/* The authors in one call, or the pairs and the targets together. */
+enum { CHUNK_SIZE = 220, SHORT_CHUNK_SIZE = 2 };
 
 /* Set the first three fields, and zero the rest. */
 struct chunk {

@@ -18,6 +18,7 @@
 enum {
     REPORT_EVERY_MS = 10000,
     BUSY_BATCH_SIZE = 200, /* A smaller batch's time goes to round trips and the disk. */
+    DEFERRAL_MAX_MS = 2000,
     /* How long an open transaction may wait, before MySQL would close its connection as idle. */
     IDLE_TRANSACTION_SECONDS = DB_WRITER_IDLE_SECONDS - 1,
 };
@@ -47,7 +48,8 @@ static bool settle_and_time(struct leader *leader, struct batch *batch, struct e
     return ok;
 }
 
-/* The transaction waits only for the cache. The feed is appended while it updates the counters. */
+/* The transaction waits at most for the cache. The feed is appended while it updates the counters.
+ */
 static void *run_pipeline(void *argument)
 {
     struct pipeline *pipeline = argument;
@@ -159,6 +161,7 @@ static bool store(struct leader *leader, struct batch *batch, struct error *erro
     batch->entries_left = leader->unsettled - (int64_t)under_way;
     if (!batch->more && !leader->stored)
         return commit(leader, batch, NULL, error);
+    /* If the batch is not merged yet, Redis is the slower server, and MySQL has time to read. */
     if (leader->stored && batch->merged)
         batch_take_known_targets(batch, leader->stored);
     struct pipeline pipeline = {leader, batch, .read_ahead = batch->more};
@@ -237,13 +240,17 @@ static bool settle_committed(struct leader *leader, struct error *error)
     return user_views_finish(leader, leader->checkpoint.position, error);
 }
 
-/* Whether a settle now would make the next batch late. That is then begun at once, beside it. */
-static bool would_delay_next(const struct leader *leader, const struct batch *batch)
+/* Whether to begin the next batch at once, and settle this one beside it: only if a settle now
+ * would make that batch late. Some fills need a finished settle, and may get no chance meanwhile.
+ * So the settle goes first if someone waits for a fill, and now and then for the keys that are kept
+ * warm. */
+static bool should_defer_settle(const struct leader *leader, const struct batch *batch)
 {
     const struct daemon_context *daemon = leader->daemon;
-    int64_t took_ms = clock_steady_ms() - batch->began_ms;
+    int64_t now_ms = clock_steady_ms();
     return !daemon->drains && batch->entry_count >= BUSY_BATCH_SIZE &&
-           took_ms + leader->settle_ms > daemon->config->flush_interval_ms;
+           now_ms + leader->settle_ms > batch->began_ms + daemon->config->flush_interval_ms &&
+           !leader->callers_wait && now_ms < leader->all_settled_ms + DEFERRAL_MAX_MS;
 }
 
 bool flush_batch(struct leader *leader, bool *more, struct error *error)
@@ -258,6 +265,8 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     struct batch *batch = leader->ahead;
     leader->ahead = NULL;
     bool ok = true;
+    if (!leader->stored)
+        leader->all_settled_ms = clock_steady_ms();
     if (!batch) {
         batch = batch_new(&leader->daemon->config->model);
         ok = read_new_batch(leader, leader->stored, batch, error);
@@ -278,7 +287,7 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
     batch_drop_users(batch);
     leader->stored = batch;
     /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
-    return (batch->knows_count_changes && (leader->ahead || would_delay_next(leader, batch))) ||
+    return (batch->knows_count_changes && (leader->ahead || should_defer_settle(leader, batch))) ||
            flush_settle(leader, error);
 }
 

@@ -13,10 +13,10 @@ enum {
 };
 
 /* One server is idle while the other works on a backlog's first batch, or on its last. So those two
- * are small. Returns 0 for no limit. */
+ * are small, unless that would leave a still smaller batch between them. Returns 0 for no limit. */
 static size_t size_after(const struct batch *previous)
 {
-    if (!previous)
+    if (!previous || !previous->more)
         return END_BATCH_SIZE;
     int64_t before_last = previous->entries_left - END_BATCH_SIZE;
     return before_last >= END_BATCH_SIZE ? (size_t)before_last : 0;

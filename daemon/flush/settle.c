@@ -72,7 +72,7 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
     redis_drop_replies(redis);
     for (size_t calls = 0; sent.target < targets->count; calls++) {
         /* Fills wait for the first call, so that goes ahead and makes its own lookups. Those cost
-         * more, so it takes only one pair if there are many. */
+         * more, so it is short if many follow. */
         struct list rest = list_slice(targets, sent.target, SIZE_MAX);
         if (calls == 1 &&
             !(await_chunk(redis, error) && redis_look_for_states(redis, relation, &rest, error) &&
@@ -80,7 +80,8 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
             return false;
         struct chunk chunk = {relation, settle->knows_gains, !may_have_old};
         bool first_of_many = calls == 0 && targets->count > CHUNK_SIZE;
-        fill_chunk(&chunk, first_of_many ? 2 : CHUNK_SIZE, targets, settle->with_counts, &sent);
+        fill_chunk(&chunk, first_of_many ? SHORT_CHUNK_SIZE : CHUNK_SIZE, targets,
+                   settle->with_counts, &sent);
         begin_call(settle->leader, settle->function, run);
         redis_add_chunk(redis, &chunk);
         if (!await_chunk(redis, error))

@@ -8,7 +8,7 @@
  * The order is: users' views in all partitions, then the number in all partitions, and only then
  * any stream's `settled`. So after a crash the next leader settles the batch again, users' views
  * included. A partition that was away, or has lost writes, has an older number, and a resync reads
- * its users' views again. */
+ * its users' views again. So have all after a crash that left two batches unsettled. */
 #include "base/fault.h"
 #include "flush/chunk.h"
 #include "flush/flush.h"

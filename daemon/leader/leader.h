@@ -86,12 +86,13 @@ struct leader {
     bool repeats_users;           /* see user_views_begin_term in flush/flush.h */
     bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
     int64_t next_report_ms;       /* when dead letters may next be logged */
+    int64_t all_settled_ms;       /* when a batch last began with no settle left to do */
     int64_t settle_ms;            /* how long the last settle took */
     struct commit_hints hints;
     struct stall *stall; /* see flush/stall.h */
 
     /* As leader_poll last found them, in all partitions. */
-    bool callers_wait; /* for a fill */
+    bool callers_wait; /* for a fill. Admin commands and resyncs count too. */
     int64_t unsettled; /* entries */
 };
 

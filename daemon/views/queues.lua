@@ -62,9 +62,12 @@ function queues.size(deployment, name)
   return redis.call('SCARD', queues.key(deployment, name))
 end
 
--- Whether a caller waits for a fill, of a view's key or of a row: see login/cache.lua.
+-- Whether anyone waits for a fill, of a view's key or of a row: see login/cache.lua.
 function queues.has_callers(deployment)
-  local keys = { queues.key(deployment, 'now'), queues.key(deployment, 'overflow') }
+  local keys = {}
+  for i, name in ipairs({ 'now', 'overflow', 'bulk' }) do
+    keys[i] = queues.key(deployment, name)
+  end
   for name in pairs(deployment.settings.caches) do
     keys[#keys + 1] = queues.key(deployment, name)
   end

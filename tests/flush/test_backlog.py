@@ -148,6 +148,16 @@ def test_a_batch_ends_at_the_memory_limit(bare):
     assert 40_000 < sizes_of_batches(bare, 130_000)[1] < 80_000
 
 
+def change_between_batches(bare, statement):
+    point = bare.break_at("after-commit")
+    bare.start()
+    point.wait()
+    time.sleep(0.2)  # for the second batch to be read
+    bare.sql(statement)
+    point.release()
+    bare.wait()
+
+
 @pytest.mark.unpartitioned
 @pytest.mark.parametrize("post", [1, 30])  # one of many equal counters, and one on its own
 @pytest.mark.parametrize("change", ["DELETE FROM post", "UPDATE post SET like_count = 50"])
@@ -155,13 +165,7 @@ def test_a_post_that_changes_between_two_batches_is_read_again(bare, change, pos
     bare.set_up("batch_size = 31;")
     likes = [(id, 1) for id in range(1, 31)] + [(30, 2)]
     bare.send(event("like", "post", id, user + more) for more in (0, 10) for id, user in likes)
-    point = bare.break_at("after-commit")
-    bare.start()
-    point.wait()
-    time.sleep(0.2)  # for the second batch to be read
-    bare.sql(f"{change} WHERE id = {post}")
-    point.release()
-    bare.wait()
+    change_between_batches(bare, f"{change} WHERE id = {post}")
     each = 2 if post == 30 else 1
     rows = bare.value(f"SELECT COUNT(*) FROM post_like WHERE post_id = {post}")
     if change.startswith("DELETE"):
@@ -204,7 +208,28 @@ def test_under_heavy_traffic_a_commit_does_not_wait_for_the_settle_before_it(bar
     assert bare.cli("reconcile") == ""
 
 
-def test_that_commit_waits_if_a_caller_needs_a_fill(bare):
+@pytest.mark.unpartitioned
+def test_under_heavy_traffic_the_settle_goes_first_while_an_admin_command_needs_a_fill(bare):
+    bare.set_up('flush_interval = "1ms";')
+    bare.redis.sadd(f"{STREAM}:queue:bulk", "like:post:count 1")
+    filling, committed = bare.break_at("before-fill"), bare.break_at("after-commit")
+    bare.send(function("like", "post", 1, user) for user in range(300))
+    bare.start()
+    committed.wait()
+    bare.send(function("like", "post", 1, user) for user in range(300, 600))
+    beginning = bare.break_at("before-transaction")
+    settling = bare.break_at("mid-settle")
+    committed.release()
+    settling.wait()
+    time.sleep(0.3)
+    assert not beginning.is_reached()
+    for point in (filling, beginning, settling):
+        point.release()
+    bare.wait()
+    assert bare.call("likes", "post", 1, 1) == [[1, 600]]
+
+
+def test_under_heavy_traffic_a_commit_waits_for_the_settle_if_a_caller_needs_a_fill(bare):
     settling = start_with_a_late_settle(bare, lambda: bare.once("likes", "post", "", 2))
     time.sleep(0.3)
     assert bare.value("SELECT like_count FROM post WHERE id = 1") == 300
@@ -212,6 +237,22 @@ def test_that_commit_waits_if_a_caller_needs_a_fill(bare):
     assert bare.call("likes", "post", "", 2) == [[0, 0]]
     bare.wait()
     assert bare.call("likes", "post", 1, 1) == [[1, 600]]
+
+
+@pytest.mark.unpartitioned
+def test_a_batch_reads_the_author_that_its_feed_names(bare):
+    bare.set_up(with_feed(FLAGS) + "batch_size = 30;")
+    bare.send(event("like", "post", post, user) for user in (1, 2) for post in range(1, 31))
+    change_between_batches(bare, "UPDATE post SET user_id = 77")
+    assert bare.redis.xrevrange(f"{STREAM}:changes", count=1)[0][1]["author"] == "77"
+
+
+@pytest.mark.unpartitioned
+def test_the_likes_of_a_long_backlog_reach_a_new_author(bare):
+    bare.set_up("batch_size = 30;")
+    bare.send(event("like", "post", post, user) for user in range(3) for post in range(1, 31))
+    change_between_batches(bare, "UPDATE post SET user_id = 77")
+    assert bare.redis.hexists(f"{STREAM}:recent:received", 77)
 
 
 def test_the_sets_that_a_large_batch_names_are_loaded_and_kept_warm(rig):
