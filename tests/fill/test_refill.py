@@ -189,3 +189,17 @@ def test_wrong_table_statistics_cause_no_scan(bare):
     bare.start()
     assert [bare.call("received", author) for author in authors] == [3] * len(authors)
     assert bare.rows_read() - before < 10_000
+
+
+def test_a_flush_renews_a_right_count_that_nothing_has_kept_warm(rig):
+    posts = range(1, 10)
+    for post in posts:
+        rig.store_likes(post, [1, 2])
+    rig.cli("warm")
+    for post in posts:
+        assert rig.redis.expire(f"POSTID:{post}", 30)
+    rig.send(function("like", "post", post, 3) for post in posts)
+    rig.drain()
+    for post in posts:
+        assert rig.redis.get(f"POSTID:{post}") == "3"
+        assert rig.redis.ttl(f"POSTID:{post}") > 30
