@@ -18,6 +18,7 @@ CLIENTS, DELAY_US = 4, 500
 CALLS = {"ping": 5000, "gets": 200, "mget": 8000, "page": 8000, "recipe": 2500, "like": 10_000}
 FLUSH_INTERVAL_MS = 50
 PACED_SECONDS = 8
+WATCH_EVERY_MS = 5  # More often would take a noticeable share of a core from the servers.
 
 
 def warm_pages(rig):
@@ -72,7 +73,7 @@ def watch_checkpoint(rig, writer):
         seen_ms.append(time.time() * 1000)
         if not last and not writer.is_alive():
             last = entry_of(rig.redis.xrevrange(STREAM, count=1)[0][0])
-        time.sleep(0.002)
+        time.sleep(WATCH_EVERY_MS / 1000)
     return positions, seen_ms
 
 
@@ -82,10 +83,9 @@ def latency_ms(rig, rate):
     commands = [as_function("like", event) for event in events]
     rig.reset(f'flush_interval = "{FLUSH_INTERVAL_MS}ms";')
     rig.start()
-    with rig.redis_on_its_own_core():
-        writer = threading.Thread(target=send_paced, args=(rig, commands, rate))
-        writer.start()
-        positions, seen_ms = watch_checkpoint(rig, writer)
+    writer = threading.Thread(target=send_paced, args=(rig, commands, rate))
+    writer.start()
+    positions, seen_ms = watch_checkpoint(rig, writer)
     rig.stop()
     rig.verify(ZIPF, pairs_after(events))
     entries = [entry_of(id) for id, _ in rig.redis.xrange(STREAM)]
