@@ -133,6 +133,7 @@ def sizes_of_batches(bare, count):
         point.advance()
     point.release()
     bare.wait()
+    assert bare.value("SELECT COUNT(*) FROM follow") == count
     return sizes
 
 
@@ -145,7 +146,9 @@ def test_a_backlog_begins_and_ends_with_a_small_batch(rig):
 def test_a_batch_ends_at_the_memory_limit(bare):
     """With a feed, 80,000 events on as many targets take more than a batch may."""
     bare.set_up(with_feed(FLAGS))
-    assert 40_000 < sizes_of_batches(bare, 130_000)[1] < 80_000
+    sizes = sizes_of_batches(bare, 130_000)
+    assert sizes[0] == 25_000
+    assert 40_000 < sizes[1] < 80_000
 
 
 def change_between_batches(bare, statement):
