@@ -58,18 +58,24 @@ end
 -- The overflow's first members and those of "now" alternate, as a round may not get to them all.
 local function sample_urgent(deployment, count)
   local ranked = ranking.first(queues.key(deployment, 'overflow'), count)
-  local now, members, taken = sample(deployment, 'now', count), {}, {}
-  local function take(member)
-    if member and not taken[member] then
-      members[#members + 1], taken[member] = member, true
-    end
-  end
+  local now, members = sample(deployment, 'now', count), {}
   ranked = without_waiting(deployment, ranked)
   for i = 1, math.max(#ranked, #now) do
-    take(ranked[i])
-    take(now[i])
+    members[#members + 1] = ranked[i]
+    members[#members + 1] = now[i]
   end
   return members
+end
+
+-- Returns the members that are not in the set `taken`, and adds them to it.
+local function take_new(taken, members)
+  local new = {}
+  for _, member in ipairs(members) do
+    if not taken[member] then
+      new[#new + 1], taken[member] = member, true
+    end
+  end
+  return new
 end
 
 -- A caller whose request goes to the overflow does not record the key as used, since the request
@@ -82,19 +88,18 @@ end
 
 -- likesync__wanted: urgent background -> [position, now, soon, bulk, batch number]
 -- Returns up to `urgent` members each of "now" and its overflow, and up to `background` of each
--- other queue. `position` is nil while any fill would be refused.
+-- other queue. A member of several queues is returned once, since its fill removes it from all.
+-- `position` is nil while any fill would be refused.
 function fill.queued_keys(deployment, args)
   large_sets.unlink_due(deployment) -- The daemon makes this call many times a second, even if idle.
   if not deployment.full and queues.size(deployment, 'soon') < tonumber(args[2]) then
     keep_warm.take_later(deployment)
   end
-  return {
-    deployment.fillable and deployment.settling,
-    sample_urgent(deployment, args[1]),
-    deployment.full and {} or sample(deployment, 'soon', args[2]),
-    sample(deployment, 'bulk', args[2]),
-    deployment.users_settled,
-  }
+  local taken = {}
+  local now = take_new(taken, sample_urgent(deployment, args[1]))
+  local soon = take_new(taken, deployment.full and {} or sample(deployment, 'soon', args[2]))
+  local bulk = take_new(taken, sample(deployment, 'bulk', args[2]))
+  return { deployment.fillable and deployment.settling, now, soon, bulk, deployment.users_settled }
 end
 
 -- likesync__discard: queue member... -> nil

@@ -47,6 +47,21 @@ def test_many_reads_of_one_key_cause_one_query(bare, layout):
         assert count("77") == 1
 
 
+@pytest.mark.unpartitioned
+def test_a_key_in_several_queues_causes_one_query(bare):
+    bare.set_up(FLAGS)
+    bare.store_likes(77, [1, 2])
+    bare.start()
+    queues = [f"{STREAM}:queue:{name}" for name in ("now", "soon", "bulk")]
+    with statements_logged(bare) as count, bare.redis.pipeline() as transaction:
+        for queue in queues:
+            transaction.sadd(queue, "like:post:count 77")
+        transaction.execute()
+        until(lambda: not bare.redis.exists(*queues))
+        assert bare.once("likes", "post", "", 77) == [[0, 2]]
+        assert count("IN (77)") == 1
+
+
 def test_an_empty_set_and_an_absent_like_are_cached_too(rig):
     rig.start()
     rig.call("follows", "user", 1, 404)
