@@ -11,7 +11,8 @@
 #include <string.h>
 
 enum {
-    SAMPLE_SIZE = 250,     /* keys from each queue in a round */
+    URGENT_KEYS = 250,     /* in a round, from each of the callers' queues */
+    BACKGROUND_KEYS = 125, /* and from each other queue */
     QUEUE_BUDGET_MS = 20,  /* for beginning the loads of one queue, and for continuing all */
     BACKGROUND_LOADS = 8,  /* With this many large loads, only urgent ones begin. */
     ROWS_PAUSE_FACTOR = 4, /* The row caches pause this many times as long as they took. */
@@ -254,8 +255,8 @@ static bool sample_view_keys(const struct filler *filler, bool background, struc
 {
     struct redis *redis = filler->fill.redis;
     redis_begin_fenced(redis, "_wanted", filler->fill.term);
-    redis_add_number(redis, SAMPLE_SIZE);
-    redis_add_number(redis, background ? SAMPLE_SIZE : 0);
+    redis_add_number(redis, URGENT_KEYS);
+    redis_add_number(redis, background ? BACKGROUND_KEYS : 0);
     struct reply reply;
     if (!redis_call_for_reply(redis, &reply, error))
         return false;

@@ -45,6 +45,12 @@ MUST_CHECK bool read_run(const struct leader *leader, struct batch *batch,
                          const struct partition *partition, struct entry_id after,
                          struct entry_id until, struct error *error);
 
+/* ---- catch_up.c */
+
+/* Whether MySQL has entries that are not settled, other than those of `leader->stored`. */
+bool catch_up_is_due(const struct leader *leader);
+MUST_CHECK bool catch_up_settle(struct leader *leader, struct error *error);
+
 /* ---- again.c */
 
 /* For a resume: stores the retained entries up to the checkpoint again, repairs their counters, and

@@ -13,18 +13,18 @@ enum {
 };
 
 /* One server is idle while the other works on a backlog's first batch, or on its last. So those two
- * are small, unless that would leave a still smaller batch between them. Returns 0 for no limit. */
+ * are small, unless that would leave a still smaller batch between them. */
 static size_t size_after(const struct batch *previous)
 {
     if (!previous || !previous->more)
         return END_BATCH_SIZE;
     int64_t before_last = previous->entries_left - END_BATCH_SIZE;
-    return before_last >= END_BATCH_SIZE ? (size_t)before_last : 0;
+    return before_last >= END_BATCH_SIZE ? (size_t)before_last : SIZE_MAX;
 }
 
 static size_t size_of(const struct leader *leader, const struct batch *batch)
 {
-    return MIN(stall_batch_size(leader->stall), batch->size_max ? batch->size_max : SIZE_MAX);
+    return MIN(stall_batch_size(leader->stall), batch->size_max);
 }
 
 static bool is_full(const struct leader *leader, const struct batch *batch)

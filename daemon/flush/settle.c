@@ -200,12 +200,15 @@ bool settle_cache(struct leader *leader, struct batch *batch, struct error *erro
                                   batch->knows_count_changes};
     bool finishes_early = batch->knows_count_changes;
     bool finishes_late = !finishes_early && !batch->already_committed;
-    return user_views_settle(leader, batch, false, error) &&
-           (!finishes_early || user_views_finish(leader, batch->position, error)) &&
-           settle_pairs(&settle, batch, error) &&
-           redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) &&
-           settle_removals(leader, batch, error) &&
-           (!finishes_late || user_views_finish(leader, batch->position, error));
+    int64_t began_ms = clock_steady_ms();
+    bool ok = user_views_settle(leader, batch, false, error) &&
+              (!finishes_early || user_views_finish(leader, batch->position, error)) &&
+              settle_pairs(&settle, batch, error) &&
+              redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) &&
+              settle_removals(leader, batch, error) &&
+              (!finishes_late || user_views_finish(leader, batch->position, error));
+    leader->settle_ms = clock_steady_ms() - began_ms;
+    return ok;
 }
 
 bool settle_finish(struct leader *leader, const struct batch *batch, struct error *error)

@@ -10,6 +10,7 @@ struct batch *batch_new(const struct model *model)
 {
     struct batch *batch = memory_new(sizeof *batch);
     batch->model = model;
+    batch->size_max = SIZE_MAX;
     batch->relations = arena_new(&batch->arena, model->relations.count * sizeof *batch->relations);
     for (size_t i = 0; i < model->relations.count; i++)
         batch->relations[i].relation = model->relations.items[i];

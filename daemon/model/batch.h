@@ -98,7 +98,7 @@ struct batch {
     size_t entry_count, admin_command_count;
     size_t next_turn;         /* which of the leader's partitions the next batch begins with */
     struct entry_id position; /* of the main row (see checkpoint.h), once the batch is committed */
-    size_t size_max;          /* Unless it is 0, a limit on the entries: see flush/read.c. */
+    size_t size_max;          /* a limit on the entries: see flush/read.c. */
     int64_t entries_left;     /* about how many the streams have after this batch */
     bool more;                /* The streams had further entries. */
     bool closed;              /* An entry was left for the next batch, so no more can be added. */

@@ -152,12 +152,14 @@ def test_a_batch_ends_at_the_memory_limit(bare):
 
 
 def change_between_batches(bare, statement):
-    point = bare.break_at("after-commit")
+    """Runs it when the first batch is committed and the second is read."""
+    points = [bare.break_at(step) for step in ("after-commit", "after-read-ahead")]
     bare.start()
-    point.wait()
-    time.sleep(0.2)  # for the second batch to be read
+    for point in points:
+        point.wait()
     bare.sql(statement)
-    point.release()
+    for point in points:
+        point.release()
     bare.wait()
 
 
@@ -230,6 +232,22 @@ def test_under_heavy_traffic_the_settle_goes_first_while_an_admin_command_needs_
         point.release()
     bare.wait()
     assert bare.call("likes", "post", 1, 1) == [[1, 600]]
+
+
+def test_under_heavy_traffic_a_settle_goes_first_after_two_seconds(bare):
+    settling = start_with_a_late_settle(bare, lambda: None)
+    until(lambda: bare.value("SELECT like_count FROM post WHERE id = 1"), 600)
+    bare.send(function("like", "post", 1, user) for user in range(600, 900))
+    time.sleep(2)
+    beginning = bare.break_at("before-transaction")
+    settling.advance()
+    settling.wait()
+    time.sleep(0.3)
+    assert not beginning.is_reached()
+    beginning.release()
+    settling.release()
+    bare.wait()
+    assert bare.call("likes", "post", 1, 1) == [[1, 900]]
 
 
 def test_under_heavy_traffic_a_commit_waits_for_the_settle_if_a_caller_needs_a_fill(bare):
