@@ -101,17 +101,26 @@ static bool store(struct leader *leader, struct batch *batch, struct error *erro
     return pipeline_finish(pipeline, error) && committed && feed_delete_appended(leader, error);
 }
 
-/* Whether to begin the next batch at once, and settle this one beside it: only if a settle now
- * would make that batch late. Some fills need a finished settle, and may get no chance meanwhile.
- * So the settle goes first if someone waits for a fill, and now and then for the keys that are kept
- * warm. */
-static bool should_defer_settle(const struct leader *leader, const struct batch *batch)
+/* Whether the next batch may begin before this one is settled. Some fills need a finished settle,
+ * and may get no chance meanwhile. So the settle goes first if someone waits for a fill, and now
+ * and then for the keys that are kept warm. */
+static bool may_defer_settle(const struct leader *leader, const struct batch *batch)
 {
-    const struct daemon_context *daemon = leader->daemon;
-    int64_t now_ms = clock_steady_ms();
-    return !daemon->drains && batch->entry_count >= BUSY_BATCH_SIZE &&
-           now_ms + leader->settle_ms > batch->began_ms + daemon->config->flush_interval_ms &&
-           !leader->callers_wait && now_ms < leader->all_settled_ms + DEFERRAL_MAX_MS;
+    return !leader->daemon->drains && batch->entry_count >= BUSY_BATCH_SIZE &&
+           !leader->callers_wait && clock_steady_ms() < leader->all_settled_ms + DEFERRAL_MAX_MS;
+}
+
+/* Settles the batch, or leaves all or a part of that to the next batch's pipeline. */
+static bool settle_or_defer(struct leader *leader, struct batch *batch, struct error *error)
+{
+    leader->stored = batch;
+    /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
+    if (!batch->knows_count_changes || !(leader->ahead || may_defer_settle(leader, batch)))
+        return flush_settle(leader, error);
+    int64_t next_ms =
+        leader->ahead ? 0 : batch->began_ms + leader->daemon->config->flush_interval_ms;
+    return settle_until(leader, batch, next_ms, error) &&
+           (clock_steady_ms() >= next_ms || flush_settle(leader, error));
 }
 
 bool flush_batch(struct leader *leader, bool *more, struct error *error)
@@ -146,10 +155,7 @@ bool flush_batch(struct leader *leader, bool *more, struct error *error)
         return true;
     }
     batch_drop_users(batch);
-    leader->stored = batch;
-    /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
-    return (batch->knows_count_changes && (leader->ahead || should_defer_settle(leader, batch))) ||
-           flush_settle(leader, error);
+    return settle_or_defer(leader, batch, error);
 }
 
 bool flush_settle(struct leader *leader, struct error *error)

@@ -6,8 +6,8 @@
  *
  * In a backlog both servers work at once: while MySQL stores one batch, a second thread (the
  * pipeline) settles the batch before it and then reads the batch after it. So at most two batches
- * are in memory. Under heavy traffic, too, a settle that would make the next batch late runs beside
- * that batch. */
+ * are in memory. Under heavy traffic, too, the pipeline takes over a settle that is still running
+ * when the next batch is due. */
 #ifndef FLUSH_FLUSH_H
 #define FLUSH_FLUSH_H
 
@@ -98,6 +98,11 @@ MUST_CHECK bool redis_look_for_old_overlay(struct redis *redis, const struct rel
 /* The batch's pairs and totals must match MySQL. Does not use the connection to MySQL if the batch
  * `knows_count_changes`. */
 MUST_CHECK bool settle_cache(struct leader *leader, struct batch *batch, struct error *error);
+
+/* Does as much of that as it can until this time on the steady clock. settle_cache then does the
+ * rest. Only for a batch that `knows_count_changes`. */
+MUST_CHECK bool settle_until(const struct leader *leader, struct batch *batch, int64_t stop_ms,
+                             struct error *error);
 
 /* Records the batch as settled, once the cache and the change feed have all of it. */
 MUST_CHECK bool settle_finish(struct leader *leader, const struct batch *batch,

@@ -22,6 +22,7 @@ struct pairs_settle {
     const char *function;
     const struct list *runs;
     bool with_counts, knows_gains;
+    int64_t stop_ms; /* Unless it is 0, no further target is begun from this time on. */
 };
 
 /* How far the calls have come through a list of targets. */
@@ -35,7 +36,7 @@ static void fill_chunk(struct chunk *chunk, size_t room, const struct list *targ
                        bool with_counts, struct progress *sent)
 {
     while (room > 0 && sent->target < targets->count) {
-        const struct target *target = targets->items[sent->target];
+        struct target *target = targets->items[sent->target];
         struct list changes = list_slice(&target->changes, sent->changes, room);
         room -= MIN(changes.count + 1, room);
         sent->changes += changes.count;
@@ -44,6 +45,7 @@ static void fill_chunk(struct chunk *chunk, size_t room, const struct list *targ
         bool last = sent->changes == target->changes.count;
         chunk_add_pairs(chunk, &changes);
         chunk_add_target(chunk, &target->total, last && with_counts);
+        target->is_settled = last;
         if (last)
             *sent = (struct progress){sent->target + 1};
     }
@@ -52,13 +54,17 @@ static void fill_chunk(struct chunk *chunk, size_t room, const struct list *targ
 /* Waits for the call that is under way, if any. */
 static bool await_chunk(struct redis *redis, struct error *error)
 {
-    struct reply unused;
     if (!redis_awaits_reply(redis))
         return true;
-    if (!redis_receive(redis, &unused, error))
+    if (!redis_receive_all(redis, error))
         return false;
     fault_point("mid-settle");
     return true;
+}
+
+static bool should_stop(const struct pairs_settle *settle, struct progress sent)
+{
+    return settle->stop_ms > 0 && sent.changes == 0 && clock_steady_ms() >= settle->stop_ms;
 }
 
 /* Each call is built while Redis runs the one before it, and is sent once that has succeeded. */
@@ -70,7 +76,10 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
     struct progress sent = {0};
     bool may_have_old = true;
     redis_drop_replies(redis);
-    for (size_t calls = 0; sent.target < targets->count; calls++) {
+    while (sent.target < targets->count &&
+           ((const struct target *)targets->items[sent.target])->is_settled)
+        sent.target++;
+    for (size_t calls = 0; sent.target < targets->count && !should_stop(settle, sent); calls++) {
         /* Fills wait for the first call, so that goes ahead and makes its own lookups. Those cost
          * more, so it is short if many follow. */
         struct list rest = list_slice(targets, sent.target, SIZE_MAX);
@@ -79,7 +88,7 @@ static bool settle_targets(const struct pairs_settle *settle, const struct run *
               redis_look_for_old_overlay(redis, relation, &rest, &may_have_old, error)))
             return false;
         struct chunk chunk = {relation, settle->knows_gains, !may_have_old};
-        bool first_of_many = calls == 0 && targets->count > CHUNK_SIZE;
+        bool first_of_many = calls == 0 && rest.count > CHUNK_SIZE;
         fill_chunk(&chunk, first_of_many ? SHORT_CHUNK_SIZE : CHUNK_SIZE, targets,
                    settle->with_counts, &sent);
         begin_call(settle->leader, settle->function, run);
@@ -194,21 +203,32 @@ bool settle_without_counts(struct leader *leader, struct batch *batch, struct er
 }
 
 /* Fills wait until users' views are finished, so that is done early unless removals follow. */
+static bool settle_users_and_pairs(const struct leader *leader, struct batch *batch,
+                                   int64_t stop_ms, struct error *error)
+{
+    if (!batch->users_settled &&
+        !(user_views_settle(leader, batch, false, error) &&
+          (!batch->knows_count_changes || user_views_finish(leader, batch->position, error))))
+        return false;
+    batch->users_settled = true;
+    struct pairs_settle settle = {
+        leader, "_settle_chunk", &batch->runs, true, batch->knows_count_changes, stop_ms};
+    return settle_pairs(&settle, batch, error);
+}
+
+bool settle_until(const struct leader *leader, struct batch *batch, int64_t stop_ms,
+                  struct error *error)
+{
+    return clock_steady_ms() >= stop_ms || settle_users_and_pairs(leader, batch, stop_ms, error);
+}
+
 bool settle_cache(struct leader *leader, struct batch *batch, struct error *error)
 {
-    struct pairs_settle settle = {leader, "_settle_chunk", &batch->runs, true,
-                                  batch->knows_count_changes};
-    bool finishes_early = batch->knows_count_changes;
-    bool finishes_late = !finishes_early && !batch->already_committed;
-    int64_t began_ms = clock_steady_ms();
-    bool ok = user_views_settle(leader, batch, false, error) &&
-              (!finishes_early || user_views_finish(leader, batch->position, error)) &&
-              settle_pairs(&settle, batch, error) &&
-              redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) &&
-              settle_removals(leader, batch, error) &&
-              (!finishes_late || user_views_finish(leader, batch->position, error));
-    leader->settle_ms = clock_steady_ms() - began_ms;
-    return ok;
+    bool finishes_users = !batch->knows_count_changes && !batch->already_committed;
+    return settle_users_and_pairs(leader, batch, 0, error) &&
+           redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) &&
+           settle_removals(leader, batch, error) &&
+           (!finishes_users || user_views_finish(leader, batch->position, error));
 }
 
 bool settle_finish(struct leader *leader, const struct batch *batch, struct error *error)
@@ -221,10 +241,8 @@ bool settle_finish(struct leader *leader, const struct batch *batch, struct erro
         redis_send(leader->redis);
         leader_state(leader, run->partition)->cache = (struct cache_position){run->last, run->last};
     }
-    struct reply unused;
-    while (redis_awaits_reply(leader->redis))
-        if (!redis_receive(leader->redis, &unused, error))
-            return false;
+    if (!redis_receive_all(leader->redis, error))
+        return false;
     metric_observe(METRIC_BATCH_TIME, clock_steady_ms() - batch->began_ms);
     return true;
 }

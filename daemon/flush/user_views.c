@@ -145,11 +145,7 @@ static bool record_batch(const struct leader *leader, struct entry_id previous,
         redis_add_entry(redis, batch);
         redis_send(redis);
     }
-    struct reply unused;
-    while (redis_awaits_reply(redis))
-        if (!redis_receive(redis, &unused, error))
-            return false;
-    return true;
+    return redis_receive_all(redis, error);
 }
 
 bool user_views_finish(const struct leader *leader, struct entry_id batch, struct error *error)

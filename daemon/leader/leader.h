@@ -87,7 +87,6 @@ struct leader {
     bool is_newcomer;             /* This is our first term, and it began with a loss in Redis. */
     int64_t next_report_ms;       /* when dead letters may next be logged */
     int64_t all_settled_ms;       /* when a batch last began with no settle left to do */
-    int64_t settle_ms;            /* how long the last settle took */
     struct commit_hints hints;
     struct stall *stall; /* see flush/stall.h */
 

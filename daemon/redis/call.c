@@ -210,6 +210,14 @@ bool redis_receive(struct redis *redis, struct reply *reply, struct error *error
     return ok;
 }
 
+bool redis_receive_all(struct redis *redis, struct error *error)
+{
+    while (redis_awaits_reply(redis))
+        if (!receive(redis, error))
+            return false;
+    return true;
+}
+
 bool redis_call_for_bool(struct redis *redis, bool *value, struct error *error)
 {
     struct reply reply;

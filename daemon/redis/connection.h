@@ -123,6 +123,9 @@ void redis_drop_replies(struct redis *redis);
 /* As redis_send, but Redis gets the command at once. The last reply stays valid meanwhile. */
 void redis_send_now(struct redis *redis);
 
+/* For commands whose replies have nothing to read. Stops at the first failure. */
+MUST_CHECK bool redis_receive_all(struct redis *redis, struct error *error);
+
 /* Calls INFO for one section. No function may do that, as some hosted services forbid it in Lua. */
 MUST_CHECK bool redis_read_info(struct redis *redis, const char *section, struct reply *info,
                                 struct error *error);

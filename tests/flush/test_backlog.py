@@ -1,4 +1,5 @@
 """The optimizations for a large backlog, each tested where it could go wrong."""
+import collections
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -232,6 +233,40 @@ def test_under_heavy_traffic_the_settle_goes_first_while_an_admin_command_needs_
         point.release()
     bare.wait()
     assert bare.call("likes", "post", 1, 1) == [[1, 600]]
+
+
+@pytest.mark.unpartitioned
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_settle_that_outlasts_the_interval_goes_on_beside_the_next_batch(bare, crashes):
+    bare.set_up('flush_interval = "2s";')
+    posts = range(1, 101)
+    authors = collections.Counter(map(author_of, posts))
+    bare.start()
+    assert {bare.call("received", author) for author in authors} == {0}
+    bare.stop()
+    bare.send(function("like", "post", post, user) for post in posts for user in range(9))
+    settling = bare.break_at("mid-settle")
+    bare.start()
+    settling.wait()
+    bare.send(function("like", "post", post, 9) for post in posts)
+    time.sleep(2)
+    committing = bare.break_at("before-commit")
+    for _ in range(2):  # the call that was being built, and the first of the pipeline
+        settling.advance()
+        settling.wait()
+    committing.wait()
+    assert bare.redis.hexists(f"{STREAM}:pending:like:post", "100 0")  # of the first batch
+    if crashes:
+        bare.kill()
+        bare.start()
+    settling.release()
+    committing.release()
+    bare.wait()
+    bare.assert_likes({(post, user) for post in posts for user in range(10)})
+    assert {bare.redis.get(f"POSTID:{post}") for post in posts} == {"10"}
+    for author, post_count in authors.items():
+        assert bare.call("received", author) == 10 * post_count
+    assert bare.redis.keys(f"{STREAM}:pending*") == []
 
 
 def test_under_heavy_traffic_a_settle_goes_first_after_two_seconds(bare):
