@@ -2,6 +2,7 @@
 #include "base/thread.h"
 #include "flush/counter_repair.h"
 #include "flush/dead_letters.h"
+#include "flush/feed.h"
 #include "flush/flush.h"
 #include "flush/stall.h"
 #include "leader/halt.h"
@@ -13,7 +14,8 @@
 struct repeat {
     const struct partition_state *state;
     struct replay_filter filter;
-    struct entry_id position;
+    struct entry_id position, until;
+    bool announces; /* The change feed may lack these entries' changes. */
     bool more;
 };
 
@@ -34,14 +36,15 @@ static bool repeat_batch(struct leader *leader, struct repeat *repeat,
     struct batch *batch = batch_new(&leader->daemon->config->model);
     batch->repeated = true;
     repeat->filter.undone = stream.undone;
-    bool ok = read_run(leader, batch, state->partition, repeat->position,
-                       state->checkpoint.position, error);
+    bool ok = (repeat->announces ? read_announced_run : read_run)(
+        leader, batch, state->partition, repeat->position, repeat->until, error);
     replay_filter_apply(&repeat->filter, batch);
     if (ok && flush_commit(leader, batch, error)) {
         stall_end(leader);
         counter_repair_note_commit(counters, batch);
         repeat->more = batch->more;
         repeat->position = batch->run->last;
+        ok = feed_append(leader, batch, error) && feed_delete_appended(leader, error);
     } else {
         ok = stall_examine(leader, batch, error);
     }
@@ -49,15 +52,29 @@ static bool repeat_batch(struct leader *leader, struct repeat *repeat,
     return ok;
 }
 
+static bool repeat_until(struct leader *leader, struct repeat *repeat, struct entry_id until,
+                         struct counter_repair *counters, struct error *error)
+{
+    repeat->until = until;
+    repeat->more = entry_id_compare(repeat->position, until) < 0;
+    while (repeat->more)
+        if (!repeat_batch(leader, repeat, counters, error))
+            return false;
+    return true;
+}
+
+/* The checkpoint is at the end of the last settle that was begun. If that did not finish, its
+ * changes may not be in the feed, and a restore may have taken them out of likesync_feed. */
 static bool repeat_partition(struct leader *leader, const struct partition_state *state,
                              struct counter_repair *counters, struct error *error)
 {
     struct repeat repeat = {
-        state, {state->partition, .dumped = state->redo_dumped}, state->redo_after, .more = true};
+        state, {state->partition, .dumped = state->redo_dumped}, state->redo_after};
     counters->whole_dump |= entry_id_compare(state->redo_dumped, state->checkpoint.position) < 0;
-    bool ok = db_read_dead_entries(leader->db, &repeat.filter, error);
-    while (ok && repeat.more)
-        ok = repeat_batch(leader, &repeat, counters, error);
+    bool ok = db_read_dead_entries(leader->db, &repeat.filter, error) &&
+              repeat_until(leader, &repeat, state->cache.settled, counters, error);
+    repeat.announces = true;
+    ok = ok && repeat_until(leader, &repeat, state->checkpoint.position, counters, error);
     replay_filter_free(&repeat.filter);
     return ok;
 }

@@ -45,6 +45,11 @@ MUST_CHECK bool read_run(const struct leader *leader, struct batch *batch,
                          const struct partition *partition, struct entry_id after,
                          struct entry_id until, struct error *error);
 
+/* The same, for a run whose commit adds its changes to the change feed. */
+MUST_CHECK bool read_announced_run(const struct leader *leader, struct batch *batch,
+                                   const struct partition *partition, struct entry_id after,
+                                   struct entry_id until, struct error *error);
+
 /* ---- catch_up.c */
 
 /* Whether MySQL has entries that are not settled, other than those of `leader->stored`. */

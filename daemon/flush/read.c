@@ -77,6 +77,18 @@ bool read_run(const struct leader *leader, struct batch *batch, const struct par
     return read_pages(leader, batch, until, error);
 }
 
+bool read_announced_run(const struct leader *leader, struct batch *batch,
+                        const struct partition *partition, struct entry_id after,
+                        struct entry_id until, struct error *error)
+{
+    begin_run(leader, batch, partition, after);
+    struct entry_id cut = feed_begin_run(&leader_state(leader, partition)->feed, batch);
+    if (!read_pages(leader, batch, entry_id_min(cut, until), error))
+        return false;
+    batch->more = batch->more || entry_id_compare(batch->run->last, cut) == 0;
+    return true;
+}
+
 /* The partitions take turns, and each gives all that it has. So a backlog in one delays the others
  * by one batch at most, and a batch of a long backlog has many events for each target. */
 bool read_new_batch(const struct leader *leader, const struct batch *previous, struct batch *batch,
@@ -85,7 +97,7 @@ bool read_new_batch(const struct leader *leader, const struct batch *previous, s
     batch->size_max = size_after(previous);
     size_t first_turn = batch->next_turn = previous ? previous->next_turn : leader->next_turn;
     for (size_t turn = first_turn; turn < first_turn + leader->present.count; turn++) {
-        struct partition_state *state = leader->present.items[turn % leader->present.count];
+        const struct partition_state *state = leader->present.items[turn % leader->present.count];
         const struct run *before = previous ? batch_find_run(previous, state->partition) : NULL;
         struct entry_id after = before ? before->last : state->cache.settled;
         if (entry_id_compare(after, state->last) == 0)
@@ -94,11 +106,8 @@ bool read_new_batch(const struct leader *leader, const struct batch *previous, s
             batch->more = true;
             break;
         }
-        begin_run(leader, batch, state->partition, after);
-        struct entry_id until = feed_begin_run(&state->feed, batch);
-        if (!read_pages(leader, batch, until, error))
+        if (!read_announced_run(leader, batch, state->partition, after, ENTRY_ID_END, error))
             return false;
-        batch->more = batch->more || entry_id_compare(batch->run->last, until) == 0;
         if (batch->run->entry_count == 0)
             batch_drop_run(batch);
         else

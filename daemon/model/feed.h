@@ -7,10 +7,10 @@
  *   1798358400000-3 like post 65 34 1798358400000 1005
  *   1798358400007-0 unfollow user 9 34 1798358400007
  *
- * A resume stores events a second time. Those that were settled are `repeated`, and announce
- * nothing. Later ones may have been announced too, if their leader stopped before the settle. So
- * Redis keeps the feed's position, and the changes up to there are left out. Which changes a run of
- * events makes depends on where it is cut, so the last run is cut as it was the first time.
+ * A resume stores events a second time. Those that were settled announce nothing. Later ones may
+ * have been announced too, if their leader stopped before the end of the settle. So Redis keeps the
+ * feed's position, and the changes up to there are left out. Which changes a run of events makes
+ * depends on where it is cut, so the last run is cut as it was the first time.
  *
  * Each partition has its own feed, and its own progress. */
 #ifndef MODEL_FEED_H

@@ -112,7 +112,9 @@ def test_a_crash_loses_and_repeats_nothing(rig, step):
 
 @pytest.mark.parametrize("step", ["after-commit", "mid-feed", "mid-settle"])
 @pytest.mark.parametrize("restores", [False, True])
-def test_a_resume_after_a_crash_loses_and_repeats_nothing(rig, step, restores):
+@pytest.mark.parametrize("batch_size", [450, 1000])  # A backlog's feed follows its settle.
+def test_a_resume_after_a_crash_loses_and_repeats_nothing(rig, step, restores, batch_size):
+    rig.configure(SETTINGS + f"batch_size = {batch_size};")
     store(rig, *likes(1, range(500)))
     dump = rig.dump()
     store(rig, *[event("unlike", "post", 1, user) for user in range(500)])
@@ -128,13 +130,17 @@ def test_a_resume_after_a_crash_loses_and_repeats_nothing(rig, step, restores):
     assert rig.redis.xlen(FEED) == 1501
 
 
-def test_a_half_announced_batch_is_cut_as_before_after_a_restore(rig):
+@pytest.mark.parametrize("in_backlog", [False, True])
+def test_a_half_announced_batch_is_cut_as_before_after_a_restore(rig, in_backlog):
     """The first part of the batch ends between the events that cancel each other."""
     store(rig, *likes(2, [1]))
     dump = rig.dump()
     ops = [("unlike", 1), ("like", 1), ("like", 2)]
     rig.send(event(op, "post", 2, user) for op, user in ops)
     rig.send(likes(1, range(300)) + [event("unlike", "post", 2, user) for user in (1, 2)])
+    if in_backlog:
+        rig.send(likes(1, [0]))
+        rig.configure(SETTINGS + "batch_size = 305;")
     kill_at(rig, "mid-feed")
     rig.cli("pause")
     rig.load(dump)
