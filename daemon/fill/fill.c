@@ -12,7 +12,7 @@
 
 enum {
     URGENT_KEYS = 250,     /* in a round, from each of the callers' queues */
-    BACKGROUND_KEYS = 125, /* and from each other queue */
+    BACKGROUND_KEYS = 125, /* from each other queue, to keep the calls to Redis short */
     QUEUE_BUDGET_MS = 20,  /* for beginning the loads of one queue, and for continuing all */
     BACKGROUND_LOADS = 8,  /* With this many large loads, only urgent ones begin. */
     ROWS_PAUSE_FACTOR = 4, /* The row caches pause this many times as long as they took. */

@@ -6,7 +6,7 @@
 enum {
     NEW_TERM_POLL_MS = 5,
     REJOIN_AFTER_MS = 1000,
-    BEHIND_PAUSE_MS = 500, /* between background rounds, while the flush has a backlog */
+    BEHIND_PAUSE_MS = 250, /* between background rounds, while the flush has a backlog */
     ASK_FOR_TURN_MS = 100, /* how long fills may be refused before the flush is asked to wait */
 };
 

@@ -115,12 +115,18 @@ static bool settle_or_defer(struct leader *leader, struct batch *batch, struct e
 {
     leader->stored = batch;
     /* The pipeline has no connection to MySQL, so it cannot settle a batch that needs one. */
-    if (!batch->knows_count_changes || !(leader->ahead || may_defer_settle(leader, batch)))
+    if (!batch->knows_count_changes)
         return flush_settle(leader, error);
-    int64_t next_ms =
-        leader->ahead ? 0 : batch->began_ms + leader->daemon->config->flush_interval_ms;
-    return settle_until(leader, batch, next_ms, error) &&
-           (clock_steady_ms() >= next_ms || flush_settle(leader, error));
+    if (leader->ahead)
+        return true;
+    if (may_defer_settle(leader, batch)) {
+        int64_t next_batch_ms = batch->began_ms + leader->daemon->config->flush_interval_ms;
+        if (!settle_until(leader, batch, next_batch_ms, error))
+            return false;
+        if (clock_steady_ms() >= next_batch_ms)
+            return true;
+    }
+    return flush_settle(leader, error); /* whatever is left */
 }
 
 bool flush_batch(struct leader *leader, bool *more, struct error *error)

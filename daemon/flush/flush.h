@@ -90,7 +90,7 @@ MUST_CHECK bool continue_removal(struct leader *leader, struct admin_command *co
 
 /* ---- lookups.c: for targets in the selected partition */
 
-/* Sets `state_seen` in their changes. */
+/* Sets `state_seen` in their unsent changes. */
 MUST_CHECK bool redis_look_for_states(struct redis *redis, const struct relation *relation,
                                       const struct list *targets, struct error *error);
 
@@ -104,8 +104,8 @@ MUST_CHECK bool redis_look_for_old_overlay(struct redis *redis, const struct rel
  * `knows_count_changes`. */
 MUST_CHECK bool settle_cache(struct leader *leader, struct batch *batch, struct error *error);
 
-/* Does as much of that as it can until this time on the steady clock. settle_cache then does the
- * rest. Only for a batch that `knows_count_changes`. */
+/* Its first part: settles the users' views, and then the pairs until this time on the steady clock.
+ * The batch records what is sent, so that a later call of either goes on from there. */
 MUST_CHECK bool settle_until(const struct leader *leader, struct batch *batch, int64_t stop_ms,
                              struct error *error);
 

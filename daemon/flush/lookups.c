@@ -71,8 +71,9 @@ bool redis_look_for_states(struct redis *redis, const struct relation *relation,
     struct list changes = {0};
     for (size_t i = 0; view->name && !view->app_managed && i < targets->count; i++) {
         const struct target *target = targets->items[i];
-        for (size_t j = 0; j < target->changes.count; j++)
-            list_append(&changes, target->changes.items[j]);
+        for (size_t j = target->changes_sent; j < target->changes.count; j++)
+            if (!((const struct change *)target->changes.items[j])->state_seen)
+                list_append(&changes, target->changes.items[j]);
     }
     /* Keys that were written together are close in Redis's memory, which saves it a fifth. */
     list_sort_by_number(&changes, written_at);

@@ -14,6 +14,7 @@
 struct pipeline {
     struct leader *leader;
     const struct batch *batch; /* The commit changes it, so read only what read_new_batch needs. */
+    bool reads_ahead;
     pthread_t thread;
     sem_t settled;
     atomic_bool transaction_ended;
@@ -53,7 +54,7 @@ static void *run(void *argument)
     struct pipeline *pipeline = argument;
     heartbeat_begin(LOOP_SYNC); /* The sync loop may be waiting for this thread. */
     pipeline->ok = settle_stored(pipeline, &pipeline->error) &&
-                   (!pipeline->batch->more || read_ahead(pipeline, &pipeline->error));
+                   (!pipeline->reads_ahead || read_ahead(pipeline, &pipeline->error));
     return NULL;
 }
 
@@ -62,6 +63,7 @@ struct pipeline *pipeline_start(struct leader *leader, const struct batch *batch
     struct pipeline *pipeline = memory_new(sizeof *pipeline);
     pipeline->leader = leader;
     pipeline->batch = batch;
+    pipeline->reads_ahead = batch->more;
     sem_init(&pipeline->settled, 0, 0);
     pipeline->thread = thread_start(run, pipeline);
     return pipeline;

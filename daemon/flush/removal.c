@@ -372,8 +372,10 @@ bool db_remove_rows(struct db *db, struct batch *batch, int64_t term, struct err
             return false;
         plan_recounts(&removal);
         noted += command->outcome.undos.count;
-        batch->more = batch->more || command->outcome.unfinished ||
-                      (!batch->repeated && admin_command_needs_copies(command, batch->model));
+        bool appends = command->outcome.unfinished ||
+                       (!batch->repeated && admin_command_needs_copies(command, batch->model));
+        if (appends && !batch->more) /* Once it is set, the pipeline may be reading it. */
+            batch->more = true;
     }
     return true;
 }

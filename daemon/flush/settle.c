@@ -21,33 +21,30 @@ struct pairs_settle {
     const struct leader *leader;
     const char *function;
     const struct list *runs;
+    int64_t stop_ms; /* No further call is built from this time on. */
     bool with_counts, knows_gains;
-    int64_t stop_ms; /* Unless it is 0, no further target is begun from this time on. */
 };
 
-/* How far the calls have come through a list of targets. */
-struct progress {
-    size_t target;  /* the index of the next */
-    size_t changes; /* how many of that target's changes are sent */
-};
-
-/* A target with many changes is spread over several chunks. */
-static void fill_chunk(struct chunk *chunk, size_t room, const struct list *targets,
-                       bool with_counts, struct progress *sent)
+/* Drops the targets that are sent from the front of the list. */
+static void skip_sent(struct list *targets)
 {
-    while (room > 0 && sent->target < targets->count) {
-        struct target *target = targets->items[sent->target];
-        struct list changes = list_slice(&target->changes, sent->changes, room);
+    while (targets->count > 0 && ((const struct target *)targets->items[0])->is_sent)
+        *targets = list_slice(targets, 1, SIZE_MAX);
+}
+
+/* Takes from the front of `unsent`. A target with many changes is spread over several chunks. */
+static void fill_chunk(struct chunk *chunk, size_t room, struct list *unsent, bool with_counts)
+{
+    for (; room > 0 && unsent->count > 0; skip_sent(unsent)) {
+        struct target *target = unsent->items[0];
+        struct list changes = list_slice(&target->changes, target->changes_sent, room);
         room -= MIN(changes.count + 1, room);
-        sent->changes += changes.count;
+        target->changes_sent += changes.count;
+        target->is_sent = target->changes_sent == target->changes.count;
+        chunk_add_pairs(chunk, &changes);
         /* The count goes with the target's last changes. Until then, the overlay has writes that
          * the count already includes. */
-        bool last = sent->changes == target->changes.count;
-        chunk_add_pairs(chunk, &changes);
-        chunk_add_target(chunk, &target->total, last && with_counts);
-        target->is_settled = last;
-        if (last)
-            *sent = (struct progress){sent->target + 1};
+        chunk_add_target(chunk, &target->total, target->is_sent && with_counts);
     }
 }
 
@@ -62,35 +59,25 @@ static bool await_chunk(struct redis *redis, struct error *error)
     return true;
 }
 
-static bool should_stop(const struct pairs_settle *settle, struct progress sent)
-{
-    return settle->stop_ms > 0 && sent.changes == 0 && clock_steady_ms() >= settle->stop_ms;
-}
-
 /* Each call is built while Redis runs the one before it, and is sent once that has succeeded. */
 static bool settle_targets(const struct pairs_settle *settle, const struct run *run,
-                           const struct relation *relation, const struct list *targets,
-                           struct error *error)
+                           const struct relation *relation, struct list unsent, struct error *error)
 {
     struct redis *redis = settle->leader->redis;
-    struct progress sent = {0};
     bool may_have_old = true;
     redis_drop_replies(redis);
-    while (sent.target < targets->count &&
-           ((const struct target *)targets->items[sent.target])->is_settled)
-        sent.target++;
-    for (size_t calls = 0; sent.target < targets->count && !should_stop(settle, sent); calls++) {
+    skip_sent(&unsent);
+    for (size_t calls = 0; unsent.count > 0 && clock_steady_ms() < settle->stop_ms; calls++) {
         /* Fills wait for the first call, so that goes ahead and makes its own lookups. Those cost
          * more, so it is short if many follow. */
-        struct list rest = list_slice(targets, sent.target, SIZE_MAX);
         if (calls == 1 &&
-            !(await_chunk(redis, error) && redis_look_for_states(redis, relation, &rest, error) &&
-              redis_look_for_old_overlay(redis, relation, &rest, &may_have_old, error)))
+            !(await_chunk(redis, error) && redis_look_for_states(redis, relation, &unsent, error) &&
+              redis_look_for_old_overlay(redis, relation, &unsent, &may_have_old, error)))
             return false;
         struct chunk chunk = {relation, settle->knows_gains, !may_have_old};
-        bool first_of_many = calls == 0 && rest.count > CHUNK_SIZE;
-        fill_chunk(&chunk, first_of_many ? SHORT_CHUNK_SIZE : CHUNK_SIZE, targets,
-                   settle->with_counts, &sent);
+        bool first_of_many = calls == 0 && unsent.count > CHUNK_SIZE;
+        fill_chunk(&chunk, first_of_many ? SHORT_CHUNK_SIZE : CHUNK_SIZE, &unsent,
+                   settle->with_counts);
         begin_call(settle->leader, settle->function, run);
         redis_add_chunk(redis, &chunk);
         if (!await_chunk(redis, error))
@@ -109,8 +96,7 @@ static bool settle_pairs(const struct pairs_settle *settle, struct batch *batch,
             partitions_split(batch->model, &part->targets, first_field_id, &batch->arena);
         for (size_t j = 0; j < settle->runs->count; j++) {
             const struct run *run = settle->runs->items[j];
-            if (!settle_targets(settle, run, part->relation, &targets[run->partition->index],
-                                error))
+            if (!settle_targets(settle, run, part->relation, targets[run->partition->index], error))
                 return false;
         }
     }
@@ -135,7 +121,7 @@ static bool settle_removed_pairs(const struct leader *leader, const struct batch
         ok = db_read_counts(leader->db, relations->items[i], &undos->relations[i].targets,
                             &undos->arena, error);
     batch_group_by_user(undos);
-    struct pairs_settle settle = {leader, "_settle_removed_pairs", &batch->runs, true};
+    struct pairs_settle settle = {leader, "_settle_removed_pairs", &batch->runs, INT64_MAX, true};
     ok = ok && settle_pairs(&settle, undos, error) &&
          db_read_cached_counters(leader->db, undos, error) &&
          user_views_settle(leader, undos, true, error);
@@ -198,34 +184,30 @@ static bool settle_removals(struct leader *leader, struct batch *batch, struct e
 
 bool settle_without_counts(struct leader *leader, struct batch *batch, struct error *error)
 {
-    return settle_pairs(&(struct pairs_settle){leader, "_settle_chunk", &batch->runs}, batch,
-                        error);
-}
-
-/* Fills wait until users' views are finished, so that is done early unless removals follow. */
-static bool settle_users_and_pairs(const struct leader *leader, struct batch *batch,
-                                   int64_t stop_ms, struct error *error)
-{
-    if (!batch->users_settled &&
-        !(user_views_settle(leader, batch, false, error) &&
-          (!batch->knows_count_changes || user_views_finish(leader, batch->position, error))))
-        return false;
-    batch->users_settled = true;
-    struct pairs_settle settle = {
-        leader, "_settle_chunk", &batch->runs, true, batch->knows_count_changes, stop_ms};
+    struct pairs_settle settle = {leader, "_settle_chunk", &batch->runs, INT64_MAX};
     return settle_pairs(&settle, batch, error);
 }
 
 bool settle_until(const struct leader *leader, struct batch *batch, int64_t stop_ms,
                   struct error *error)
 {
-    return clock_steady_ms() >= stop_ms || settle_users_and_pairs(leader, batch, stop_ms, error);
+    if (clock_steady_ms() >= stop_ms)
+        return true;
+    /* Fills wait until users' views are finished, so that is done early unless removals follow. */
+    if (!batch->users_sent &&
+        !(user_views_settle(leader, batch, false, error) &&
+          (!batch->knows_count_changes || user_views_finish(leader, batch->position, error))))
+        return false;
+    batch->users_sent = true;
+    struct pairs_settle settle = {leader, "_settle_chunk",           &batch->runs, stop_ms,
+                                  true,   batch->knows_count_changes};
+    return settle_pairs(&settle, batch, error);
 }
 
 bool settle_cache(struct leader *leader, struct batch *batch, struct error *error)
 {
     bool finishes_users = !batch->knows_count_changes && !batch->already_committed;
-    return settle_users_and_pairs(leader, batch, 0, error) &&
+    return settle_until(leader, batch, INT64_MAX, error) &&
            redis_settle_tickets(leader->redis, leader->checkpoint.term, batch, error) &&
            settle_removals(leader, batch, error) &&
            (!finishes_users || user_views_finish(leader, batch->position, error));

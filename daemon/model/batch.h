@@ -44,10 +44,11 @@ struct target {
         goal; /* what the commit adds to the counter, and the value expected after that */
     int64_t count_change; /* how much the count rose, whether likesync or a trigger moved it */
     struct target *next_spelling; /* see spellings_resolve */
+    size_t changes_sent;          /* by the settle so far */
     bool is_second_spelling;
-    bool is_known;   /* `total` is from the batch before: see flush/known_targets.c. */
-    bool is_settled; /* All its changes and its count have been sent to Redis. */
-    bool recount;    /* set the counter from the rows */
+    bool is_known; /* `total` is from the batch before: see flush/known_targets.c. */
+    bool is_sent;  /* The settle has sent all of it. */
+    bool recount;  /* set the counter from the rows */
 };
 
 /* The part of a batch that belongs to one relation. */
@@ -111,7 +112,7 @@ struct batch {
     bool repeated;            /* The entries were stored once before, and are stored again. */
     bool already_committed;   /* MySQL has the batch already, and only the settle is left. */
     bool knows_count_changes; /* The targets' `count_change` covers all that the commit did. */
-    bool users_settled;       /* The settle has done its users' views. */
+    bool users_sent;          /* The settle has done the users' views. */
     int64_t began_ms;         /* when the batch was read, by the steady clock */
     int64_t trigger_writes;   /* With `users_unread`: db_count_trigger_writes, before any write. */
     int64_t rows_added, rows_removed;     /* set by batch_apply */

@@ -237,14 +237,17 @@ def test_under_heavy_traffic_the_settle_goes_first_while_an_admin_command_needs_
 
 @pytest.mark.unpartitioned
 @pytest.mark.parametrize("crashes", [False, True])
-def test_a_settle_that_outlasts_the_interval_goes_on_beside_the_next_batch(bare, crashes):
+@pytest.mark.parametrize("post_count", [1, 100])
+def test_a_settle_that_outlasts_the_interval_goes_on_beside_the_next_batch(
+    bare, crashes, post_count
+):
     bare.set_up('flush_interval = "2s";')
-    posts = range(1, 101)
+    posts, users = range(1, post_count + 1), range(100, 100 + 900 // post_count)
     authors = collections.Counter(map(author_of, posts))
     bare.start()
     assert {bare.call("received", author) for author in authors} == {0}
     bare.stop()
-    bare.send(function("like", "post", post, user) for post in posts for user in range(9))
+    bare.send(function("like", "post", post, user) for post in posts for user in users)
     settling = bare.break_at("mid-settle")
     bare.start()
     settling.wait()
@@ -255,20 +258,22 @@ def test_a_settle_that_outlasts_the_interval_goes_on_beside_the_next_batch(bare,
         settling.advance()
         settling.wait()
     committing.wait()
-    assert bare.redis.hexists(f"{STREAM}:pending:like:post", "100 0")  # of the first batch
+    assert bare.redis.hexists(f"{STREAM}:pending:like:post", f"{posts[-1]} {users[-1]}")
     if crashes:
         bare.kill()
         bare.start()
     settling.release()
     committing.release()
     bare.wait()
-    bare.assert_likes({(post, user) for post in posts for user in range(10)})
-    assert {bare.redis.get(f"POSTID:{post}") for post in posts} == {"10"}
-    for author, post_count in authors.items():
-        assert bare.call("received", author) == 10 * post_count
+    bare.assert_likes({(post, user) for post in posts for user in (9, *users)})
+    each = len(users) + 1
+    assert {bare.redis.get(f"POSTID:{post}") for post in posts} == {str(each)}
+    for author, written in authors.items():
+        assert bare.call("received", author) == each * written
     assert bare.redis.keys(f"{STREAM}:pending*") == []
 
 
+@pytest.mark.unpartitioned
 def test_under_heavy_traffic_a_settle_goes_first_after_two_seconds(bare):
     settling = start_with_a_late_settle(bare, lambda: None)
     until(lambda: bare.value("SELECT like_count FROM post WHERE id = 1"), 600)
