@@ -7,7 +7,6 @@
 #include "base/metrics.h"
 #include "flush/commit.h"
 #include "flush/feed.h"
-#include "flush/pipeline.h"
 #include "flush/stall.h"
 
 enum {

@@ -32,6 +32,18 @@ MUST_CHECK bool flush_remaining_rows(struct leader *leader, const struct admin_c
 /* For flush_again: merges and commits a batch that is not settled afterwards. */
 MUST_CHECK bool flush_commit(struct leader *leader, struct batch *batch, struct error *error);
 
+/* ---- pipeline.c */
+
+/* `batch` is the one that the transaction stores. */
+struct pipeline *pipeline_start(struct leader *leader, const struct batch *batch);
+
+/* Returns true once the settle has ended, even in failure. Returns false if that takes so long that
+ * MySQL is about to close the transaction's connection as idle. */
+bool pipeline_await_settle(struct pipeline *pipeline);
+
+/* Call it when the transaction has ended. Waits for the thread, and frees the pipeline. */
+MUST_CHECK bool pipeline_finish(struct pipeline *pipeline, struct error *error);
+
 /* ---- read.c */
 
 /* Reads the next batch to commit, and does not merge it. `previous` is the batch before it, if

@@ -1,5 +1,6 @@
-#include "flush/pipeline.h"
-
+/* The pipeline is a thread that borrows the leader's connection to Redis for the length of one
+ * transaction. It settles `leader->stored`, if any. Then, if the streams have more entries, it
+ * reads the next batch into `leader->ahead`. */
 #include "base/fault.h"
 #include "base/thread.h"
 #include "flush/feed.h"
