@@ -275,19 +275,29 @@ def test_a_settle_that_outlasts_the_interval_goes_on_beside_the_next_batch(
 
 @pytest.mark.unpartitioned
 def test_under_heavy_traffic_a_settle_goes_first_after_two_seconds(bare):
-    settling = start_with_a_late_settle(bare, lambda: None)
-    until(lambda: bare.value("SELECT like_count FROM post WHERE id = 1"), 600)
-    bare.send(function("like", "post", 1, user) for user in range(600, 900))
+    """The refill thread is held, since a refused fill would make the settle go first too."""
+    bare.set_up('flush_interval = "1ms";')
+    bare.redis.sadd(f"{STREAM}:queue:soon", "like:post:count 2")
+    filling, committed = bare.break_at("before-fill"), bare.break_at("after-commit")
+    bare.start()
+    filling.wait()
+    bare.send([function("like", "post", 1, 0)])
+    committed.wait()
+    for first in (1, 301):
+        bare.send(function("like", "post", 1, user) for user in range(first, first + 300))
+        committed.advance()
+        committed.wait()
+    bare.send(function("like", "post", 1, user) for user in range(601, 901))
     time.sleep(2)
-    beginning = bare.break_at("before-transaction")
-    settling.advance()
+    beginning, settling = bare.break_at("before-transaction"), bare.break_at("mid-settle")
+    committed.release()
     settling.wait()
     time.sleep(0.3)
     assert not beginning.is_reached()
-    beginning.release()
-    settling.release()
+    for point in (filling, beginning, settling):
+        point.release()
     bare.wait()
-    assert bare.call("likes", "post", 1, 1) == [[1, 900]]
+    assert bare.call("likes", "post", 1, 1) == [[1, 901]]
 
 
 def test_under_heavy_traffic_a_commit_waits_for_the_settle_if_a_caller_needs_a_fill(bare):
