@@ -96,8 +96,7 @@ bool redis_read_pages(struct redis *redis, struct batch *batch, struct entry_id 
     for (*more = true; ok && *more && room_in(context, batch) > 0;)
         ok = read_page(redis, batch, until, room_in(context, batch), more, error);
     /* A page may be left over. Its failure still counts: a failover is reported only once. */
-    struct reply unused;
-    return ok && (!redis_awaits_reply(redis) || redis_receive(redis, &unused, error));
+    return ok && redis_receive_all(redis, error);
 }
 
 bool redis_read_page(struct redis *redis, struct batch *batch, struct entry_id until, size_t most,

@@ -214,6 +214,19 @@ def test_under_heavy_traffic_a_commit_does_not_wait_for_the_settle_before_it(bar
     assert bare.cli("reconcile") == ""
 
 
+def assert_settle_goes_first(bare, committed, filling):
+    """Releases a commit, and checks that no transaction begins during its settle. Then releases the
+    refill thread too, and waits for the backlog."""
+    beginning, settling = bare.break_at("before-transaction"), bare.break_at("mid-settle")
+    committed.release()
+    settling.wait()
+    time.sleep(0.3)
+    assert not beginning.is_reached()
+    for point in (filling, beginning, settling):
+        point.release()
+    bare.wait()
+
+
 @pytest.mark.unpartitioned
 def test_under_heavy_traffic_the_settle_goes_first_while_an_admin_command_needs_a_fill(bare):
     bare.set_up('flush_interval = "1ms";')
@@ -223,15 +236,7 @@ def test_under_heavy_traffic_the_settle_goes_first_while_an_admin_command_needs_
     bare.start()
     committed.wait()
     bare.send(function("like", "post", 1, user) for user in range(300, 600))
-    beginning = bare.break_at("before-transaction")
-    settling = bare.break_at("mid-settle")
-    committed.release()
-    settling.wait()
-    time.sleep(0.3)
-    assert not beginning.is_reached()
-    for point in (filling, beginning, settling):
-        point.release()
-    bare.wait()
+    assert_settle_goes_first(bare, committed, filling)
     assert bare.call("likes", "post", 1, 1) == [[1, 600]]
 
 
@@ -289,14 +294,7 @@ def test_under_heavy_traffic_a_settle_goes_first_after_two_seconds(bare):
         committed.wait()
     bare.send(function("like", "post", 1, user) for user in range(601, 901))
     time.sleep(2)
-    beginning, settling = bare.break_at("before-transaction"), bare.break_at("mid-settle")
-    committed.release()
-    settling.wait()
-    time.sleep(0.3)
-    assert not beginning.is_reached()
-    for point in (filling, beginning, settling):
-        point.release()
-    bare.wait()
+    assert_settle_goes_first(bare, committed, filling)
     assert bare.call("likes", "post", 1, 1) == [[1, 901]]
 
 
